@@ -1,0 +1,1 @@
+"""Dataflow programs that keep running, tick for tick, through every release."""

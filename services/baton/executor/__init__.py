@@ -1,0 +1,1 @@
+"""The process that runs lanes: an asyncio shell around the protocol."""

@@ -1,0 +1,1 @@
+"""The program model: its files, types and checks."""

@@ -1,0 +1,1 @@
+"""What the fleet stores and says, and who owns which lane. No I/O."""

@@ -1,0 +1,1 @@
+"""Runs one compiled program: synchroniser, clock, timers and state. No I/O."""

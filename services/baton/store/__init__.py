@@ -1,0 +1,1 @@
+"""JetStream. The only code that imports nats."""
