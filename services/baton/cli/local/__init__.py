@@ -1,0 +1,1 @@
+"""A fleet on this machine: its NATS server and its other processes."""

@@ -1,0 +1,168 @@
+"""One nats-server with JetStream on loopback, as a child process."""
+
+import contextlib
+import fcntl
+import json
+import socket
+import subprocess
+import time
+from pathlib import Path
+from typing import IO, NamedTuple, Self
+from urllib.parse import quote, urlsplit
+
+from baton.cli.errors import Failure
+from baton.cli.local.nats_binary import ensure_nats_server
+
+HOST = "127.0.0.1"
+START_TIMEOUT_SECONDS = 120  # a large store is checked before the port opens
+STOP_TIMEOUT_SECONDS = 30
+POLL_SECONDS = 0.005
+
+
+class Credentials(NamedTuple):
+    user: str
+    password: str
+
+
+class NatsServer:
+    """Keeps its data, configuration and log in `directory`. As a context manager, starts and stops.
+
+    Port 0 takes a free one at the first start and keeps it. With `sync_always=False` the server
+    acknowledges a write before it is on disk, as it does by default.
+    """
+
+    def __init__(
+        self,
+        directory: Path,
+        *,
+        port: int = 0,
+        credentials: Credentials | None = None,
+        sync_always: bool = True,
+    ) -> None:
+        self.directory = directory.absolute()
+        self.port = port
+        self.log_path = self.directory / "nats.log"
+        self.process: subprocess.Popen[bytes] | None = None
+        self._credentials = credentials
+        self._sync_always = sync_always
+
+    @property
+    def url(self) -> str:
+        """What a client connects to. It holds the password, if there is one: keep it out of argv."""
+        if self._credentials is None:
+            return f"nats://{HOST}:{self.port}"
+        user, password = (quote(part, safe="") for part in self._credentials)
+        return f"nats://{user}:{password}@{HOST}:{self.port}"
+
+    def start(self) -> None:
+        """Return once the server greets clients, or raise `Failure` and leave nothing running."""
+        try:
+            process = self.process = self._spawn(ensure_nats_server())
+        except OSError as error:
+            raise Failure(f"Cannot run nats-server in {self.directory}: {error.strerror}.") from None
+        try:
+            self._wait_until_ready(process)
+        except BaseException:
+            self.kill()
+            raise
+
+    def stop(self) -> None:
+        if self.process is not None:
+            self.process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(STOP_TIMEOUT_SECONDS)
+        self.kill()
+
+    def kill(self) -> None:
+        """End the server as a crash would."""
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+            self.process = None
+
+    def restart(self) -> None:
+        """Stop, then start on the same port and data."""
+        self.stop()
+        self.start()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _spawn(self, program: Path) -> subprocess.Popen[bytes]:
+        self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.directory / "nats.pid").open("a+") as pid_file:
+            self._claim_directory(pid_file)
+            for stale in self.directory.glob("*.ports"):
+                stale.unlink()
+            config = self._write_config()
+            with self.log_path.open("wb") as log:
+                return subprocess.Popen(
+                    [program, "--config", config],
+                    cwd=self.directory,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    pass_fds=[pid_file.fileno()],  # so the lock lasts exactly as long as the server
+                    start_new_session=True,  # a terminal's Ctrl-C must not end it before its clients drain
+                )
+
+    def _claim_directory(self, pid_file: IO[str]) -> None:
+        # nats-server does not lock its store, and two servers on one would corrupt it.
+        try:
+            fcntl.flock(pid_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            pid_file.seek(0)
+            raise Failure(
+                f"A nats-server (process {pid_file.read()}) is already using {self.directory}. "
+                "Stop it, or choose another directory."
+            ) from None
+
+    def _write_config(self) -> Path:
+        jetstream = {"store_dir": "."}
+        if self._sync_always:
+            jetstream["sync_interval"] = "always"
+        settings = {
+            "host": HOST,
+            "port": self.port or -1,  # -1 lets the server pick, so nobody can take the port in between
+            "pid_file": "nats.pid",
+            "ports_file_dir": ".",
+            "jetstream": jetstream,
+        }
+        if self._credentials is not None:
+            settings["authorization"] = self._credentials._asdict()
+        path = self.directory / "nats.conf"
+        path.unlink(missing_ok=True)
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(settings, indent=2, ensure_ascii=False), encoding="utf-8")
+        return path
+
+    def _wait_until_ready(self, process: subprocess.Popen[bytes]) -> None:
+        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        while (port := self._answering_port()) is None:
+            if process.poll() is not None:
+                raise Failure(self._why_it_exited())
+            if time.monotonic() > deadline:
+                raise Failure(f"nats-server did not answer in {START_TIMEOUT_SECONDS} s. See {self.log_path}")
+            time.sleep(POLL_SECONDS)
+        self.port = port
+
+    def _answering_port(self) -> int | None:
+        # The server writes this file once it listens, so another program on the port is never taken for it.
+        for ports_file in self.directory.glob("*.ports"):
+            with contextlib.suppress(OSError, ValueError):
+                port = urlsplit(json.loads(ports_file.read_bytes())["nats"][0]).port
+                with socket.create_connection((HOST, port), timeout=1) as connection:
+                    if connection.recv(4) == b"INFO":
+                        return port
+        return None
+
+    def _why_it_exited(self) -> str:
+        log = self.log_path.read_text(errors="replace").strip()
+        if "address already in use" in log:
+            return f"Port {self.port} is in use, so NATS cannot start. Free it, or choose another port."
+        last_line = log.rpartition("\n")[2]
+        return f"nats-server stopped as it started: {last_line}\nSee {self.log_path}"

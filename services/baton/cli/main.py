@@ -1,0 +1,89 @@
+"""The `baton` command group. A command's module is imported only when that command runs."""
+
+import importlib
+import signal
+import sys
+from typing import Any, NamedTuple
+
+import click
+
+
+class Entry(NamedTuple):
+    module: str  # has a click command under the command's name
+    summary: str
+
+
+SECTIONS = {
+    "Without a fleet": {
+        "check": Entry("baton.cli.check", "Find every fault in program files."),
+        "compile": Entry("baton.cli.check", "Show the Python that a program compiles to."),
+        "run": Entry("baton.cli.run", "Run a program over CSV files."),
+    },
+    "The fleet": {
+        "demo": Entry("baton.cli.demo", "Watch a throwaway fleet replace every executor, live."),
+        "up": Entry("baton.cli.up", "Run a whole fleet on this machine."),
+        "rollout": Entry("baton.cli.rollout", "Replace the executors, or show how far that has got."),
+        "executor": Entry("baton.cli.executor", "Run one executor."),
+        "gateway": Entry("baton.cli.gateway", "Serve the gRPC API."),
+    },
+    "Programs on a fleet": {
+        "submit": Entry("baton.cli.changes", "Create or edit programs."),
+        "ls": Entry("baton.cli.status", "List the programs."),
+        "status": Entry("baton.cli.status", "Show a program and what it is waiting for."),
+        "watch": Entry("baton.cli.watch", "Follow a program's outputs."),
+        "push": Entry("baton.cli.push", "Send a file's rows to a feed."),
+        "pause": Entry("baton.cli.changes", "Pause a program, keeping its state."),
+        "resume": Entry("baton.cli.changes", "Resume a paused program."),
+        "rm": Entry("baton.cli.changes", "Remove a program and its state."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+INTERRUPTED = 128 + signal.SIGINT
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(COMMANDS[cmd_name].module), cmd_name)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            # Click suggests only from commands that are already loaded.
+            raise click.NoSuchCommand(error.command_name, possibilities=COMMANDS, ctx=ctx) from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), entry.summary) for name, entry in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        finally:
+            # Click ends quietly on a closed pipe, but not if that first shows in the flush at exit.
+            sys.stdout.flush()
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="baton-fleet", message="%(prog)s %(version)s")
+def baton() -> None:
+    """Dataflow programs that keep running, tick for tick, through every release.
+
+    Start with `baton demo`.
+    """
+
+
+def main() -> None:
+    baton(prog_name="baton")
