@@ -8,7 +8,6 @@ import subprocess
 import time
 from pathlib import Path
 from typing import IO, NamedTuple, Self
-from urllib.parse import quote, urlsplit
 
 from baton.cli.errors import Failure
 from baton.cli.local.nats_binary import ensure_nats_server
@@ -20,6 +19,8 @@ POLL_SECONDS = 0.005
 
 
 class Credentials(NamedTuple):
+    """Both must be safe in a URL, as from `secrets.token_urlsafe`: nats-py decodes no escapes."""
+
     user: str
     password: str
 
@@ -51,7 +52,7 @@ class NatsServer:
         """What a client connects to. It holds the password, if there is one: keep it out of argv."""
         if self._credentials is None:
             return f"nats://{HOST}:{self.port}"
-        user, password = (quote(part, safe="") for part in self._credentials)
+        user, password = self._credentials
         return f"nats://{user}:{password}@{HOST}:{self.port}"
 
     def start(self) -> None:
@@ -154,7 +155,7 @@ class NatsServer:
         # The server writes this file once it listens, so another program on the port is never taken for it.
         for ports_file in self.directory.glob("*.ports"):
             with contextlib.suppress(OSError, ValueError):
-                port = urlsplit(json.loads(ports_file.read_bytes())["nats"][0]).port
+                port = int(json.loads(ports_file.read_bytes())["nats"][0].rpartition(":")[2])
                 with socket.create_connection((HOST, port), timeout=1) as connection:
                     if connection.recv(4) == b"INFO":
                         return port

@@ -1,0 +1,68 @@
+# Every target does its own set-up. All it takes is Python 3.11 or newer.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+RUNTIME := $(VENV)/.runtime-installed
+DEV := $(VENV)/.dev-installed
+STUBS := baton/v1
+
+.PHONY: help demo test lint proto check-proto bench-release lock build/stubs
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+
+demo: $(RUNTIME) ## Replace every executor of a throwaway fleet while it runs
+	$(BIN)/baton demo
+
+test: lint check-proto ## Run every check and every test
+	$(BIN)/pytest
+
+lint: $(DEV) ## Check style, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+bench-release: $(RUNTIME) ## Measure releases under the reference load
+	$(BIN)/python -m loadtest.release
+
+build/stubs: $(DEV)
+	@rm -rf $@ && mkdir -p $@
+	$(BIN)/python -m grpc_tools.protoc --proto_path=proto --python_out=$@ --grpc_python_out=$@ \
+		--plugin=$(BIN)/protoc-gen-mypy --mypy_out=quiet:$@ \
+		--plugin=$(BIN)/protoc-gen-mypy_grpc --mypy_grpc_out=quiet:$@ proto/$(STUBS)/*.proto
+	@echo '"""The gRPC API, generated from proto/ by `make proto`."""' > $@/$(STUBS)/__init__.py
+
+proto: build/stubs ## Regenerate the gRPC stubs from proto/
+	rm -rf services/$(STUBS)
+	cp -R $</$(STUBS) services/$(STUBS)
+
+check-proto: build/stubs ## Lint proto/ and check that the stubs are current
+	$(BIN)/buf lint proto
+	@diff -r -x __pycache__ $</$(STUBS) services/$(STUBS) \
+		|| { echo 'The gRPC stubs are out of date: run `make proto`.' >&2; exit 1; }
+
+# Pins that still fit stay as they are; `make lock UPGRADE=--upgrade` moves them all.
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command 'make lock' $(UPGRADE)
+
+lock: | $(BIN)/pip ## Pin the dependencies of pyproject.toml in requirements/
+	$(PIP_INSTALL) uv
+	$(LOCK) pyproject.toml --group dev --output-file requirements/dev.txt
+	$(LOCK) pyproject.toml --constraint requirements/dev.txt --output-file requirements/runtime.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo 'Baton needs Python 3.11 or newer. Name one: make PYTHON=python3.12 ...' >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(RUNTIME): requirements/runtime.txt pyproject.toml | $(BIN)/pip
+	$(PIP_INSTALL) --requirement $<
+	$(PIP_INSTALL) --no-deps --editable .
+	@touch $@
+
+$(DEV): requirements/dev.txt $(RUNTIME)
+	$(PIP_INSTALL) --requirement $<
+	@touch $@
