@@ -1,0 +1,85 @@
+"""Decides which column holds the time, and which one a feed reads."""
+
+import difflib
+import reprlib
+from typing import Final
+
+import polars as pl
+
+from baton.sdk.files.cells import mostly
+from baton.sdk.files.options import DataError
+from baton.sdk.files.stamps import NUMERIC, is_stamp
+from baton.sdk.files.table import TIME_NAMES, Table
+
+_NAMES_SHOWN: Final = 30
+_TIME_OF_DAY: Final = r"^[0-9]{1,2}:[0-9]{2}"
+
+
+class Header:
+    def __init__(self, table: Table, time_column: str | None) -> None:
+        self._table = table
+        self.notes: list[str] = []
+        self._time = self._time_columns(time_column)
+        self.others = [index for index, name in enumerate(table.names) if name and index not in self._time]
+
+    def stamps(self) -> pl.Series:
+        first, *rest = (self._table.columns[index] for index in self._time)
+        return first + " " + rest[0] if rest else first
+
+    def is_time(self, field: str | None) -> bool:
+        return field == "time" or any(field == self._table.names[index] for index in self._time)
+
+    def default(self) -> int | None:
+        """The column of a feed with no `field`."""
+        named = [index for index in self._named("value") if index in self.others]
+        return self._one(named or self.others) if named or len(self.others) == 1 else None
+
+    def find(self, field: str | None) -> int:
+        if field is None:
+            if (index := self.default()) is None:
+                advice = "give the feed a `field`" if self.others else "a column of values is needed"
+                raise self._missing("value", f"; {advice}")
+            return index
+        if not (named := self._named(field)):
+            raise self._missing(field)
+        if (name := self._table.names[named[0]]) != field:
+            self.notes.append(f"field {field!r} reads the column {name!r}; on a fleet, the case must match")
+        return self._one(named)
+
+    def _time_columns(self, asked: str | None) -> list[int]:
+        names, columns = self._table.names, self._table.columns
+        if asked is not None:
+            if not (named := self._named(asked)):
+                raise self._missing(asked, " for --time-column")
+            return [self._one(named)]
+        usual = {name: self._one(named) for name in TIME_NAMES if (named := self._named(name))}
+        if usual.keys() == {"date", "time"} and mostly(columns[usual["time"]], _TIME_OF_DAY):
+            return [usual["date"], usual["time"]]
+        if not usual and is_stamp(names[0]):
+            raise self._fault("this line holds data; add a header above it, such as time,value")
+        index = next(iter(usual.values()), 0)
+        if len(usual) > 1 or (not usual and mostly(columns[0], NUMERIC)):
+            self.notes.append(
+                f"the column {names[index]!r} is taken as the time; --time-column picks another"
+            )
+        return [index]
+
+    def _named(self, wanted: str) -> list[int]:
+        names = list(enumerate(self._table.names))
+        exact = [index for index, name in names if name == wanted]
+        return exact or [index for index, name in names if name.casefold() == wanted.casefold()]
+
+    def _one(self, named: list[int]) -> int:
+        if len(named) > 1:
+            raise self._fault(f"{len(named)} columns are named {self._table.names[named[0]]!r}; rename one")
+        return named[0]
+
+    def _missing(self, wanted: str, detail: str = "") -> DataError:
+        names = [name for name in self._table.names if name]
+        listed = ", ".join(map(reprlib.repr, names[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN)
+        close = difflib.get_close_matches(wanted, names, n=1)
+        suggestion = f". Did you mean {close[0]!r}?" if close else ""
+        return self._fault(f"there is no column {wanted!r}{detail}. The columns are {listed}{suggestion}")
+
+    def _fault(self, cause: str) -> DataError:
+        return DataError(f"{self._table.path}:{self._table.header_line}: {cause}")

@@ -1,0 +1,29 @@
+"""What a caller says about a data file, and what it hears if the file cannot be read."""
+
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+from baton.graph.types import Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    zone: tzinfo = UTC
+    file_order: bool = False
+    skip_bad_rows: bool = False
+    time_column: str | None = None
+    time_format: str | None = None
+    decimal_comma: bool = False
+    encoding: str = "utf-8-sig"
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A feed's view of a file: its `field`, if it has one, and its type."""
+
+    field: str | None
+    of: Scalar
+
+
+class DataError(ValueError):
+    """Data that cannot be used. The message names the place and the cause."""
