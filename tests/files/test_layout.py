@@ -55,7 +55,7 @@ def test_reads_as_the_clean_file(data, content):
         ("2024-03-03,1e999", "in the column 'value', '1e999' is not a number"),
         ("2024-03-03,1,5", "3 cells, but the header has 2"),
         ("2024-03-03,1,,5", "4 cells, but the header has 2"),
-        ('2024-03-03,"1"5', "the row cannot be split into cells"),
+        ('2024-03-03,"1"5"0"', "the row cannot be split into cells"),
     ],
 )
 def test_a_bad_row_is_named_or_skipped(data, row, cause):

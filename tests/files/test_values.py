@@ -12,38 +12,11 @@ from baton.sdk.files.cells import read_cells
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.rows import read_messages
 
-ODD_CELLS = [
-    "-0",
-    "-0.0",
-    "007",
-    "+1",
-    "1.0",
-    "1.50",
-    ".5",
-    "5.",
-    "1e5",
-    "1e00005",
-    "1e-400",
-    "1e400",
-    "1e16",
-    "1_000",
-    "0x10",
-    "inf",
-    "Infinity",
-    "١٢",
-    "true",
-    "TRUE",
-    "false",
-    "9007199254740993",
-    "9007199254740994.0",
-    "9223372036854775807",
-    "9223372036854775808",
-    "-9223372036854775808",
-    "2.2250738585072011e-308",
-    "0.00001",
-    "2024-03-01",
-    "2024-03-01T00:00:00+01:00",
-]
+ODD_CELLS = """
+-0 -0.0 007 +1 1.0 1.50 .5 5. 1e5 1e00005 1e-400 1e400 1e16 1_000 0x10 inf Infinity ١٢ true TRUE false
+9007199254740993 9007199254740994.0 9223372036854775807 9223372036854775808 -9223372036854775808
+2.2250738585072011e-308 0.00001 2024-03-01 2024-03-01T00:00:00+01:00
+"""
 
 
 def random_cells(seed):
@@ -54,7 +27,7 @@ def random_cells(seed):
         lambda: f"{rng.random():.30f}",
         lambda: str(rng.randrange(-(2**64), 2**64) >> rng.randrange(64)),
     ]
-    return ODD_CELLS + [rng.choice(makers)() for _ in range(1000)]
+    return ODD_CELLS.split() + [rng.choice(makers)() for _ in range(1000)]
 
 
 def on_the_fleet(raw, of):

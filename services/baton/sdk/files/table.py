@@ -43,13 +43,14 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     names = _split_header(top[index], separator)
     if len(names) > MOST_COLUMNS:
         raise DataError(f"{path}:{index + 1}: {len(names):,} columns; the limit is {MOST_COLUMNS:,}")
-    body = text[sum(map(len, top[: index + 1])) :]
-    del text
+    body = text[sum(map(len, top[: index + 1])) :].encode(errors="replace")
+    del text  # each copy of a large file is let go as soon as the next is made
 
     schema = dict.fromkeys(map(str, range(len(names))), pl.String)
     frame = _split_regular(body, separator, schema, index + 2)
     if frame is None:
         frame = _split_irregular(path, body, separator, schema, index + 2)
+    del body
     frame = frame.with_columns(pl.col(list(schema)).str.strip_chars().replace("", None))
     frame = frame.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
@@ -112,24 +113,28 @@ def _split_header(line: str, separator: str) -> list[str]:
 
 
 def _split_regular(
-    body: str, separator: str, schema: dict[str, type[pl.String]], first_line: int
+    body: bytes, separator: str, schema: dict[str, type[pl.String]], first_line: int
 ) -> pl.DataFrame | None:
     """The rows, if each is one well-formed line. Polars is fast, but cannot say where a fault lies."""
-    if '"' in body and (body.startswith(' "') or re.search(rf'[{separator}\n] +"', body)):
-        return None  # Polars keeps the quotes that follow a space
+    cell = rf'("([^"\n]|"")*"|[^"\n{separator}]*)'
+    if (
+        b'"' in body
+        and not pl.Series([body]).cast(pl.String).str.contains(rf"^({cell}[\n{separator}])*{cell}$")[0]
+    ):
+        return None  # Polars would read "1"2"3" as 123
     try:
         frame = pl.read_csv(
-            body.encode(), has_header=False, separator=separator, schema=schema, missing_columns="insert"
+            body, has_header=False, separator=separator, schema=schema, missing_columns="insert"
         )
     except pl.exceptions.PolarsError:
         return None
-    if frame.height != body.count("\n") + (not body.endswith("\n")):
+    if frame.height != body.count(b"\n") + (not body.endswith(b"\n")):
         return None
     return frame.with_row_index("line", first_line).with_columns(fault=pl.lit(None, pl.String))
 
 
 def _split_irregular(
-    path: Path, body: str, separator: str, schema: dict[str, type[pl.String]], first_line: int
+    path: Path, body: bytes, separator: str, schema: dict[str, type[pl.String]], first_line: int
 ) -> pl.DataFrame:
     full: dict[str, type[pl.DataType]] = {"line": pl.UInt32, "fault": pl.String, **schema}
     rows = _records(path, body, separator, len(schema), first_line)
@@ -139,8 +144,8 @@ def _split_irregular(
     return pl.concat(batches)
 
 
-def _records(path: Path, body: str, separator: str, width: int, first_line: int) -> Iterator[list[object]]:
-    lines = io.TextIOWrapper(io.BytesIO(body.encode()), "utf-8")
+def _records(path: Path, body: bytes, separator: str, width: int, first_line: int) -> Iterator[list[object]]:
+    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         line = first_line + reader.line_num
