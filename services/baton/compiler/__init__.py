@@ -1,1 +1,58 @@
-"""Turns a checked graph into Python source, once for each shape."""
+"""Checks programs and turns them into Python, once for each shape."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from baton.compiler.shapes import Shape, shape_of
+from baton.graph.faults import Fault, ProgramError
+from baton.graph.plan import Finding, ShapeError
+from baton.graph.program import Program, read_program
+from baton.graph.triggers import producer_warnings, trigger_faults
+from baton.graph.types import SCALARS, Scalar, Value
+from baton.nodes import LIBRARY
+
+
+class Feed(NamedTuple):
+    node: str
+    subject: str
+    field: str | None
+    of: Scalar
+    initial: Value
+    starts_from_last: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    program: Program
+    shape: Shape
+
+    @property
+    def feeds(self) -> tuple[Feed, ...]:
+        return tuple(
+            Feed(id, s["subject"], s["field"], SCALARS[s["of"]], s["initial"], s["start"] == "last")
+            for id, node in self.program.nodes.items()
+            if "subject" in (s := node.settings)
+        )
+
+    def warnings(self) -> list[Fault]:
+        plan = self.shape.plan
+        return [*_placed(plan.warnings, self.program), *producer_warnings(self.program, plan)]
+
+
+def compile_program(definition: Value) -> Compiled:
+    """Check a program given as plain data. Raises ProgramError with every fault."""
+    program, faults = read_program(definition, LIBRARY.kinds)
+    try:
+        shape = shape_of(tuple(node.outline for node in program.nodes.values()))
+    except ShapeError as error:
+        raise ProgramError(*faults, *_placed(error.findings, program)) from None
+    if "trigger" not in definition:
+        faults += trigger_faults(program, shape.plan)
+    if faults:
+        raise ProgramError(*faults)
+    return Compiled(program, shape)
+
+
+def _placed(findings: Iterable[Finding], program: Program) -> list[Fault]:
+    return [Fault(program.nodes[node].places[at], cause) for node, at, cause in findings]

@@ -57,7 +57,8 @@ def join(a: Type, b: Type) -> Type | None:
         return a
     if a == NOTHING:
         return b
-    if JSON in (a, b):
+    # Wrapping json in more json is left out: around a loop, the value would grow for ever.
+    if JSON in (a, b) and not holds(b if a == JSON else a, JSON):
         return JSON
     if isinstance(a, Spread) or isinstance(b, Spread):
         item = join(item_of(a), item_of(b))
@@ -97,8 +98,20 @@ def spread_to(of: Type, levels: int) -> Type:
     return Spread(spread_to(of, levels - 1)) if levels > 0 else of
 
 
+def parts(of: Type) -> tuple[Type, ...]:
+    if isinstance(of, Struct):
+        return tuple(field for _, field in of.fields)
+    return (of.item,) if isinstance(of, Spread) else ()
+
+
+def holds(of: Type, scalar: Scalar) -> bool:
+    return of == scalar or any(holds(part, scalar) for part in parts(of))
+
+
 def size(of: Type) -> int:
     """How many types this one is made of, itself included."""
-    if isinstance(of, Struct):
-        return 1 + sum(size(field) for _, field in of.fields)
-    return 1 + size(of.item) if isinstance(of, Spread) else 1
+    return 1 + sum(map(size, parts(of)))
+
+
+def nesting(of: Type) -> int:
+    return 1 + max(map(nesting, parts(of)), default=-1)

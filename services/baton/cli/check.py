@@ -1,0 +1,50 @@
+"""`baton check` and `baton compile`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from baton.cli.errors import BadInput
+from baton.compiler import Compiled
+from baton.compiler.files import compile_files
+from baton.graph import limits
+
+
+def read_files(paths: Iterable[str | Path]) -> list[tuple[str, bytes]]:
+    """Each program file's name and content; of one that is too large, just enough to tell."""
+    files = []
+    for path in paths:
+        try:
+            with Path(path).open("rb") as file:
+                files.append((str(path), file.read(limits.FILE_BYTES + 1)))
+        except OSError as error:
+            raise BadInput(f"{path}: {error.strerror}") from None
+    return files
+
+
+def load_programs(paths: Iterable[str | Path], *, distinct_names: bool = True) -> list[Compiled]:
+    report = compile_files(read_files(paths), distinct_names=distinct_names)
+    if report.faults:
+        raise BadInput("\n".join(report.faults))
+    for warning in report.warnings:
+        click.echo(warning, err=True)
+    return report.programs
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+def check(files: Sequence[str]) -> None:
+    """Check programs without running them. Exits 2 with every fault, as file:line:column: cause."""
+    count = len(load_programs(files, distinct_names=False))
+    click.echo(f"{count} program{'s are' if count > 1 else ' is'} fine")
+
+
+@click.command("compile")
+@click.argument("file")
+def compile(file: str) -> None:
+    """Show the Python that the programs in FILE compile to."""
+    names: dict[str, list[str]] = {}
+    for compiled in load_programs([file]):
+        names.setdefault(compiled.shape.source, []).append(compiled.program.name)
+    click.echo("\n\n".join(f"# {', '.join(users)}\n\n{source}" for source, users in names.items()), nl=False)

@@ -1,0 +1,44 @@
+"""The compiled code of a shape, shared by all programs that differ only in literals."""
+
+import hashlib
+import linecache
+import weakref
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, Protocol
+
+from baton.compiler.names import Layout
+from baton.compiler.source import write_module
+from baton.graph.plan import Plan, plan
+from baton.graph.program import Outline
+from baton.graph.types import Value
+from baton.nodes import LIBRARY
+
+
+class Log(Protocol):
+    """What a cycle tells the runtime."""
+
+    def emit(self, node: str, value: Value) -> None: ...
+    def miss(self, node: str) -> None: ...
+    def fail(self, node: str, code: int) -> None: ...
+
+
+class Shape:
+    def __init__(self, planned: Plan) -> None:
+        self.plan = planned
+        self.layout = Layout()
+        self.source = write_module(planned, self.layout)
+        file = f"<baton shape {hashlib.sha256(self.source.encode()).hexdigest()[:12]}>"
+        # Tracebacks and debuggers find the source here.
+        linecache.cache[file] = len(self.source), None, self.source.splitlines(keepends=True), file
+        weakref.finalize(self, linecache.cache.pop, file, None)
+        module = dict(self.layout.objects)
+        exec(compile(self.source, file, "exec"), module)
+        self.table: Callable[[], Any] = module["Table"]
+        self.cycle: Callable[[Any, int, int, list[int], Log], None] = module["cycle"]
+        self.rest: Callable[[Any, int, list[int]], None] = module["rest"]
+
+
+@lru_cache(maxsize=2048)
+def shape_of(outlines: tuple[Outline, ...]) -> Shape:
+    return Shape(plan(outlines, LIBRARY))

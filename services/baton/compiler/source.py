@@ -1,0 +1,125 @@
+"""Writes a plan as a Python module: a table, and straight-line code over it."""
+
+import operator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import groupby
+from typing import Final
+
+from baton.compiler.names import Layout
+from baton.compiler.statements import Writer
+from baton.graph.kinds import ProducerKind, Rule
+from baton.graph.plan import START, Plan, PlannedNode
+from baton.graph.terms import Emit, Term
+
+Block = tuple[int, list[str]]  # lines, and the cycles in which they run
+
+_FAN_OUT: Final = 8
+_MODULE: Final = '''\
+class Table:
+    """Every port (None is absent), the program's literals and settings, and the numeric nodes' slices."""
+
+    __slots__ = (
+{attributes}
+    )
+
+
+def cycle(t, ran, now, fault, log):
+    """Run the nodes downstream of what started the cycle. The bits of `ran`:
+
+{legend}
+    """
+{cycle}
+
+
+def rest(t, ran, fault):
+    """End the pulses of the cycle `ran`. With the start's bit, show all that needs no node to run."""
+{rest}
+'''
+
+
+def write_module(plan: Plan, layout: Layout) -> str:
+    nodes = list(plan.nodes.values())
+    for node in nodes:
+        layout.ports[node.id] = {}
+        for rule in node.rules:
+            if not isinstance(rule.term, Emit):
+                layout.port(node.id, rule.port)
+    cycle = _body(
+        (
+            node.runs_on,
+            _lines(node, [(r.port, r.term) for r in node.rules if r.late == late], layout, counted=True),
+        )
+        for late in (False, True)
+        for node in nodes
+    )
+    rest = _body(block for node in nodes for block in _resting(node, layout))
+    attributes = textwrap.fill(" ".join(f'"{name}",' for name in layout.attributes()), 100)
+    return _MODULE.format(
+        attributes=textwrap.indent(attributes, " " * 8),
+        legend="\n".join(_legend(nodes)),
+        cycle=cycle,
+        rest=rest,
+    )
+
+
+def _resting(node: PlannedNode, layout: Layout) -> Iterator[Block]:
+    def ends(rule: Rule) -> bool:
+        return rule.pulse or not node.kind.stateful
+
+    for with_pulse, rules in groupby(sorted(node.rules, key=ends), ends):
+        terms = [(rule.port, rule.resting) for rule in rules if rule.resting]
+        yield START | (node.rests_on if with_pulse else 0), _lines(node, terms, layout, counted=False)
+
+
+def _lines(
+    node: PlannedNode, terms: Sequence[tuple[str, Term]], layout: Layout, *, counted: bool
+) -> list[str]:
+    writer = Writer(node.id, layout)
+    for port, term in terms:
+        writer.rule(port, term)
+    lines = writer.lines
+    if writer.fallible:
+        ports = " = ".join(f"t.{name}" for name in layout.ports[node.id].values())
+        lines += ["if fault[0]:", f"    {ports} = None"]
+        lines += [f"    log.fail({node.id!r}, fault[0])"] if counted else []
+        lines += ["    fault[0] = 0"]
+    return [f"# {node.id}: {node.kind.name}", *lines] if lines else []
+
+
+def _body(blocks: Iterable[Block]) -> str:
+    merged = [
+        (mask, [line for _, lines in alike for line in lines])
+        for mask, alike in groupby((block for block in blocks if block[1]), operator.itemgetter(0))
+    ]
+    # Guards on guards, so that a program with many sources passes over what it skips in few tests.
+    while len(merged) > _FAN_OUT:
+        runs = [merged[start : start + _FAN_OUT] for start in range(0, len(merged), _FAN_OUT)]
+        merged = [(reduce(operator.or_, (mask for mask, _ in run)), _guarded(run)) for run in runs]
+    return "\n".join(f"    {line}" for line in _guarded(merged))
+
+
+def _guarded(blocks: Iterable[Block]) -> list[str]:
+    return [
+        line
+        for mask, lines in blocks
+        for line in (f"if ran & {_mask(mask)}:", *(f"    {each}" for each in lines))
+    ]
+
+
+def _mask(mask: int) -> str:
+    if mask < 2**16:
+        return bin(mask)
+    lowest = (mask & -mask).bit_length() - 1
+    return f"({hex(mask >> lowest)} << {lowest})"
+
+
+def _legend(nodes: Sequence[PlannedNode]) -> Iterator[str]:
+    meanings = {START: "the start"}
+    for node in nodes:
+        if node.bit:
+            meanings[node.bit] = node.id if isinstance(node.kind, ProducerKind) else f"the timer of {node.id}"
+        if node.start_bit > START:
+            meanings[node.start_bit] = f"the start of {node.id}"
+    return (f"    {_mask(bit)}  {meaning}" for bit, meaning in sorted(meanings.items()))

@@ -1,0 +1,191 @@
+"""Writes one node's rules as Python statements. An absent value is None."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
+from baton.compiler.names import Layout
+from baton.graph import elementwise
+from baton.graph import terms as t
+from baton.graph.inference import Attempt, Call
+from baton.graph.terms import Term
+
+
+class Code(NamedTuple):
+    """A Python expression, which may be evaluated only if none of `needs` is None."""
+
+    text: str
+    needs: tuple[str, ...] = ()
+
+    @property
+    def or_none(self) -> str:
+        if self.needs in ((), (self.text,)):
+            return self.text
+        return f"None if {' or '.join(f'{need} is None' for need in self.needs)} else {self.text}"
+
+
+def _maybe(name: str) -> Code:
+    return Code(name, (name,))
+
+
+def _needs(codes: Iterable[Code]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(need for code in codes for need in code.needs))
+
+
+class Writer:
+    def __init__(self, node: str, layout: Layout) -> None:
+        self.lines: list[str] = []
+        self.fallible = False
+        self._node, self._layout = node, layout
+        self._indent = self._locals = 0
+        self._fault = "fault"
+
+    def rule(self, port: str, term: Term) -> None:
+        if isinstance(term, t.Emit):
+            self._emit(*term.items)
+        elif not isinstance(term, t.Given):
+            self._assign(f"t.{self._layout.port(self._node, port)}", term)
+
+    def _line(self, text: str) -> None:
+        self.lines.append("    " * self._indent + text)
+
+    @contextmanager
+    def _block(self, header: str) -> Iterator[None]:
+        self._line(f"{header}:")
+        self._indent += 1
+        yield
+        self._indent -= 1
+
+    def _local(self, stem: str = "v") -> str:
+        # Not shared between nodes, since numba gives a variable one type throughout.
+        self._locals += 1
+        return f"_{self._node}_{stem}{self._locals}"
+
+    def _named(self, term: Term) -> Code:
+        """The term's value under a name, so that it can be looked at twice."""
+        code = self._code(term)
+        if code.text.removeprefix("t.").isidentifier() and code.needs in ((), (code.text,)):
+            return code
+        self._line(f"{(name := self._local())} = {code.or_none}")
+        return _maybe(name) if code.needs else Code(name)
+
+    def _value(self, term: Term) -> str:
+        return "None" if term == t.ABSENT else self._code(term).or_none
+
+    def _assign(self, target: str, term: Term) -> None:
+        if not isinstance(term, t.Choice):
+            self._line(f"{target} = {self._value(term)}")
+            return
+        condition, then, otherwise = term.items
+        truth = self._named(condition)
+        with self._block(f"if {truth.text}"):
+            self._assign(target, then)
+        if truth.needs and otherwise != t.ABSENT:
+            with self._block(f"elif {truth.text} is None"):
+                self._line(f"{target} = None")
+        with self._block("else"):
+            self._assign(target, otherwise)
+
+    def _code(self, term: Term) -> Code:
+        layout, node = self._layout, self._node
+        match term:
+            case t.Wire(other, port):
+                return _maybe(f"t.{layout.port(other, port)}")
+            case t.Own(port):
+                return _maybe(f"t.{layout.port(node, port)}")
+            case t.Literal(index):
+                return Code(f"t.{layout.literal(node, index)}")
+            case t.Set(name):
+                return Code(f"t.{layout.setting(node, name)}")
+            case t.Fixed(None):
+                self._line(f"{(name := self._local())} = None")
+                return _maybe(name)
+            case t.Fixed(value):
+                return Code(repr(value))
+            case t.Now():
+                return Code("now")
+            case t.Present((item,)):
+                value = self._named(item)
+                return Code(f"({value.text} is not None)" if value.needs else "True")
+            case t.SpreadOf(items):
+                codes = [self._code(item) for item in items]
+                return Code(f"[{', '.join(code.text for code in codes)}]", _needs(codes))
+            case t.StructOf(names, items):
+                values = ", ".join(self._value(item) for item in items)
+                return Code(f"dict(zip({layout.refer(names, f'fields_of_{node}')}, [{values}]))")
+            case t.First(items):
+                return self._first(items)
+            case t.Logic(operator, items):
+                return self._logic(operator, items)
+            case t.Choice():
+                self._assign(name := self._local(), term)
+                return _maybe(name)
+            case Attempt((item,)):
+                return self._attempt(item)
+            case Call():
+                return self._call(term)
+        raise AssertionError(term)
+
+    def _first(self, items: Sequence[Term]) -> Code:
+        self._assign(name := self._local(), items[0])
+        for item in items[1:]:
+            if item != t.ABSENT:
+                with self._block(f"if {name} is None"):
+                    self._assign(name, item)
+        return _maybe(name)
+
+    def _logic(self, operator: str, items: Sequence[Term]) -> Code:
+        undecided, deciding = ("", "not ") if operator == "and" else ("not ", "")
+        self._assign(name := self._local(), items[0])
+        for item in items[1:]:
+            with self._block(f"if {name} is None or {undecided}{name}"):
+                side = self._named(item).text
+                with self._block(f"if {side} is None or {deciding}{side}"):
+                    self._line(f"{name} = {side}")
+        return _maybe(name)
+
+    def _attempt(self, item: Term) -> Code:
+        outer, self._fault = self._fault, self._local("fault")
+        self._line(f"{self._fault} = [0]")
+        value = self._value(item)
+        code = Code(f"{self._layout.refer(elementwise.attempted, 'attempted')}({self._fault}, {value})")
+        self._fault = outer
+        return code
+
+    def _call(self, call: Call) -> Code:
+        overload = call.overload
+        codes = [self._code(item) for item in call.items]
+        strict = [code for code, lenient in zip(codes, overload.lenient, strict=True) if not lenient]
+        arguments = [code.text if code in strict else code.or_none for code in codes]
+        name = overload.function.__name__.strip("_")
+        name = name if name.isidentifier() else f"convert_for_{self._node}"
+        if any(call.depths):
+            self.fallible = True
+            along = elementwise.Broadcast(overload, call.depths, tolerant=call.tolerant)
+            text = f"{self._layout.refer(along, f'{name}_each')}({', '.join([self._fault, *arguments])})"
+        elif overload.inline:
+            text = overload.inline.format(*arguments)
+        else:
+            self.fallible |= "fault" in overload.buffers
+            buffers = [
+                self._fault if buffer == "fault" else f"t.{self._layout.slice(self._node, buffer)}"
+                for buffer in overload.buffers
+            ]
+            text = f"{self._layout.refer(overload.function, name)}({', '.join([*buffers, *arguments])})"
+        code = Code(text, _needs(strict))
+        if overload.optional or len(text) > 400:  # Python's parser bounds the nesting of brackets
+            self._line(f"{(result := self._local())} = {code.or_none}")
+            return _maybe(result)
+        return code
+
+    def _emit(self, x: Term, condition: Term = t.TRUE) -> None:
+        with self._block(f"if {self._named(condition).text}") if condition != t.TRUE else nullcontext():
+            value = self._named(x)
+            if not value.needs:
+                self._line(f"log.emit({self._node!r}, {value.text})")
+                return
+            with self._block(f"if {value.text} is not None"):
+                self._line(f"log.emit({self._node!r}, {value.text})")
+            if condition != t.TRUE:
+                with self._block("else"):
+                    self._line(f"log.miss({self._node!r})")

@@ -1,0 +1,76 @@
+"""Broadcasting: how an operator on single values works on spreads."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice, repeat
+from typing import NamedTuple
+
+from baton.graph.operators import Overload
+from baton.graph.types import Value
+
+
+class Failed(NamedTuple):
+    """Stands for an element that could not be computed, until it is known whether it is needed."""
+
+    code: int
+
+
+def attempted(fault: list[int], value: Value) -> Value:
+    return Failed(fault[0]) if fault[0] else value
+
+
+def pick(condition: Value, then: Value, otherwise: Value) -> Value:
+    return then if condition is True else otherwise if condition is False else condition
+
+
+def every(*sides: Value) -> Value:
+    return _decide(sides, deciding=False)
+
+
+def some(*sides: Value) -> Value:
+    return _decide(sides, deciding=True)
+
+
+def _decide(sides: Sequence[Value], *, deciding: bool) -> Value:
+    for side in sides:
+        if side is deciding or type(side) is Failed:
+            return side
+    return None if None in sides else not deciding
+
+
+class Broadcast:
+    """Applies an operator along spreads: the result is as long as the longest, and shorter ones repeat."""
+
+    def __init__(self, overload: Overload, depths: Sequence[int], *, tolerant: bool) -> None:
+        self._function, self._depths, self._tolerant = overload.function, depths, tolerant
+        self._fallible, self._lazy = "fault" in overload.buffers, any(overload.lenient)
+
+    def __call__(self, fault: list[int], *arguments: Value) -> Value:
+        return self._along(fault, self._depths, arguments)
+
+    def _along(self, fault: list[int], depths: Sequence[int], arguments: Sequence[Value]) -> Value:
+        spreads = [extra > 0 and type(each) is list for extra, each in zip(depths, arguments, strict=True)]
+        lengths = [len(each) for each, spread in zip(arguments, spreads, strict=True) if spread]
+        length = 0 if 0 in lengths else max(lengths, default=1)
+        columns = [
+            islice(cycle(each), length) if spread else repeat(each, length)
+            for each, spread in zip(arguments, spreads, strict=True)
+        ]
+        if max(depths) > 1:
+            inner = [extra - 1 for extra in depths]
+            results = [self._along(fault, inner, row) for row in zip(*columns, strict=True)]
+        elif self._lazy or self._tolerant:
+            results = [self._element(fault, row) for row in zip(*columns, strict=True)]
+        else:
+            results = list(map(self._function, *([repeat(fault)] if self._fallible else []), *columns))
+        return None if None in results else results
+
+    def _element(self, fault: list[int], row: Sequence[Value]) -> Value:
+        if self._lazy:
+            result = self._function(*row)
+        elif (result := next((each for each in row if type(each) is Failed), None)) is None:
+            own = [0]
+            result = attempted(own, self._function(own, *row) if self._fallible else self._function(*row))
+        if type(result) is Failed and not self._tolerant:
+            fault[0] = fault[0] or result.code
+            return None
+        return result

@@ -1,0 +1,188 @@
+"""Reads an `expr` into terms. Python's parser supplies the syntax; nothing is evaluated."""
+
+import ast
+import keyword
+import re
+import warnings
+from typing import Final
+
+from baton.graph import limits
+from baton.graph.faults import Place, ProgramError, fault
+from baton.graph.inputs import Scope
+from baton.graph.terms import Apply, Choice, Logic, SpreadOf, Term
+from baton.graph.types import Value
+
+_OPERATORS: Final[dict[type, str]] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+    ast.BitXor: "^",
+    ast.LShift: "<<",
+    ast.RShift: ">>",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.In: "in",
+    ast.NotIn: "not in",
+    ast.And: "and",
+    ast.Or: "or",
+    ast.USub: "-",
+    ast.UAdd: "+",
+    ast.Invert: "~",
+    ast.Not: "not",
+}
+_TOKEN: Final = re.compile(
+    r"""(?P<text>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?P<word>\d[\w.]*|\w+)|&&|\|\||[<>=!]=|\S|\n""",
+    re.DOTALL,
+)
+_SLIPS: Final = {
+    "$": "an expression names a node without $",
+    "&&": "write 'and' for &&",
+    "||": "write 'or' for ||",
+    "!": "write 'not' for !",
+    "=": "write == to compare",
+    "?": "write 'a if condition else b' to choose",
+    "#": "an expression cannot hold a comment",
+}
+_TOO_DEEP: Final = (
+    "the expression is too deep; split it over several nodes, or write a long sum as sum([a, b, ...])"
+)
+
+
+def read_expression(raw: Value, place: Place, scope: Scope) -> Term:
+    if isinstance(raw, bool | int | float):
+        return scope.literal(raw, place)
+    if not isinstance(raw, str) or not raw.strip():
+        raise fault(place, 'an expression is a text, such as "price > 100"')
+    if len(raw) > limits.EXPRESSION_LENGTH:
+        raise fault(place, f"the expression is longer than {limits.EXPRESSION_LENGTH:,} characters")
+    return _Expression(raw, place, scope).read()
+
+
+class _Expression:
+    def __init__(self, text: str, place: Place, scope: Scope) -> None:
+        self._place, self._scope = place, scope
+        self._indent = len(text) - len(text.lstrip())
+        self._written = text.strip()
+        self._bytes = self._written.encode()  # Python's columns count bytes
+
+    def read(self) -> Term:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(self._as_python(), mode="eval")
+        except SyntaxError as error:
+            offset = error.offset - 1 if error.offset else len(self._written)
+            raise fault(self._offset(offset), f"the expression cannot be read: {error.msg}") from None
+        except ValueError as error:
+            raise fault(self._place, f"the expression cannot be read: {error}") from None
+        except (RecursionError, MemoryError):
+            raise fault(self._place, _TOO_DEEP) from None
+        return self._term(tree.body, 0)
+
+    def _as_python(self) -> str:
+        """The text on one line, with ids such as `yield` or `in` capitalised so that they parse as names."""
+        wants_value = True
+
+        def respell(token: re.Match[str]) -> str:
+            nonlocal wants_value
+            word = token[0]
+            if word in _SLIPS:
+                raise fault(self._offset(token.start()), _SLIPS[word])
+            if word == "\n":
+                return " "
+            if word == "not":
+                return word
+            if not keyword.iskeyword(word):
+                wants_value = token.lastgroup is None and word not in ")]"
+                return word
+            is_id, wants_value = wants_value and word in self._scope.ids, not wants_value
+            return word.capitalize() if is_id else word
+
+        return _TOKEN.sub(respell, self._written.replace("\r", " "))
+
+    def _term(self, node: ast.expr, depth: int) -> Term:
+        if depth > limits.EXPRESSION_DEPTH:
+            raise fault(self._place, _TOO_DEEP)
+        # A condition counts double, as it indents the generated code, which Python bounds.
+        depth += 2 if isinstance(node, ast.IfExp | ast.BoolOp) else 1
+        scope, place = self._scope, self._place_of(node)
+
+        def terms(*nodes: ast.expr) -> tuple[Term, ...]:
+            return tuple([self._term(each, depth) for each in nodes])
+
+        match node:
+            case ast.Constant(bool() | int() | float() | str() as value):
+                return self._literal(value, place)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if type(value) is not bool:
+                return scope.literal(-value, place)
+            case ast.Name("true" | "false" as word):
+                if word in scope.ids:
+                    raise fault(place, f"'{word}' is both a value and a node here; rename the node")
+                return scope.literal(word == "true", place)
+            case ast.Name():
+                return scope.wire(self._spelling(node), None, place)
+            case ast.Attribute(ast.Name() as name, port):
+                return scope.wire(self._spelling(name), port, place)
+            case ast.UnaryOp(operator, operand):
+                return Apply(_OPERATORS[type(operator)], terms(operand), scope.at(place))
+            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+                return Apply(_OPERATORS[type(operator)], terms(left, right), scope.at(place))
+            case ast.BoolOp(operator, values):
+                return Logic(_OPERATORS[type(operator)], terms(*values), scope.at(place))
+            case ast.Compare(left, operators, rights) if all(type(each) in _OPERATORS for each in operators):
+                if any(_has_chain(middle) for middle in rights[:-1]):  # the code would double at each level
+                    raise fault(place, "a chain of comparisons cannot hold another; join them with 'and'")
+                return _chain(operators, terms(left, *rights), scope.at(place))
+            case ast.IfExp(condition, then, otherwise):
+                a, b, c = terms(condition, then, otherwise)
+                return Choice((a, b, c), scope.at(place))
+            case ast.List(items) | ast.Tuple(items):
+                if isinstance(node, ast.Tuple) and self._spelling(node)[0] != "(":
+                    raise fault(
+                        place, "a comma stands alone here; write 1000.5 for a number, [a, b] for a spread"
+                    )
+                return SpreadOf(terms(*items), scope.at(place))
+            case ast.Subscript(spread, index):
+                return Apply("[]", terms(spread, index), scope.at(place))
+            case ast.Call(ast.Name(function), arguments, []):
+                return Apply(f"{function}()", terms(*arguments), scope.at(place))
+        raise self._refusal(node)
+
+    def _literal(self, value: Value, place: Place) -> Term:
+        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+            raise fault(place, "this text holds half a surrogate pair; write the character itself")
+        return self._scope.literal(value, place)
+
+    def _refusal(self, node: ast.expr) -> ProgramError:
+        cause = f"an expression cannot hold '{self._spelling(node)[:40]}'"
+        if isinstance(node, ast.Compare | ast.Constant):
+            cause += "; compare with ==, and use a default node for a value that may be absent"
+        return fault(self._place_of(node), cause)
+
+    def _spelling(self, node: ast.expr) -> str:
+        return self._bytes[node.col_offset : node.end_col_offset].decode()
+
+    def _place_of(self, node: ast.expr) -> Place:
+        return self._offset(len(self._bytes[: node.col_offset].decode()))
+
+    def _offset(self, offset: int) -> Place:
+        return Place(self._place.path, self._indent + offset)
+
+
+def _has_chain(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.Compare) and len(part.ops) > 1 for part in ast.walk(node))
+
+
+def _chain(operators: list[ast.cmpop], sides: tuple[Term, ...], at: int) -> Term:
+    """`a < b < c` is `a < b and b < c`."""
+    links = [Apply(_OPERATORS[type(each)], sides[k : k + 2], at) for k, each in enumerate(operators)]
+    return links[0] if len(links) == 1 else Logic("and", tuple(links), at)

@@ -1,0 +1,183 @@
+"""Reads program files (YAML 1.2 or JSON) into plain data that remembers its positions."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Final, NamedTuple
+
+import yaml
+
+from baton.graph import limits
+from baton.graph.faults import Fault, Path, Place
+from baton.graph.types import Value
+
+# PyYAML's own loader reads YAML 1.1, where `no` is false and `010` is 8. Only its parser is used.
+_CORE_SCHEMA: Final[tuple[tuple[re.Pattern[str], Callable[[str], Value]], ...]] = (
+    (re.compile(r"null|Null|NULL|~|"), lambda _: None),
+    (re.compile(r"true|True|TRUE|false|False|FALSE"), lambda text: text[0] in "tT"),
+    (re.compile(r"[-+]?[0-9]{1,300}"), int),
+    (re.compile(r"0o[0-7]{1,300}|0x[0-9a-fA-F]{1,200}"), lambda text: int(text, 0)),
+    (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
+    (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda text: float(text.replace(".", ""))),
+)
+_JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+    text_column: int | None = None  # where a text starts, if it stands in the file just as it reads
+
+
+class FileError(Exception):
+    """A file that is no YAML or JSON; the message is `file:line:column: cause`."""
+
+
+@dataclass
+class Document:
+    """One program of a file."""
+
+    file: str
+    data: Value = None
+    keys: dict[Path, Position] = field(default_factory=dict)
+    values: dict[Path, Position] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)  # those that plain data cannot show
+
+    def locate(self, place: Place) -> tuple[int, int]:
+        path = place.path
+        while path not in self.values:  # inside an alias, or missing
+            path = path[:-1]
+        if place.on_key and path in self.keys:
+            return self.keys[path][:2]
+        line, column, text_column = self.values[path]
+        if place.offset is None or text_column is None or path != place.path:
+            return line, column
+        return line, text_column + place.offset
+
+    def describe(self, fault: Fault, label: str = "") -> str:
+        line, column = self.locate(fault.place)
+        return f"{self.file}:{line}:{column}: {label}{fault.cause}"
+
+
+def read_documents(content: bytes, file: str) -> list[Document]:
+    if len(content) > limits.FILE_BYTES:
+        raise FileError(f"{file}:1:1: the file is larger than {limits.FILE_BYTES >> 20} MiB")
+    try:
+        text = content.decode("utf-8-sig")
+        documents = list(_Reader(_join_surrogates(text), file).documents())
+    except UnicodeDecodeError as error:
+        raise FileError(f"{file}:{_at(content, error.start)}: this is not UTF-8; save it as UTF-8") from None
+    except yaml.reader.ReaderError as error:
+        raise FileError(f"{file}:{_at(content, error.position)}: {error.reason}") from None
+    except yaml.MarkedYAMLError as error:
+        raise FileError(f"{file}:{_explain(error, text)}") from None
+    if not documents:
+        raise FileError(f"{file}:1:1: the file holds no program")
+    return documents
+
+
+def _at(content: bytes, offset: int) -> str:
+    lines = content[:offset].split(b"\n")
+    return f"{len(lines)}:{len(lines[-1]) + 1}"
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
+    mark, opened = error.problem_mark, error.context_mark
+    assert mark is not None
+    cause = error.problem
+    if opened and opened.line != mark.line:
+        cause = f"{cause} {error.context} that starts on line {opened.line + 1}"
+    if text[mark.index : mark.index + 1] == "\t":
+        cause = "a tab cannot indent YAML; use spaces"
+    return f"{mark.line + 1}:{mark.column + 1}: {cause}"
+
+
+def _join_surrogates(text: str) -> str:
+    """JSON writes an emoji as two escapes, which libyaml refuses."""
+    if not text.lstrip().startswith("{"):
+        return text
+    return _JSON_ESCAPE.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
+
+
+class _Reader:
+    def __init__(self, text: str, file: str) -> None:
+        self._events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
+        self._document = Document(file)
+        self._anchors: dict[str, tuple[Value, int]] = {}
+        self._count = 0
+
+    def documents(self) -> Iterator[Document]:
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                self._document, self._anchors, self._count = Document(self._document.file), {}, 0
+                self._document.data = self._value(next(self._events), ())
+                if self._document.data is not None:
+                    yield self._document
+
+    def _value(self, event: Any, path: Path) -> Value:
+        self._document.values[path] = _position(event)
+        if len(path) > limits.NESTING:
+            raise self._error(event, f"this is nested more than {limits.NESTING} deep")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._error(event, f"no anchor &{event.anchor} is complete before this alias")
+            value, count = self._anchors[event.anchor]
+            self._spend(event, count)
+            return value
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise self._error(event, f"the tag {event.tag} means nothing here; put a text in quotes")
+        before = self._count
+        self._spend(event, 1)
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or event.tag else _resolve(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, (*path, index)) for index, item in enumerate(self._children())]
+        else:
+            value = self._map(path)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._count - before
+        return value
+
+    def _map(self, path: Path) -> dict[str, Value]:
+        found: dict[str, Value] = {}
+        for event in self._children():
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error(event, "a key must be a text; put quotes around a text with { or [ in it")
+            key = event.value
+            if key in found:
+                first = self._document.keys[*path, key].line
+                cause = f"the key '{key}' is repeated; it first stands on line {first}"
+                self._document.faults.append(Fault(Place((*path, key), on_key=True), cause))
+            self._document.keys[*path, key] = _position(event)
+            found[key] = self._value(next(self._events), (*path, key))
+        return found
+
+    def _children(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _spend(self, event: Any, count: int) -> None:
+        self._count += count + len(getattr(event, "value", "")) // 64
+        if self._count > limits.PROGRAM_VALUES:
+            raise self._error(event, f"the program holds more than {limits.PROGRAM_VALUES:,} values")
+
+    def _error(self, event: Any, cause: str) -> FileError:
+        line, column, _ = _position(event)
+        return FileError(f"{self._document.file}:{line}:{column}: {cause}")
+
+
+def _resolve(text: str) -> Value:
+    for pattern, read in _CORE_SCHEMA:
+        if pattern.fullmatch(text):
+            return read(text)
+    return text
+
+
+def _position(event: Any) -> Position:
+    start, end = event.start_mark, event.end_mark
+    if isinstance(event, yaml.ScalarEvent) and start.line == end.line:
+        quote = 1 if event.style else 0
+        if end.column - start.column == len(event.value) + 2 * quote:
+            return Position(start.line + 1, start.column + 1, start.column + 1 + quote)
+    return Position(start.line + 1, start.column + 1)

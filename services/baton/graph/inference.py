@@ -1,0 +1,202 @@
+"""Gives terms their types. Operators become calls of one overload, and every widening is spelled out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Final
+
+import msgspec
+
+from baton.graph import elementwise, limits, types
+from baton.graph import terms as t
+from baton.graph.conversions import converter
+from baton.graph.faults import listed, suggest
+from baton.graph.operators import Match, Overload, resolve, signature
+from baton.graph.templates import formatter
+from baton.graph.terms import Term
+from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Spread, Struct, Type
+from baton.graph.values import a
+
+Typed = tuple[Term, Type]
+
+
+class Call(Term, frozen=True):
+    overload: Overload
+    items: tuple[Term, ...]
+    depths: tuple[int, ...] = ()  # broadcast if any is above 0
+    tolerant: bool = False  # an element that fails is marked, in case no one needs it
+
+
+class Attempt(Term, frozen=True):
+    """Its one item, whose errors count only if its value is used."""
+
+    items: tuple[Term]
+
+
+class MismatchError(Exception):
+    def __init__(self, at: int, cause: str) -> None:
+        super().__init__(cause)
+        self.at = at
+
+
+_TO_NUMBER: Final = Overload(float, (INT,), NUMBER, lenient=(False,), inline="float({})")
+
+
+def widen(term: Term, narrow: Type, wide: Type) -> Term:
+    convert = converter(narrow, wide)
+    if convert is None:
+        return term
+    levels = types.depth(narrow)
+    if (narrow, wide) == (types.spread_to(INT, levels), types.spread_to(NUMBER, levels)):
+        return Call(_TO_NUMBER, (term,), (levels,))
+    return _call(convert, term, lenient=False)
+
+
+def _call(function: Callable[[Any], Any], term: Term, *, lenient: bool) -> Term:
+    return Call(Overload(function, (types.ANY,), types.ANY, lenient=(lenient,)), (term,))
+
+
+class Typer:
+    """Types the terms of one node, given what is known so far of every port."""
+
+    def __init__(
+        self, node: str, ports: Mapping[tuple[str, str], Type], operators: Mapping[str, list[Overload]]
+    ) -> None:
+        self._node, self._ports, self._operators = node, ports, operators
+
+    def typed(self, term: Term) -> Typed:
+        match term:
+            case t.Literal(of=of) | t.Fixed(of=of) | t.Set(of=of) | t.Given(of):
+                return term, of
+            case t.Wire(node, port):
+                return term, self._ports.get((node, port), NOTHING)
+            case t.Own(port):
+                return term, self._ports.get((self._node, port), NOTHING)
+            case t.Now():
+                return term, INT
+        items = [self.typed(item) for item in term.items]  # type: ignore[attr-defined]
+        plain = tuple(item for item, _ in items)
+        match term:
+            case t.SpreadOf(at=at):
+                alike, of = _joined(items, at, "the items of a spread")
+                return t.SpreadOf(alike), _bounded(Spread(of), at)
+            case t.StructOf(names):
+                of = Struct(tuple(zip(names, (of for _, of in items), strict=True)))
+                return t.StructOf(names, plain), _bounded(of, 0)
+            case t.First():
+                alike, of = _joined(items, 0, "the values to choose from")
+                return t.First(alike), of
+            case t.Present():
+                return t.Present((plain[0],)), BOOL
+            case t.Apply(operator, _, at):
+                return _called(self._resolve(operator, [of for _, of in items], at), items)
+            case t.Step(kernel):
+                overload = signature(kernel)
+                return _called(Match(overload, overload.parameters, (), overload.result), items)
+            case t.Logic(operator, _, at):
+                return _logic(operator, items, at)
+            case t.Choice(at=at):
+                return _choice(items, at)
+            case t.Formatted(_, spec, at):
+                return _formatted(items[0], spec, at), TEXT
+            case t.Emit():
+                return t.Emit((widen(*items[0], JSON), *plain[1:])), NOTHING
+        raise AssertionError(term)
+
+    def _resolve(self, operator: str, given: list[Type], at: int) -> Match:
+        if operator not in self._operators:
+            functions = sorted(name[:-2] for name in self._operators if name.endswith("()"))
+            advice = suggest(operator[:-2], functions, or_list="the functions are")
+            raise MismatchError(at, f"there is no function '{operator[:-2]}'{advice}")
+        overloads = self._operators[operator]
+        if match := resolve(overloads, given):
+            return match
+        counts = sorted({len(each.parameters) for each in overloads})
+        if len(given) not in counts:
+            wanted = listed(map(str, counts), "or")
+            raise MismatchError(at, f"{operator} takes {wanted} argument(s), not {len(given)}")
+        raise MismatchError(at, f"'{operator}' cannot take {listed(map(a, given))}{_advice(given)}")
+
+
+def _advice(given: Sequence[Type]) -> str:
+    scalars = {types.innermost(of) for of in given}
+    if BOOL in scalars and scalars & {INT, NUMBER}:
+        return "; '1 if x else 0' makes a number of a bool, and 'x != 0' a bool of a number"
+    if TEXT in scalars:
+        return "; a wire starts with $, and a text node puts values into a text"
+    return "; subtract two times to get seconds" if TIME in scalars else ""
+
+
+def _bounded(of: Type, at: int) -> Type:
+    if types.size(of) > limits.TYPE_SIZE or types.nesting(of) > limits.NESTING:
+        raise MismatchError(at, "this value is nested too deeply; around a loop, a type cannot hold itself")
+    return of
+
+
+def _common(given: Sequence[Type], at: int, what: str) -> Type:
+    common: Type = NOTHING
+    for of in given:
+        joined = types.join(common, of)
+        if joined is None:
+            raise MismatchError(at, f"{what} must be of one type, but here are {a(common)} and {a(of)}")
+        common = joined
+    return common
+
+
+def _joined(items: Sequence[Typed], at: int, what: str) -> tuple[tuple[Term, ...], Type]:
+    common = _common([of for _, of in items], at, what)
+    return tuple(widen(*item, common) for item in items), common
+
+
+def _called(match: Match, items: Sequence[Typed]) -> Typed:
+    arguments = tuple(widen(*item, wanted) for item, wanted in zip(items, match.wanted, strict=True))
+    return Call(match.overload, arguments, match.depths), match.result
+
+
+def _require_truth(of: Type, at: int, what: str) -> None:
+    if types.innermost(of) not in (BOOL, NOTHING):
+        raise MismatchError(at, f"{what} needs a bool, not {a(of)}; compare it, as in x > 0")
+
+
+def _logic(operator: str, items: Sequence[Typed], at: int) -> Typed:
+    for _, of in items:
+        _require_truth(of, at, f"'{operator}'")
+    depths = tuple(types.depth(of) for _, of in items)
+    if not any(depths):
+        return t.Logic(operator, tuple(item for item, _ in items)), BOOL
+    function = elementwise.every if operator == "and" else elementwise.some
+    return _lazy_call(function, [item for item, _ in items], depths), types.spread_to(BOOL, max(depths))
+
+
+def _choice(items: Sequence[Typed], at: int) -> Typed:
+    (condition, truth), *sides = items
+    _require_truth(truth, at, "'if'")
+    if not isinstance(truth, Spread):
+        (then, otherwise), of = _joined(sides, at, "both sides of 'if'")
+        return t.Choice((condition, then, otherwise)), of
+    depths = tuple(types.depth(of) for _, of in items)
+    of = _common([types.innermost(of) for _, of in sides], at, "both sides of 'if'")
+    alike = [widen(side, narrow, types.spread_to(of, types.depth(narrow))) for side, narrow in sides]
+    return _lazy_call(elementwise.pick, [condition, *alike], depths), types.spread_to(of, max(depths))
+
+
+def _lazy_call(function: Callable[..., Any], items: Sequence[Term], depths: tuple[int, ...]) -> Term:
+    """Over spreads all sides are worked out, but an element's error counts only if that element is needed."""
+    overload = Overload(function, (), types.ANY, lenient=(True,) * len(items), optional=True)
+    return Call(overload, tuple(Attempt((_tolerant(item),)) for item in items), depths)
+
+
+def _tolerant(term: Term) -> Term:
+    if not isinstance(term, Call) or not any(term.depths):
+        return term
+    inner = [
+        _tolerant(item) if extra and not isinstance(wanted, Spread) else item
+        for item, extra, wanted in zip(term.items, term.depths, term.overload.parameters, strict=False)
+    ]
+    return msgspec.structs.replace(term, items=tuple(inner) or term.items, tolerant=True)
+
+
+def _formatted(item: Typed, spec: str, at: int) -> Term:
+    term, of = item
+    try:
+        return _call(formatter(of, spec), term, lenient=True)
+    except ValueError as error:
+        raise MismatchError(at, f"the format '{spec:.40}' does not suit {a(of)}: {error}") from None

@@ -1,0 +1,205 @@
+"""Checks a program's shape, and works out what runs when."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+from baton.graph import types, wiring
+from baton.graph.faults import suggest
+from baton.graph.inference import MismatchError, Typer, widen
+from baton.graph.kinds import WAKE, Kind, Library, ProducerKind, Rule, Use
+from baton.graph.program import Outline
+from baton.graph.terms import Emit, Term, Wire, wires
+from baton.graph.types import NOTHING, Type
+from baton.graph.values import a
+
+# A cycle is described by a mask of what started it: this bit, and one for each source.
+START: Final = 1
+
+
+class Finding(NamedTuple):
+    """A fault or warning of a shape, at the `at`th place of a node."""
+
+    node: str
+    at: int
+    cause: str
+
+
+class ShapeError(Exception):
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        super().__init__(findings)
+        self.findings = findings
+
+
+@dataclass(frozen=True)
+class PlannedNode:
+    id: str
+    kind: Kind
+    rules: Sequence[Rule]  # typed
+    ports: Mapping[str, Type]
+    wired: frozenset[str]
+    bit: int  # set in the cycles that it starts, as a producer or by its timer
+    start_bit: int  # for a node downstream of no producer: set in the cycle in which it first runs
+    runs_on: int
+    rests_on: int  # the cycles after which a pulse that it shows has ended
+
+
+@dataclass(frozen=True)
+class Plan:
+    nodes: Mapping[str, PlannedNode]  # in the order in which they run
+    readers: wiring.Edges
+    groups: Sequence[Sequence[str]]  # of producers
+    warnings: Sequence[Finding]
+
+
+def plan(outlines: Sequence[Outline], library: Library) -> Plan:
+    return _Planner(outlines, library).plan()
+
+
+class _Planner:
+    def __init__(self, outlines: Sequence[Outline], library: Library) -> None:
+        self._outlines = {outline.id: outline for outline in outlines}
+        self._kinds = {outline.id: outline.kind for outline in outlines if outline.kind}
+        self._operators = library.operators
+        self._findings: list[Finding] = []
+        self._wired: dict[str, set[str]] = {id: set() for id in self._outlines}
+        self._wires: dict[str, list[Wire]] = {id: [] for id in self._outlines}
+        self._needs: dict[str, dict[str, Wire]] = {id: {} for id in self._outlines}  # within the cycle
+        self._rules: dict[str, list[Rule]] = {}
+        self._types: dict[tuple[str, str], Type] = {}
+
+    def plan(self) -> Plan:
+        for outline in self._outlines.values():
+            self._connect(outline)
+        order = self._order()
+        reads = {id: {wire.node: None for wire in found} for id, found in self._wires.items()}
+        readers = wiring.readers_of(reads)
+        for id, kind in self._kinds.items():
+            outline = self._outlines[id]
+            use = Use(dict(outline.inputs), dict(outline.settings), self._wired[id])
+            self._rules[id] = list(kind.rules(use))
+        typed = self._infer(order, readers)
+        if self._findings or len(self._kinds) < len(self._outlines):
+            raise ShapeError(self._findings)
+        producers = [id for id, kind in self._kinds.items() if isinstance(kind, ProducerKind)]
+        nodes = self._schedule(order, readers, producers, typed)
+        return Plan(nodes, readers, wiring.group(producers, readers), list(self._unused(readers)))
+
+    def _connect(self, outline: Outline) -> None:
+        late = {port.name for port in outline.kind.inputs if port.late} if outline.kind else set()
+        for name, term in outline.inputs:
+            for wire in wires(term):
+                if cause := self._why_dangling(wire):
+                    self._findings.append(Finding(outline.id, wire.at, cause))
+                elif outline.kind:
+                    self._wired[wire.node].add(wire.port)
+                    self._wires[outline.id].append(wire)
+                    if name not in late:
+                        self._needs[outline.id].setdefault(wire.node, wire)
+
+    def _why_dangling(self, wire: Wire) -> str | None:
+        if wire.node not in self._outlines:
+            # Each suggestion looks at every id, which a large program full of faults cannot afford.
+            ids = self._outlines if len(self._findings) < 50 else ()
+            return f"there is no node '{wire.node}'{suggest(wire.node, ids)}"
+        if (kind := self._kinds.get(wire.node)) is None:
+            return None
+        ports = kind.ports(dict(self._outlines[wire.node].settings))
+        if wire.port in ports:
+            return None
+        advice = suggest(wire.port, ports, or_list="it has") or "; wire to its input instead"
+        return f"the {kind.name} node '{wire.node}' has no port '{wire.port}'{advice}"
+
+    def _order(self) -> list[str]:
+        order, loops = wiring.order_and_loops(self._needs)
+        for loop in loops:
+            path = " -> ".join(loop if len(loop) <= 30 else [*loop[:20], "...", *loop[-2:]])
+            cause = f"these nodes form a loop: {path}; put a delay node in it to use an earlier cycle's value"
+            self._findings.append(Finding(loop[1], self._needs[loop[1]][loop[0]].at, cause))
+        return order
+
+    def _infer(self, order: list[str], readers: wiring.Edges) -> dict[str, list[Rule]]:
+        """Types start from nothing and only widen, so going round until none changes settles every loop."""
+        typed: dict[str, list[Rule]] = {}
+        queue = deque(id for id in order if id in self._kinds)
+        queued, failed = set(queue), set()
+        while queue:
+            queued.remove(id := queue.popleft())
+            before = self._port_types(id)
+            try:
+                typed[id] = self._type_node(id)
+            except MismatchError as error:
+                failed.add(id)
+                self._findings.append(Finding(id, error.at, str(error)))
+                continue
+            if self._port_types(id) != before:
+                again = [other for other in (id, *readers[id]) if other not in queued and other not in failed]
+                queue.extend(dict.fromkeys(again))
+                queued.update(again)
+        return typed
+
+    def _port_types(self, id: str) -> dict[str, Type]:
+        return {rule.port: self._types.get((id, rule.port), NOTHING) for rule in self._rules[id]}
+
+    def _type_node(self, id: str) -> list[Rule]:
+        outline, typer = self._outlines[id], Typer(id, self._types, self._operators)
+        declared = {port.name: port.of for port in self._kinds[id].inputs}
+        for (name, term), at in zip(outline.inputs, outline.input_places, strict=True):
+            if (wanted := declared[name]) and not types.widens(of := typer.typed(term)[1], wanted):
+                cause = f"'{name}' of the {self._kinds[id].name} node '{id}' takes {a(wanted)}, not {a(of)}"
+                raise MismatchError(at, cause + self._advice(of, wanted))
+        return [self._type_rule(id, rule, typer) for rule in self._rules[id]]
+
+    @staticmethod
+    def _advice(of: Type, wanted: Type) -> str:
+        if of == types.TEXT:
+            return "; a wire starts with $, and a condition goes in an expr node"
+        if isinstance(of, types.Spread):
+            return "; make one value of it in an expr node, with mean(), max(), any() or the like"
+        if wanted == types.BOOL:
+            return "; compare it in an expr node, as in x > 0"
+        return "; round() makes one, and a feed gives them with 'of: int'" if wanted == types.INT else ""
+
+    def _type_rule(self, id: str, rule: Rule, typer: Typer) -> Rule:
+        term, of = typer.typed(rule.term)
+        known = self._types.get((id, rule.port), NOTHING)
+        wide = types.join(known, of)
+        if wide is None:
+            raise MismatchError(0, f"around the loop through '{id}', {a(known)} comes back as {a(of)}")
+        self._types[id, rule.port] = wide
+        resting: Term | None = rule.resting and widen(*typer.typed(rule.resting), wide)
+        return rule._replace(term=widen(term, of, wide), resting=resting)
+
+    def _schedule(
+        self, order: list[str], readers: wiring.Edges, producers: list[str], typed: dict[str, list[Rule]]
+    ) -> dict[str, PlannedNode]:
+        timed = [id for id in order if (id, WAKE) in self._types]
+        bits = {id: START << number for number, id in enumerate((*producers, *timed), 1)}
+        live = wiring.spread_bits(bits, readers, order)
+        fed = wiring.reachable(producers, readers)
+        # So that an edit can run new ones alone, each stateful node that no producer feeds has its own bit.
+        apart = [id for id in order if id not in fed and self._kinds[id].stateful]
+        start_bits = {id: START << number for number, id in enumerate(apart, len(bits) + 1)}
+        pulses: dict[tuple[str, str], int] = {}
+        nodes = {}
+        # Downstream, masks only gain bits; so this is still dependency order, with equal masks side by side.
+        for id in sorted(order, key=lambda id: (id in fed, live[id].bit_count(), live[id])):
+            kind, start_bit = self._kinds[id], 0 if id in fed else start_bits.get(id, START)
+            runs_on, rests_on = live[id] | start_bit, 0
+            if not kind.stateful:
+                for wire in self._wires[id]:
+                    rests_on |= pulses.get((wire.node, wire.port), 0)
+            elif any(rule.pulse for rule in typed[id]):
+                rests_on = runs_on
+            pulses |= {(id, rule.port): rests_on for rule in typed[id] if rule.pulse or not kind.stateful}
+            ports, wired = self._port_types(id), frozenset(self._wired[id])
+            nodes[id] = PlannedNode(
+                id, kind, typed[id], ports, wired, bits.get(id, 0), start_bit, runs_on, rests_on
+            )
+        return nodes
+
+    def _unused(self, readers: wiring.Edges) -> Iterator[Finding]:
+        for id, rules in self._rules.items():
+            if not readers[id] and not any(isinstance(rule.term, Emit) for rule in rules):
+                yield Finding(id, 0, f"nothing uses the node '{id}'; wire it to an output node, or remove it")

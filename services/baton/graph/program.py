@@ -1,0 +1,189 @@
+"""A program, read from plain data: its keys, its nodes and their settings."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Final, NamedTuple, TypeVar
+
+import msgspec
+
+from baton.graph import limits, settings
+from baton.graph.faults import Fault, Path, Place, ProgramError, fault, suggest
+from baton.graph.inputs import Scope
+from baton.graph.kinds import Kind, Setting, SettingError, Settings
+from baton.graph.terms import Term
+from baton.graph.types import Value
+
+NAME: Final = re.compile(r"[a-z][a-z0-9-]*")
+_ID: Final = re.compile(r"[a-z][a-z0-9_]*")
+_T = TypeVar("_T")
+
+
+def _name(raw: Value) -> str:
+    if not isinstance(raw, str) or not NAME.fullmatch(raw) or len(raw) > limits.NAME_LENGTH:
+        raise ValueError(_naming_rule("a name", str(raw), "-", NAME))
+    return raw
+
+
+def _naming_rule(what: str, given: str, joiner: str, pattern: re.Pattern[str]) -> str:
+    rule = (
+        f"{what} is up to {limits.NAME_LENGTH} small letters, digits and {joiner}, and starts with a letter"
+    )
+    mended = re.sub(r"[^a-z0-9]+", joiner, given.lower())[: limits.NAME_LENGTH]
+    return f"{rule}; did you mean '{mended}'?" if pattern.fullmatch(mended) else rule
+
+
+_KEYS: Final = (
+    Setting("name", "What the fleet knows it by.", _name, required=True),
+    Setting("trigger", "When a group of producers cycles.", settings.one_of("all", "any")),
+    Setting("clock", "Where a tick's time comes from.", settings.one_of("wall", "data"), "wall"),
+    Setting("on_error", "What a node's error does.", settings.one_of("skip", "pause"), "skip"),
+)
+
+
+class Outline(NamedTuple):
+    """A node without its literals. Programs whose nodes have equal outlines have one *shape*."""
+
+    id: str
+    kind: Kind | None  # None for a node too broken to check against
+    inputs: tuple[tuple[str, Term], ...] = ()
+    settings: tuple[tuple[str, Value], ...] = ()  # those that shape
+    input_places: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    outline: Outline
+    settings: Settings
+    literals: list[Value]
+    places: list[Place]
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    name: str
+    trigger: str | None
+    clock: str
+    on_error: str
+    nodes: Mapping[str, Node]  # by id, sorted
+    definition: Value
+
+
+def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program, list[Fault]]:
+    """The program as far as it can be read, so that the checks that follow find the remaining faults."""
+    if not isinstance(definition, dict):
+        raise fault(Place(), "a program is a map with a name and nodes; put --- between programs")
+    reader = _Reader(kinds)
+    reader.refuse_unknown(definition, (), [*(key.name for key in _KEYS), "nodes"], "a program")
+    keys = reader.settings(definition, (), _KEYS, "the program")
+    nodes = reader.attempt(reader.nodes, definition.get("nodes")) or {}
+    if not reader.faults and len(msgspec.json.encode(definition)) > limits.PROGRAM_BYTES:
+        raise fault(Place(), f"the program is larger than {limits.PROGRAM_BYTES >> 10} KiB as JSON")
+    return Program(**keys, nodes=nodes, definition=definition), reader.faults
+
+
+class _Reader:
+    def __init__(self, kinds: Mapping[str, Kind]) -> None:
+        self._kinds = kinds
+        self.faults: list[Fault] = []
+
+    def attempt(self, read: Callable[..., _T], *arguments: Any) -> _T | None:
+        try:
+            return read(*arguments)
+        except ProgramError as error:
+            self.faults += error.faults
+            return None
+
+    def refuse_unknown(self, raw: dict[str, Value], path: Path, known: list[str], owner: str) -> None:
+        for key in raw:
+            if key not in known:
+                cause = f"{owner} has no key '{key}'{suggest(key, known, or_list='its keys are')}"
+                if raw[key] is None and path:
+                    cause += "; between { and }, a text with a comma or colon needs quotes"
+                self.faults.append(Fault(Place((*path, key), on_key=True), cause))
+
+    def settings(
+        self, raw: dict[str, Value], path: Path, declared: Collection[Setting], owner: str
+    ) -> dict[str, Value]:
+        found = {}
+        for setting in declared:
+            name = setting.name
+            found[name] = setting.default
+            if name in raw:
+                try:
+                    found[name] = setting.read(raw[name])
+                except ValueError as error:
+                    self.faults.append(Fault(Place((*path, name)), _bad_setting(name, raw[name], error)))
+            elif setting.required:
+                self._missing(path, owner, name)
+        return found
+
+    def _missing(self, path: Path, owner: str, key: str) -> None:
+        self.faults.append(Fault(Place(path, on_key=True), f"{owner} needs '{key}'"))
+
+    def nodes(self, raw: Value) -> dict[str, Node]:
+        if not isinstance(raw, dict) or not raw:
+            cause = "a program needs nodes: a map from ids to nodes, such as x: {type: feed, subject: x}"
+            raise fault(Place(("nodes",)), cause)
+        if len(raw) > limits.NODES:
+            raise fault(Place(("nodes",), on_key=True), f"a program has at most {limits.NODES:,} nodes")
+        nodes = {}
+        for id in sorted(raw):
+            scope = Scope(id, raw)
+            broken = Node(Outline(id, None), {}, scope.literals, scope.places)
+            node = self.attempt(self._node, id, raw[id], scope)
+            nodes[id] = node or broken
+        return nodes
+
+    def _node(self, id: str, raw: Value, scope: Scope) -> Node:
+        path, before = ("nodes", id), len(self.faults)
+        if not _ID.fullmatch(id) or len(id) > limits.NAME_LENGTH:
+            self.faults.append(Fault(scope.places[0], _naming_rule("an id", id, "_", _ID)))
+        kind = self._kind(id, raw)
+        owner = f"the {kind.name} node '{id}'"
+        known = ["type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
+        self.refuse_unknown(raw, path, known, owner)
+        values = self.settings(raw, path, kind.settings, owner)
+        inputs, places = [], []
+        for port in kind.inputs:
+            if port.name not in raw:
+                if port.required:
+                    self._missing(path, owner, port.name)
+            elif term := self.attempt(port.read, raw[port.name], Place((*path, port.name)), scope):
+                inputs.append((port.name, term))
+                places.append(scope.at(Place((*path, port.name))))
+        if len(self.faults) == before:
+            try:
+                kind.settle(values, raw)
+            except SettingError as error:
+                place = Place((*path, error.key)) if error.key else scope.places[0]
+                self.faults.append(Fault(place, f"{owner}: {error}"))
+        shaping = tuple((each.name, values[each.name]) for each in kind.settings if each.shapes)
+        outline = Outline(
+            id, kind if len(self.faults) == before else None, tuple(inputs), shaping, tuple(places)
+        )
+        return Node(outline, values, scope.literals, scope.places)
+
+    def _kind(self, id: str, raw: Value) -> Kind:
+        if not isinstance(raw, dict) or "type" not in raw:
+            cause = f"the node '{id}' needs a type, as in {{type: constant, value: 1}}"
+            raise fault(Place(("nodes", id), on_key=True), cause)
+        name = raw["type"]
+        if not isinstance(name, str) or name not in self._kinds:
+            cause = (
+                f"there is no node type '{name!s:.60}'{suggest(name, self._kinds, or_list='the types are')}"
+            )
+            raise fault(Place(("nodes", id, "type")), cause)
+        return self._kinds[name]
+
+
+def _bad_setting(name: str, raw: Value, error: ValueError) -> str:
+    if raw is None:
+        written = "empty"
+    elif isinstance(raw, list | dict):
+        written = "a list" if isinstance(raw, list) else "a map"
+    elif isinstance(raw, str):
+        written = "a wire" if raw.startswith("$") else f"'{raw:.60}'"
+    else:
+        written = str(raw).lower()[:60]
+    return f"'{name}' cannot be {written}: {error}"

@@ -1,0 +1,76 @@
+"""Reads a `text` node's template into terms, and fills in its values."""
+
+import re
+import string
+from collections.abc import Callable
+from typing import Final
+
+import msgspec
+
+from baton.graph import limits
+from baton.graph.conversions import converter
+from baton.graph.faults import Place, fault
+from baton.graph.inputs import Scope
+from baton.graph.terms import Apply, Formatted, SpreadOf, Term
+from baton.graph.times import format_time, to_datetime
+from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Spread, Type, Value
+
+_FIELD: Final = re.compile(r"\s*([A-Za-z_]\w*)(?:\.(\w+))?\s*")
+_MISSING: Final = "n/a"
+
+
+def read_template(raw: Value, place: Place, scope: Scope) -> Term:
+    if not isinstance(raw, str):
+        raise fault(place, 'this must be a text in quotes, such as "CPU is {cpu:.1f}"')
+    try:
+        pieces = list(string.Formatter().parse(raw))
+    except ValueError as error:
+        raise fault(place, f"the text cannot be read: {error}; write {{{{ or }}}} for a brace") from None
+    parts: list[Term] = []
+    offset = 0
+    for words, field, spec, conversion in pieces:
+        if words:
+            parts.append(scope.literal(words, place))
+        if field is None:
+            continue
+        offset = raw.index("{" + field, offset) + 1
+        here = place._replace(offset=offset)
+        name = _FIELD.fullmatch(field)
+        if not name or conversion or "{" in (spec or ""):
+            raise fault(
+                here, "braces hold a node or node.port and a format, as in {cpu:.1f}; compute in an expr node"
+            )
+        parts.append(Formatted((scope.wire(name[1], name[2], here),), spec or "", scope.at(here)))
+    return Apply("concatenate", (SpreadOf(tuple(parts)),))
+
+
+def formatter(of: Type, spec: str) -> Callable[[Value], str]:
+    """What turns an `of`, or absence, into text. Raises ValueError if the spec does not suit the type."""
+    if any(len(width) > 9 or int(width) > limits.FORMAT_WIDTH for width in re.findall(r"\d+", spec)):
+        raise ValueError(f"a width or precision is at most {limits.FORMAT_WIDTH:,}")
+    write = _writer(of, spec)
+    return lambda value: _MISSING if value is None else write(value)
+
+
+def _writer(of: Type, spec: str) -> Callable[[Value], str]:
+    if isinstance(of, Spread):
+        write = _writer(of.item, spec)
+        return lambda items: f"[{', '.join(map(write, items))}]"
+    if of == TIME:
+        return (lambda time: format(to_datetime(time), spec)) if spec else format_time
+    if of in (NUMBER, INT, NOTHING):
+        if spec.endswith(("c", "n")):  # one can fail, and the other depends on the machine's locale
+            raise ValueError(f"the format code '{spec[-1]}' is not offered")
+        format(0.0 if of == NUMBER else 0, spec)
+        return lambda number: format(number, spec)
+    format("", spec)
+    if of == TEXT:
+        return lambda text: format(text, spec)
+    if of == BOOL:
+        return lambda truth: format("true" if truth else "false", spec)
+    as_json = converter(of, JSON) or (lambda value: value)
+    return lambda value: format(value if isinstance(value, str) else _json_text(as_json(value)), spec)
+
+
+def _json_text(value: Value) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

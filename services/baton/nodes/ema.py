@@ -1,0 +1,48 @@
+"""The exponential moving average."""
+
+from collections.abc import Collection, Iterator
+
+from baton.graph import settings
+from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use
+from baton.graph.terms import Set, step
+from baton.graph.types import BOOL, INT, NUMBER, Value
+from baton.nodes.kernels import finite, kernel
+from baton.nodes.registry import node
+
+
+@kernel
+def ema(
+    fault: list[int], floats: list[float], ints: list[int], x: float, n: int, partial: bool
+) -> float | None:
+    """The one float is the average, and the one int counts values up to `n`."""
+    seen = ints[0]
+    average = x if seen == 0 or n == 1 else finite(fault, floats[0] + 2.0 / (n + 1) * (x - floats[0]))
+    if fault[0]:
+        return None
+    floats[0] = average
+    ints[0] = seen = min(seen + 1, n)
+    return average if partial or seen == n else None
+
+
+@node
+class Ema(NumericKind):
+    """An exponential moving average. It starts from the first value; each later one weighs 2/(n+1)."""
+
+    name = "ema"
+    inputs = (Input("x", "The series.", NUMBER),)
+    settings = (
+        Setting("n", "The span.", settings.count(10**12), required=True),
+        Setting("partial", "Give a value before the `n`th too.", settings.flag, False),
+    )
+    outputs = {"value": "The average; absent until the `n`th value."}
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        yield Rule("value", step(ema, use.inputs["x"], Set("n", INT), Set("partial", BOOL)))
+
+    def allocate(
+        self, settings: Settings, wired: Collection[str], saved: Value
+    ) -> tuple[list[float], list[int]]:
+        return ([saved["average"]], [saved["seen"]]) if saved else ([0.0], [0])
+
+    def save(self, floats: list[float], ints: list[int]) -> Value:
+        return {"average": floats[0], "seen": ints[0]}

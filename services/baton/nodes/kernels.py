@@ -1,0 +1,57 @@
+"""Kernels: plain functions in the subset of Python that numba compiles, to the same bits.
+
+A kernel never raises. It notes an error in the one-int `fault` cell and returns any value of its type;
+the generated code looks at the cell after each node.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Final, TypeVar
+
+from baton.graph import limits
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+KERNELS: Final[list[Callable[..., Any]]] = []
+
+DIVISION_BY_ZERO: Final = 1
+NOT_FINITE: Final = 2
+INT_OVERFLOW: Final = 3
+NO_SUCH_CASE: Final = 4
+NO_SUCH_ITEM: Final = 5
+EMPTY_SPREAD: Final = 6
+OUT_OF_RANGE: Final = 7
+WINDOW_FULL: Final = 8
+TEXT_TOO_LONG: Final = 9
+OUTPUT_TOO_LARGE: Final = 10
+
+CAUSES: Final = {
+    DIVISION_BY_ZERO: "division by zero",
+    NOT_FINITE: "the result is not a finite number",
+    INT_OVERFLOW: "int overflow",
+    NO_SUCH_CASE: "the case is out of range",
+    NO_SUCH_ITEM: "the index is out of range",
+    EMPTY_SPREAD: "the spread is empty",
+    OUT_OF_RANGE: "an argument is out of range",
+    WINDOW_FULL: f"the window would hold more than {limits.WINDOW:,} values",
+    TEXT_TOO_LONG: f"the text is longer than {limits.TEXT_LENGTH:,} characters",
+    OUTPUT_TOO_LARGE: f"the output is larger than {limits.OUTPUT_BYTES:,} bytes",
+}
+
+
+def kernel(function: _F) -> _F:
+    """Promise that numba can compile this function. It is returned as it is."""
+    KERNELS.append(function)
+    return function
+
+
+@kernel
+def fail(fault: list[int], code: int) -> int:
+    if fault[0] == 0:  # what follows a node's first error is computed from a made-up value
+        fault[0] = code
+    return 0
+
+
+@kernel
+def finite(fault: list[int], x: float) -> float:
+    return x if math.isfinite(x) else float(fail(fault, NOT_FINITE))

@@ -1,0 +1,57 @@
+"""Nodes that remember one value of any type. They keep it in a port of their own."""
+
+from collections.abc import Iterator
+
+from baton.graph import settings
+from baton.graph.kinds import Input, Kind, Rule, Setting, Use
+from baton.graph.terms import ABSENT, FALSE, Own, Set, apply, first, present, when
+from baton.graph.types import BOOL
+from baton.nodes.registry import node
+
+
+@node
+class Hold(Kind):
+    """Bridges the times when a value is absent."""
+
+    name = "hold"
+    stateful = True
+    inputs = (Input("x", "The value."),)
+    outputs = {"value": "The last present `x`."}
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        yield Rule("value", first(use.inputs["x"], Own("value")))
+
+
+@node
+class Delay(Kind):
+    """Gives an earlier cycle's value. It is the one node through which wires may form a loop."""
+
+    name = "delay"
+    stateful = True
+    inputs = (
+        Input("x", "The value.", late=True),
+        Input("initial", "The value until there is an earlier one.", required=False),
+    )
+    outputs = {"value": "The last present `x` of an earlier cycle in which this node ran."}
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        initial = use.inputs.get("initial", ABSENT)
+        yield Rule("value", first(Own("_next"), initial), resting=first(Own("value"), initial))
+        yield Rule("_next", first(use.inputs["x"], Own("_next")), late=True)
+
+
+@node
+class Changed(Kind):
+    """Tells when a value changes. A spread or struct is compared as a whole."""
+
+    name = "changed"
+    stateful = True
+    inputs = (Input("x", "The value."),)
+    settings = (Setting("first", "Whether the first value counts as a change.", settings.flag, True),)
+    outputs = {"value": "A pulse when `x` differs from its last present value."}
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        x = use.inputs["x"]
+        differs = first(apply("differs", x, Own("_last")), Set("first", BOOL))
+        yield Rule("value", when(present(x), differs, FALSE), resting=FALSE, pulse=True)
+        yield Rule("_last", first(x, Own("_last")))

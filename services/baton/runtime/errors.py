@@ -1,0 +1,25 @@
+"""Errors of nodes at run time."""
+
+from typing import NamedTuple
+
+from baton.graph.times import format_time
+from baton.graph.types import Value
+
+
+class NodeError(NamedTuple):
+    node: str
+    cycle: int
+    time: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"node '{self.node}' failed in cycle {self.cycle}, at {format_time(self.time)}: {self.cause}"
+
+
+class PausedError(Exception):
+    """A node failed under `on_error: pause`. The program is back where that cycle started."""
+
+    def __init__(self, error: NodeError, table: dict[str, dict[str, Value]]) -> None:
+        super().__init__(str(error))
+        self.error = error
+        self.table = table  # as it was when the node failed

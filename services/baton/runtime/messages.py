@@ -1,0 +1,49 @@
+"""Reads feed messages as ticks."""
+
+from typing import Final
+
+import msgspec
+
+from baton.graph.times import HOUR, format_time
+from baton.graph.types import TIME, Scalar, Value
+from baton.graph.values import UnreadableError, read_value
+
+_decode: Final = msgspec.json.Decoder().decode
+WHOLE_MESSAGE: Final = "."
+
+
+def decode(payload: bytes) -> Value:
+    try:
+        return _decode(payload)
+    except (ValueError, RecursionError):
+        raise UnreadableError(f"{payload[:40]!r} is not JSON") from None
+
+
+def read_field(message: Value, field: str | None, of: Scalar) -> Value:
+    """A feed's tick, or None if the message has none for it."""
+    if isinstance(message, dict) and field != WHOLE_MESSAGE:
+        message = _look_up(message, field or "value")
+    return None if message is None else read_value(message, of)
+
+
+def _look_up(message: Value, field: str) -> Value:
+    if field in message:
+        return message[field]
+    for key in field.split("."):
+        if isinstance(message, list) and key.isdecimal() and len(key) < 10:
+            message = message[int(key)] if int(key) < len(message) else None
+        elif isinstance(message, dict):
+            message = message.get(key)
+        elif message is not None:
+            raise UnreadableError(f"the message has no object on the way to '{field}'")
+    return message
+
+
+def read_time(message: Value, stored: int) -> int:
+    """A message's own time, for `clock: data`."""
+    if not isinstance(message, dict) or message.get("time") is None:
+        raise UnreadableError("the message has no 'time', which 'clock: data' needs")
+    time: int = read_value(message["time"], TIME)
+    if time > stored + HOUR:
+        raise UnreadableError(f"its time, {format_time(time)}, is more than an hour ahead of its storing")
+    return time

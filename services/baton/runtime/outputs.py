@@ -1,0 +1,19 @@
+"""What a program emits, and the JSON object that users get."""
+
+from typing import NamedTuple
+
+from baton.graph.times import format_time
+
+
+class Emitted(NamedTuple):
+    output: str
+    cycle: int
+    time: int
+    value: bytes  # JSON
+
+
+def render(program: str, uid: str, seq: int, emitted: Emitted) -> bytes:
+    # Names, uids and ids hold nothing that JSON would escape.
+    output, cycle, time, value = emitted
+    head = f'{{"program":"{program}","uid":"{uid}","output":"{output}","seq":{seq},"cycle":{cycle},'
+    return f'{head}"time":"{format_time(time)}","value":'.encode() + value + b"}"
