@@ -127,7 +127,7 @@ def test_a_field_names_its_column(data):
     assert data.values(content, field="aapl.close") == [1]
     assert "the case must match" in data.notes
     refusal = data.refusal(content, field="AAPL.Clse")
-    assert refusal.endswith("'Date', 'AAPL.Close', 'close', 'Close', '^.*$'. Did you mean 'AAPL.Close'?")
+    assert refusal.endswith("'Date', 'AAPL.Close', 'close', 'Close' and '^.*$'. Did you mean 'AAPL.Close'?")
 
 
 def test_the_time_column_can_be_named(data):

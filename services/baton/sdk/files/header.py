@@ -1,17 +1,17 @@
 """Decides which column holds the time, and which one a feed reads."""
 
 import difflib
-import reprlib
 from typing import Final
 
 import polars as pl
 
+from baton.graph import limits
+from baton.graph.faults import listed
 from baton.sdk.files.cells import mostly
 from baton.sdk.files.options import DataError
 from baton.sdk.files.stamps import NUMERIC, is_stamp
 from baton.sdk.files.table import TIME_NAMES, Table
 
-_NAMES_SHOWN: Final = 30
 _TIME_OF_DAY: Final = r"^[0-9]{1,2}:[0-9]{2}"
 
 
@@ -75,11 +75,12 @@ class Header:
         return named[0]
 
     def _missing(self, wanted: str, detail: str = "") -> DataError:
-        names = [name for name in self._table.names if name]
-        listed = ", ".join(map(reprlib.repr, names[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN)
-        close = difflib.get_close_matches(wanted, names, n=1)
-        suggestion = f". Did you mean {close[0]!r}?" if close else ""
-        return self._fault(f"there is no column {wanted!r}{detail}. The columns are {listed}{suggestion}")
+        # A name is shown by its repr, as a file may hold terminal escapes.
+        shown = [repr(name[: limits.NAME_LENGTH]) for name in self._table.names]
+        folded = [name.casefold() for name in self._table.names]
+        close = difflib.get_close_matches(wanted.casefold(), folded, n=1)
+        suggestion = f". Did you mean {shown[folded.index(close[0])]}?" if close else ""
+        return self._fault(f"there is no column {wanted!r}{detail}. The file has {listed(shown)}{suggestion}")
 
     def _fault(self, cause: str) -> DataError:
         return DataError(f"{self._table.path}:{self._table.header_line}: {cause}")

@@ -1,0 +1,125 @@
+"""`baton run`."""
+
+import os
+import reprlib
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from pathlib import Path
+from typing import Final
+
+import click
+
+from baton.cli.check import load_programs
+from baton.cli.errors import BadInput
+from baton.cli.file_options import file_options
+from baton.compiler import Compiled
+from baton.graph.faults import listed, suggest
+from baton.sdk.backtest import Backtest, file_reader
+from baton.sdk.files.options import DataError, ReadOptions
+from baton.sdk.files.stamps import read_stamp
+from baton.sdk.inputs import Input, assign_inputs, check_names
+
+_LONG_RUN_ROWS: Final = 200_000
+
+
+def _inputs(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> list[Input]:
+    inputs = []
+    for text in given:
+        name, _, path = text.partition("=")
+        if not (name and path):
+            raise click.BadParameter(f"{text!r} is not NODE=DATA, such as price=prices.csv")
+        inputs.append(Input(name, Path(os.path.expanduser(path))))
+    return inputs
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="NODE=DATA",
+    callback=_inputs,
+    help="The CSV file for a feed, or for every feed of a subject. Repeat it for each.",
+)
+@click.option("--start", metavar="TIME", help="Start the clock here, not at the first row.")
+@click.option("--until", metavar="TIME", help="Stop the clock here, not at the last row.")
+@click.option("--program", metavar="NAME", help="Run only this one of the file's programs.")
+@file_options
+def run(
+    file: str,
+    inputs: list[Input],
+    start: str | None,
+    until: str | None,
+    program: str | None,
+    reading: ReadOptions,
+) -> None:
+    """Run the program in FILE over CSV files, and print its outputs as JSON lines."""
+    first, last = _instant("--start", start, reading.zone), _instant("--until", until, reading.zone)
+    if first is not None and last is not None and first > last:
+        raise BadInput(f"--start {start} is after --until {until}")
+    programs = _choose(file, load_programs([file]), program, inputs)
+    read = file_reader(reading)
+    backtests = [Backtest(compiled, inputs, read, first, last) for compiled in programs]
+    for note in dict.fromkeys(note for backtest in backtests for note in backtest.notes):
+        click.echo(note, err=True)
+    for backtest in backtests:
+        _print_outputs(backtest)
+        for line in _troubles(backtest):
+            click.echo(f"{backtest.name}: {line}", err=True)
+
+
+def _instant(flag: str, text: str | None, zone: tzinfo) -> int | None:
+    try:
+        return None if text is None else read_stamp(text, zone)
+    except ValueError as error:
+        raise BadInput(f"{flag}: {error}") from None
+
+
+def _choose(file: str, programs: list[Compiled], name: str | None, inputs: list[Input]) -> list[Compiled]:
+    by_name = {compiled.program.name: compiled for compiled in programs}
+    if name is not None:
+        if name not in by_name:
+            raise BadInput(
+                f"{file}: there is no program {name!r}{suggest(name, by_name, or_list='it holds')}"
+            )
+        programs = [by_name[name]]
+    check_names(programs, inputs)
+    if len(programs) > 1:
+        try:
+            for compiled in programs:
+                assign_inputs(compiled, inputs)
+        except DataError as error:
+            advice = f"{file} holds {listed(by_name)}; to run just one, add --program NAME"
+            raise BadInput(f"{error}\n{advice}") from None
+    return programs
+
+
+def _print_outputs(backtest: Backtest) -> None:
+    # Outputs on the terminal would tear the bar, and are a sign of life themselves.
+    shown = backtest.row_count >= _LONG_RUN_ROWS and sys.stderr.isatty() and not sys.stdout.isatty()
+    with click.progressbar(
+        length=backtest.row_count, label=backtest.name, file=sys.stderr, hidden=not shown
+    ) as progress:
+        for lines in backtest.lines():
+            if lines:
+                sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+            progress.update(backtest.rows_done - progress.pos)
+    sys.stdout.flush()
+
+
+def _troubles(backtest: Backtest) -> Iterator[str]:
+    for node, errors in backtest.errors.items():
+        yield from map(str, errors)
+        if (count := backtest.instance.failures[node]) > len(errors):
+            yield f"node '{node}' failed {count:,} times in all"
+    if backtest.paused:
+        yield "paused there, as it has 'on_error: pause', with this execution table:"
+        for node, ports in backtest.paused.table.items():
+            if ports:
+                yield f"  {node}: " + ", ".join(
+                    f"{port} {reprlib.repr(value)}" for port, value in ports.items()
+                )
+    for node, count in backtest.instance.missed.items():
+        yield f"output '{node}' was due with no value to emit in {count:,} of its cycles"

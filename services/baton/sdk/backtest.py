@@ -1,0 +1,124 @@
+"""Runs a program over data files, on their own time stamps."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import chain, islice, repeat
+from operator import itemgetter
+from pathlib import Path
+from typing import Final, TypeAlias
+
+from baton.compiler import Compiled
+from baton.graph.kinds import ProducerKind
+from baton.graph.times import EARLIEST, LATEST
+from baton.graph.types import Value
+from baton.runtime.errors import NodeError, PausedError
+from baton.runtime.instance import Instance, Ticks
+from baton.runtime.outputs import render
+from baton.sdk.files.options import Column, DataError, ReadOptions
+from baton.sdk.files.rows import Rows, count_rows, read_rows
+from baton.sdk.inputs import Input, assign_inputs
+
+UID: Final = "run"
+ERRORS_KEPT: Final = 3  # for each node
+_STEPS_A_CHUNK: Final = 512
+
+Reader: TypeAlias = Callable[[Path, tuple[Column, ...]], Rows]
+
+
+def file_reader(options: ReadOptions) -> Reader:
+    """Backtests that share a reader read the same columns of a file only once."""
+    return cache(partial(read_rows, options=options))
+
+
+class Backtest:
+    """Making one reads and checks all its data, or raises `DataError`; `lines` then runs it, once."""
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        inputs: Sequence[Input],
+        read: Reader,
+        start: int | None = None,
+        until: int | None = None,
+    ) -> None:
+        self.name = compiled.program.name
+        self.instance = Instance(compiled)
+        self.errors: dict[str, list[NodeError]] = {}  # the instance counts them all
+        self.paused: PausedError | None = None
+        self.rows_done = 0
+        self._seqs: Counter[str] = Counter()
+
+        feeds_by_file, self.notes = assign_inputs(compiled, inputs)
+        if not feeds_by_file and None in (start, until) and _has_timers(compiled):
+            raise DataError(f"{self.name}: with no data to move the clock, timers need --start and --until")
+        self._sources: list[tuple[Rows, list[str]]] = []
+        for path, feeds in feeds_by_file.items():
+            every = read(path, tuple(Column(feed.field, feed.of) for feed in feeds))
+            rows = every.between(EARLIEST if start is None else start, LATEST if until is None else until)
+            self.notes += every.notes
+            if outside := len(every) - len(rows):
+                self.notes.append(f"{path}: left out {count_rows(outside)} before --start or after --until")
+            if len(rows):
+                self._sources.append((rows, [feed.node for feed in feeds]))
+
+        self.row_count = sum(len(rows) for rows, _ in self._sources)
+        spans = [rows.span() for rows, _ in self._sources]
+        self._start = min((first for first, _ in spans), default=until or 0) if start is None else start
+        self._until = max((last for _, last in spans), default=self._start) if until is None else until
+
+    def lines(self) -> Iterator[list[bytes]]:
+        """The outputs as JSON, some at a time."""
+        try:
+            for _ in self._steps():
+                yield self._drain()
+        except PausedError as paused:
+            self.paused = paused
+        yield self._drain()
+
+    def _steps(self) -> Iterator[None]:
+        """Runs the program, and stops often enough for what it emits not to pile up."""
+        instance, tick = self.instance, self.instance.tick
+        instance.start(self._start)
+        # A merge takes equal stamps from the earlier source first, and keeps each source's own order.
+        rows = heapq.merge(*(_ticks(*source) for source in self._sources), key=itemgetter(0))
+        while chunk := list(islice(rows, _STEPS_A_CHUNK)):
+            for time, ticks in chunk:
+                while instance.due < time and not instance.advance(time, _STEPS_A_CHUNK):
+                    yield
+                if len(instance.emitted) > _STEPS_A_CHUNK:
+                    yield
+                tick(time, ticks)
+            self.rows_done += len(chunk)
+            yield
+        while not instance.advance(self._until + 1, _STEPS_A_CHUNK):
+            yield
+
+    def _drain(self) -> list[bytes]:
+        instance, seqs, lines = self.instance, self._seqs, []
+        for emitted in instance.emitted:
+            seq = seqs[emitted.output] = seqs[emitted.output] + 1
+            lines.append(render(self.name, UID, seq, emitted))
+        for error in instance.errors:
+            if len(kept := self.errors.setdefault(error.node, [])) < ERRORS_KEPT:
+                kept.append(error)
+        instance.emitted.clear()
+        instance.errors.clear()
+        return lines
+
+
+def _has_timers(compiled: Compiled) -> bool:
+    producers = sum(isinstance(node.kind, ProducerKind) for node in compiled.shape.plan.nodes.values())
+    return producers > len(compiled.feeds)
+
+
+def _ticks(rows: Rows, nodes: list[str]) -> Iterator[tuple[int, Ticks]]:
+    def pair_up(times: list[int], columns: list[list[Value]]) -> Iterator[tuple[int, Ticks]]:
+        pairs = [zip(repeat(node), column) for node, column in zip(nodes, columns, strict=True)]
+        ticks: Iterable[Ticks] = zip(*pairs, strict=True)
+        if any(None in column for column in columns):
+            ticks = ([tick for tick in row if tick[1] is not None] for row in ticks)
+        return zip(times, ticks, strict=True)
+
+    return chain.from_iterable(pair_up(*chunk) for chunk in rows.chunks())
