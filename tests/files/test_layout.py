@@ -94,7 +94,7 @@ def test_a_header_alone_is_no_rows(data, content):
         (b"time,value,unit\n2024-03-01,1,\xb0C\n", "data.csv:2: this is not UTF-8 text"),
         ("2024-03-01,1\n2024-03-02,2\n", "data.csv:1: this line holds data"),
         ("time,value,value\n", "data.csv:1: 2 columns are named 'value'"),
-        ("time\n2024-03-01\n", "data.csv:1: there is no column 'value'"),
+        ("time\n2024-03-01\n", "data.csv:1: a file needs a column of time stamps and one of values"),
         ("time,a,b\n", "data.csv:1: there is no column 'value'; give the feed a `field`"),
         ("time" + ",a" * 10_000, "data.csv:1: 10,001 columns; the limit is 10,000"),
     ],

@@ -1,7 +1,7 @@
 """Runs a program over data files, on their own time stamps."""
 
 import heapq
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice, repeat
@@ -48,7 +48,7 @@ class Backtest:
         self.errors: dict[str, list[NodeError]] = {}  # the instance counts them all
         self.paused: PausedError | None = None
         self.rows_done = 0
-        self._seqs: Counter[str] = Counter()
+        self._seqs: defaultdict[str, int] = defaultdict(int)
 
         feeds_by_file, self.notes = assign_inputs(compiled, inputs)
         if not feeds_by_file and None in (start, until) and _has_timers(compiled):

@@ -37,8 +37,12 @@ class Header:
     def find(self, field: str | None) -> int:
         if field is None:
             if (index := self.default()) is None:
-                advice = "give the feed a `field`" if self.others else "a column of values is needed"
-                raise self._missing("value", f"; {advice}")
+                if self.others:
+                    raise self._missing("value", "; give the feed a `field`")
+                raise self._fault(
+                    "a file needs a column of time stamps and one of values, "
+                    "with a comma, semicolon or tab between them, such as time,value"
+                )
             return index
         if not (named := self._named(field)):
             raise self._missing(field)

@@ -167,8 +167,11 @@ class _Reading:
         shown = [f"{path}:{self.table.lines[row]}: {self._faults[row]}" for row in bad[:_FAULTS_SHOWN]]
         if self._options.skip_bad_rows:
             return [*shown, f"{path}: skipped {count_rows(len(bad), 'bad ')}"]
-        advice = f"{path}: {count_rows(len(bad))} cannot be read; --skip-bad-rows leaves such rows out"
-        raise DataError("\n".join([*shown, advice]))
+        if self._times.count():
+            advice = "--skip-bad-rows leaves such rows out"
+        else:
+            advice = "--time-column names the column of stamps, and --time-format their form"
+        raise DataError("\n".join([*shown, f"{path}: {count_rows(len(bad))} cannot be read; {advice}"]))
 
 
 def count_rows(count: int, kind: str = "") -> str:
