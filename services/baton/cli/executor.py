@@ -1,0 +1,43 @@
+"""`baton executor`."""
+
+import asyncio
+import gc
+import re
+import secrets
+import socket
+from importlib.metadata import version
+
+import click
+
+from baton.cli.errors import Failure
+from baton.cli.serving import Address, AddressType, nats_options, serve
+from baton.executor.executor import Executor
+from baton.executor.probes import Vitals, serve_probes
+from baton.protocol.holding import Identity
+from baton.store import Store
+
+
+@click.command()
+@nats_options
+@click.option("--release", metavar="NAME", envvar="BATON_RELEASE", help="[default: Baton's version]")
+@click.option("--http", type=AddressType(), help="Serve /readyz, /healthz and /metrics here.")
+def executor(nats: str, replicas: int | None, release: str | None, http: Address | None) -> None:
+    """Run one executor. On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0."""
+    host = re.sub(r"[^A-Za-z0-9-]+", "-", socket.gethostname())[:40]
+    me = Identity(f"{host}-{secrets.token_hex(4)}", release or version("baton-fleet"))
+    vitals = Vitals()
+    if http:
+        try:
+            serve_probes(*http, vitals)
+        except OSError as error:
+            raise Failure(
+                f"cannot listen on {http}: {error.strerror}; choose another --http address"
+            ) from None
+
+    async def work(store: Store, stopping: asyncio.Event) -> None:
+        # A full collection stops every lane, so it skips what was imported, and comes seldom.
+        gc.freeze()
+        gc.set_threshold(5_000, 10, 100)
+        await Executor(me, store, vitals).run(stopping)
+
+    serve(f"baton executor {me.id}", nats, replicas, work)

@@ -1,0 +1,157 @@
+"""Brings the feed to lanes and programs.
+
+One *live* cursor reads the whole feed for all lanes. Whatever is behind it, a restored lane or a resumed
+program, is fed by another cursor, in slices, until it has caught up.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Final, Protocol
+
+from baton.executor.pacing import Pace
+from baton.executor.signals import Signal
+from baton.protocol import subjects
+from baton.protocol.codec import FormatError
+from baton.protocol.entries import Entry
+from baton.store.connection import persistently
+from baton.store.feed import Feed
+
+# Tracks this close share a cursor: reading that much twice costs less than reading all the rest twice.
+_NEAR: Final = 20_000
+
+
+class Track(Protocol):
+    """Something with a place in the feed."""
+
+    @property
+    def position(self) -> int | None:
+        """None once it needs no more from a cursor."""
+
+    @property
+    def congested(self) -> bool:
+        """Too many of its outputs wait to be stored."""
+
+    def apply(self, entry: Entry) -> None: ...
+
+
+class Cursor:
+    def __init__(self, cursors: "Cursors", position: int) -> None:
+        self.position = position  # set before the entry is applied, so that no track joins halfway through it
+        self.stamp = 0
+        self.tracks: tuple[Track, ...] = ()
+        self._cursors = cursors
+
+    async def run(self) -> None:
+        pace, cursors = Pace(), self._cursors
+        async with cursors.feed.reader(self.position) as reader:
+            while self.tracks or self is cursors.live:
+                entries = await reader.read()
+                pace.restart()
+                for entry in entries:
+                    if entry.subject.startswith(subjects.COMMANDS):
+                        await self._add_seeds(entry)
+                    self.position, self.stamp = entry.seq, entry.stamp
+                    for track in self.tracks:
+                        while (position := track.position) is not None and position < entry.seq:
+                            if track.congested or pace.is_due():
+                                await self._rest(track, pace)
+                            else:
+                                track.apply(entry)
+                                if track.position == entry.seq - 1 and len(self.tracks) > 1:
+                                    cursors.set_apart(track, self)
+                                    break
+                    if pace.is_due():  # also where no track wants the entries
+                        await pace.rest()
+                cursors.moved(self)
+
+    async def _rest(self, track: Track, pace: Pace) -> None:
+        self._cursors.progressed()
+        await self._cursors.changed.until(lambda: track.position is None or not track.congested)
+        await pace.rest()
+
+    async def _add_seeds(self, entry: Entry) -> None:
+        try:
+            command = entry.command()
+        except FormatError:  # its own lane stops on it; the others go on
+            return
+        if command and command.last_seen:
+            entry.seeds = await persistently(partial(self._cursors.feed.seeds, command, entry.seq))
+
+
+class Cursors:
+    def __init__(
+        self,
+        feed: Feed,
+        position: int,
+        tasks: asyncio.TaskGroup,
+        changed: Signal,
+        progressed: Callable[[], None],
+    ) -> None:
+        self.feed, self.changed, self.progressed = feed, changed, progressed
+        self.live = Cursor(self, position)
+        self._tasks = tasks
+        self._running: dict[Cursor, asyncio.Task[None]] = {}
+        self._shared: dict[
+            Cursor, bool
+        ] = {}  # those that others may join -> whether they lead to the live one
+        self._start(self.live)
+
+    def add_lane(self, track: Track) -> None:
+        if not self._join_live(track):
+            self._add_behind(track, to_live=True)
+
+    def add_program(self, track: Track) -> None:
+        self._add_behind(track, to_live=False)
+
+    def set_apart(self, track: Track, cursor: Cursor) -> None:
+        """A program in a long run of timers gets a cursor of its own, so that it holds up no other."""
+        cursor.tracks = tuple(each for each in cursor.tracks if each is not track)
+        self._open((track,))
+
+    def moved(self, cursor: Cursor) -> None:
+        self.progressed()
+        if cursor is not self.live:
+            to_live = self._shared.get(cursor)
+            waiting = (each for each in cursor.tracks if each.position is not None)
+            cursor.tracks = tuple(each for each in waiting if not (to_live and self._join_live(each)))
+
+    def forget_ended(self) -> None:
+        for cursor in list(self._running):
+            cursor.tracks = tuple(each for each in cursor.tracks if each.position is not None)
+            if not cursor.tracks and cursor is not self.live:
+                self._stop(cursor)
+
+    def stop(self) -> None:
+        for cursor in list(self._running):
+            self._stop(cursor)
+
+    def _join_live(self, track: Track) -> bool:
+        if joins := (track.position or 0) >= self.live.position:
+            self.live.tracks += (track,)
+        return joins
+
+    def _add_behind(self, track: Track, *, to_live: bool) -> None:
+        position, tracks = track.position or 0, (track,)
+        for cursor, leads_to_live in self._shared.items():
+            if leads_to_live == to_live and cursor.tracks and abs(cursor.position - position) < _NEAR:
+                if cursor.position <= position:
+                    cursor.tracks += tracks
+                    return
+                self._stop(cursor)
+                self._shared[self._open(cursor.tracks + tracks)] = to_live
+                return
+        self._shared[self._open(tracks)] = to_live
+
+    def _open(self, tracks: tuple[Track, ...]) -> Cursor:
+        cursor = Cursor(self, min(position for each in tracks if (position := each.position) is not None))
+        cursor.tracks = tracks
+        self._start(cursor)
+        return cursor
+
+    def _start(self, cursor: Cursor) -> None:
+        self._running[cursor] = self._tasks.create_task(cursor.run())
+
+    def _stop(self, cursor: Cursor) -> None:
+        self._running.pop(cursor).cancel()
+        self._shared.pop(cursor, None)

@@ -1,0 +1,158 @@
+"""One executor: it keeps the lanes that its steward wants, and on stopping hands them over."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Coroutine
+from functools import partial
+from typing import Any, Final
+
+import msgspec
+
+from baton.executor.answers import report_on
+from baton.executor.clock import Clock
+from baton.executor.committer import Committer
+from baton.executor.cursors import Cursors
+from baton.executor.keeper import Keeper, Surroundings
+from baton.executor.probes import Vitals
+from baton.executor.signals import Signal
+from baton.protocol import codec
+from baton.protocol.directory import Directory
+from baton.protocol.holding import Identity
+from baton.protocol.members import HEARTBEAT_SECONDS, Member
+from baton.protocol.steward import Steward
+from baton.store import Store
+
+DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
+_RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
+
+_log: Final = logging.getLogger(__name__)
+
+
+class Executor:
+    def __init__(self, me: Identity, store: Store, vitals: Vitals) -> None:
+        self._me, self._store, self._vitals = me, store, vitals
+        self._steward = Steward(me, time.time_ns() // 1000)
+        self._keepers: dict[int, Keeper] = {}
+        self._keeping: dict[int, asyncio.Task[None]] = {}
+        self._changed = Signal()
+        self._news = False  # something has happened that the steward has not seen
+        self._lane_states: list[object] = []
+        self._announced: tuple[Member | None, float] = None, 0.0
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        store = self._store
+        directory = await store.catalogue.directory()
+        position = await store.feed.last_position()
+        self._steward.directory = directory.value
+        await store.fleet.hear_members(self._hear)
+        async with asyncio.TaskGroup() as self._tasks:
+            cursors = Cursors(store.feed, position, self._tasks, self._changed, self._progressed)
+            self._around = Surroundings(
+                self._me, store, cursors, self._vitals.metrics, self._changed, self._progressed
+            )
+            await store.fleet.answer(self._me.id, partial(report_on, self._keepers, self._around))
+            work: list[Coroutine[Any, Any, None]] = [
+                self._steer(),
+                self._follow_directory(directory.version),
+                Committer(self._keepers, self._around).run(),
+                Clock(self._keepers, self._around).run(),
+            ]
+            running = [self._tasks.create_task(each) for each in work]
+            _log.info("executor %s of release %s has joined", *self._me)
+            await stopping.wait()
+            await self._drain()
+            for task in (*running, *self._keeping.values()):
+                task.cancel()
+            cursors.stop()
+        await store.fleet.announce(msgspec.structs.replace(self._steward.heartbeat(), left=True))
+
+    async def _drain(self) -> None:
+        _log.info("draining %d lanes", len(self._keepers))
+        self._steward.draining = True
+        self._tell_steward()
+        await self._changed.until(lambda: not self._keepers or not self._store.connected, DRAIN_SECONDS)
+        self._steward.impatient = True
+        self._tell_steward()
+        await self._changed.until(lambda: not self._keepers, _RELEASE_SECONDS)
+        if self._keepers:
+            _log.warning("leaving %d lanes to be claimed from their last checkpoints", len(self._keepers))
+
+    def _hear(self, member: Member) -> None:
+        roster = self._steward.roster
+        peers, introduced = roster.peers(), self._steward.introduced
+        roster.hear(member, time.monotonic())
+        if roster.peers().keys() - peers.keys():  # a newcomer is answered at once
+            self._announced = None, 0.0
+        if roster.peers() != peers or self._steward.introduced != introduced:
+            self._tell_steward()
+
+    async def _follow_directory(self, version: int) -> None:
+        async with self._store.catalogue.directory_changes(version) as changes:
+            while True:
+                self._steward.directory = codec.decode((await changes.read())[-1].data, Directory)
+                self._tell_steward()
+
+    def _tell_steward(self) -> None:
+        self._news = True
+        self._changed.notify()
+
+    def _progressed(self) -> None:
+        """Called whenever a lane may have changed; wakes whoever waits for that."""
+        states: list[object] = []
+        for keeper in self._keepers.values():
+            keeper.feed_stragglers()
+            if holding := keeper.holding:
+                states.append((holding.role, holding.checkpoint_wanted, keeper.caught_up))
+        if states != self._lane_states:
+            self._lane_states, self._news = states, True
+        self._changed.notify()
+
+    async def _steer(self) -> None:
+        while True:
+            self._news = False
+            self._take_stock()
+            wanted = self._steward.decide(time.monotonic())
+            for lane in self._keepers.keys() - wanted:
+                self._drop(lane)
+            for lane in wanted - self._keepers.keys():
+                self._keep(lane)
+            self._take_stock()
+            self._around.cursors.forget_ended()
+            await self._announce()
+            self._progressed()
+            await self._changed.until(lambda: self._news, HEARTBEAT_SECONDS / 4)
+
+    def _take_stock(self) -> None:
+        for lane, keeper in list(self._keepers.items()):
+            if keeper.finished:
+                self._drop(lane)
+        steward, keepers = self._steward, self._keepers
+        steward.holdings = {lane: each.holding for lane, each in keepers.items() if each.holding}
+        steward.loading = keepers.keys() - steward.holdings.keys()
+        steward.caught_up = {lane for lane, keeper in keepers.items() if keeper.caught_up}
+
+    def _keep(self, lane: int) -> None:
+        self._keepers[lane] = Keeper(lane, self._steward.directory.lanes[lane].opened_at, self._around)
+        self._keeping[lane] = self._tasks.create_task(self._keepers[lane].run())
+
+    def _drop(self, lane: int) -> None:
+        self._keepers.pop(lane).end()
+        self._keeping.pop(lane).cancel()
+
+    async def _announce(self) -> None:
+        member, now = self._steward.heartbeat(), time.monotonic()
+        vitals, (last, at) = self._vitals, self._announced
+        if vitals.standing and (lanes := member.lanes.keys()) != (before := vitals.standing.lanes.keys()):
+            _log.info("lanes taken: %s; given up: %s", sorted(lanes - before), sorted(before - lanes))
+        vitals.standing, vitals.alive_at, vitals.unready_because = member, now, self._unreadiness()
+        if member != last or now - at >= HEARTBEAT_SECONDS or not self._steward.introduced:
+            self._announced = member, now
+            await self._store.fleet.announce(member)
+
+    def _unreadiness(self) -> str | None:
+        if self._steward.draining:
+            return "draining"
+        if not self._store.connected:
+            return "not connected to NATS"
+        return None if self._steward.introduced else "listening for the other executors"

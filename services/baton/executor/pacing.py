@@ -1,0 +1,26 @@
+"""Keeps long work from holding up the ticks that share its event loop."""
+
+import asyncio
+from time import perf_counter
+from typing import Final
+
+_SLICE_SECONDS: Final = 0.001
+_TURNS: Final = 6  # of the loop that a tick takes, from the socket to its commit
+
+
+class Pace:
+    """In a long loop: `if pace.is_due(): await pace.rest()`."""
+
+    def __init__(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
+        self._until = perf_counter() + _SLICE_SECONDS
+
+    def is_due(self) -> bool:
+        return perf_counter() > self._until
+
+    async def rest(self) -> None:
+        for _ in range(_TURNS):
+            await asyncio.sleep(0)
+        self.restart()

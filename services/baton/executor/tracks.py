@@ -1,0 +1,75 @@
+"""A lane, and a program that is catching up, as a cursor sees them."""
+
+import logging
+import time
+from collections.abc import Callable
+from time import perf_counter
+from typing import Final
+
+from baton.executor.metrics import Metrics
+from baton.graph.times import SECOND
+from baton.protocol.entries import Entry
+from baton.protocol.holding import Holding
+from baton.protocol.hosted import Hosted
+
+# Reading stops while this many outputs wait. A catch-up gives way first, so that live ticks find room.
+_LANE_BACKLOG: Final = 10_000
+_CATCH_UP_BACKLOG: Final = 1_000
+
+_log: Final = logging.getLogger(__name__)
+
+
+class LaneTrack:
+    def __init__(self, holding: Holding, metrics: Metrics, broken: Callable[[], None]) -> None:
+        self.holding = holding
+        self._broken = broken
+        self.ended = False
+        self._metrics = metrics
+
+    @property
+    def position(self) -> int | None:
+        return None if self.ended else self.holding.lane.position
+
+    @property
+    def congested(self) -> bool:
+        return self.holding.outbox.load > _LANE_BACKLOG
+
+    def apply(self, entry: Entry) -> None:
+        self.measure(self.holding.lane.apply, entry)
+
+    def measure(self, step: Callable[[Entry], None], entry: Entry) -> None:
+        lane, outbox = self.holding.lane, self.holding.outbox
+        cycles, loud, began = lane.cycles, outbox.loud_cycles, perf_counter()
+        try:
+            step(entry)
+        except Exception:
+            _log.exception("lane %d cannot go on here, at message %d of the feed", lane.id, entry.seq)
+            self._broken()
+        if (cycles := lane.cycles - cycles) > 0 and self.holding.owned:
+            self._metrics.duration.observe((perf_counter() - began) / cycles, cycles)
+            quiet = cycles - (
+                outbox.loud_cycles - loud
+            )  # the others are measured when their outputs are stored
+            self._metrics.latency.observe(time.time() - entry.stamp / SECOND, max(quiet, 0))
+
+
+class ProgramTrack:
+    def __init__(self, lane: LaneTrack, key: str, hosted: Hosted) -> None:
+        self._lane, self._key, self._hosted = lane, key, hosted
+        self._ended = False
+
+    @property
+    def position(self) -> int | None:
+        # Once ended it stays so: if the program falls behind again, its cursor may be past its place.
+        self._ended |= self._lane.ended or self._lane.holding.lane.behind.get(self._key) is not self._hosted
+        return None if self._ended else self._hosted.standing.position
+
+    @property
+    def congested(self) -> bool:
+        return self._lane.holding.outbox.load > _CATCH_UP_BACKLOG
+
+    def apply(self, entry: Entry) -> None:
+        self._lane.measure(self._step, entry)
+
+    def _step(self, entry: Entry) -> None:
+        self._lane.holding.lane.apply_apart(self._hosted, entry)

@@ -1,0 +1,71 @@
+"""The catalogue's entries, and the commands that carry their changes into the feed."""
+
+from typing import Any, Literal
+
+import msgspec
+
+Action = Literal["submit", "pause", "resume", "resume_silently", "remove"]
+
+
+class Command(msgspec.Struct, frozen=True):
+    """Idempotent: a lane ignores a number that it has passed, so anyone may send one again."""
+
+    team: str
+    name: str
+    uid: str
+    number: int
+    action: Action
+    revision: int
+    definition: Any = None
+    # For each feed subject with `start: last`: the position of its last message when this was sent, or 0.
+    last_seen: dict[str, int] = {}
+
+
+class Listing(msgspec.Struct, frozen=True):
+    """A name's latest change. It outlives a removal, so that the name keeps its lane and its numbering."""
+
+    team: str
+    name: str
+    lane: int
+    uid: str
+    number: int
+    action: Action
+    revision: int
+    definition: Any  # None once removed
+    paused: bool = False
+    sent: bool = False  # its command is in the feed
+
+    @property
+    def removed(self) -> bool:
+        return self.definition is None
+
+    def command(self, last_seen: dict[str, int]) -> Command:
+        definition = self.definition if self.action == "submit" else None
+        return Command(
+            self.team, self.name, self.uid, self.number, self.action, self.revision, definition, last_seen
+        )
+
+    def followed_by(self, action: Action, **changes: Any) -> "Listing":
+        return msgspec.structs.replace(self, number=self.number + 1, action=action, sent=False, **changes)
+
+
+def created(team: str, name: str, lane: int, uid: str, definition: Any) -> Listing:
+    return Listing(team, name, lane, uid, 1, "submit", 1, definition)
+
+
+def resubmitted(listing: Listing, fresh_uid: str, definition: Any) -> Listing:
+    if listing.removed:
+        return listing.followed_by("submit", uid=fresh_uid, revision=1, definition=definition, paused=False)
+    return listing.followed_by("submit", revision=listing.revision + 1, definition=definition)
+
+
+def paused(listing: Listing) -> Listing:
+    return listing.followed_by("pause", paused=True)
+
+
+def resumed(listing: Listing, *, silently: bool) -> Listing:
+    return listing.followed_by("resume_silently" if silently else "resume", paused=False)
+
+
+def removed(listing: Listing) -> Listing:
+    return listing.followed_by("remove", definition=None, paused=False)

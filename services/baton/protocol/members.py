@@ -1,0 +1,73 @@
+"""Heartbeats. They decide only when a lane moves: a wrong suspicion costs a move, and never a result."""
+
+from typing import Final
+
+import msgspec
+
+HEARTBEAT_SECONDS: Final = 0.2
+SILENCE_SECONDS: Final = 1.0
+
+
+class Member(msgspec.Struct, frozen=True):
+    """An executor's whole standing, so that no heartbeat depends on an earlier one."""
+
+    id: str
+    release: str
+    joined: int
+    draining: bool = False
+    left: bool = False
+    lanes: dict[int, int] = {}  # those that it owns -> their epochs
+    offers: dict[int, str] = {}  # those that it would hand over -> to whom
+    shadows: dict[int, bool] = {}  # those that it runs silently -> whether it has caught up
+    programs: int = 0
+
+
+class Roster:
+    """Who is alive. Silence is timed by one's own heartbeat's echo, so a deaf executor accuses no one."""
+
+    def __init__(self, me: str) -> None:
+        self._me = me
+        self._heard: dict[str, tuple[Member, float]] = {}
+        self._departed: dict[str, float] = {}
+        self._echo = self._listening_since = float("-inf")
+
+    def hear(self, member: Member, now: float) -> None:
+        if member.id == self._me:
+            if now - self._echo > SILENCE_SECONDS / 2:
+                self._listening_since = now
+            self._echo = now
+            self._forget_silent()
+        elif member.left:
+            self._heard.pop(member.id, None)
+            self._departed[member.id] = now
+        else:
+            self._heard[member.id] = member, now
+
+    def _forget_silent(self) -> None:
+        if self.listened() >= SILENCE_SECONDS:
+            since = self._echo - SILENCE_SECONDS
+            self._heard = {id: heard for id, heard in self._heard.items() if heard[1] > since}
+            self._departed = {id: when for id, when in self._departed.items() if when > since}
+
+    def listened(self) -> float:
+        """For how long it has heard the fleet without a break."""
+        return self._echo - self._listening_since if self._heard_itself() else 0.0
+
+    def _heard_itself(self) -> bool:
+        return self._echo > float("-inf")
+
+    def peers(self) -> dict[str, Member]:
+        return {id: member for id, (member, _) in self._heard.items()}
+
+    def is_gone(self, id: str) -> bool:
+        return id not in self._heard and (id in self._departed or self.listened() >= SILENCE_SECONDS)
+
+
+def owners(members: list[Member]) -> dict[int, Member]:
+    """For each lane, the member that owns it in the latest epoch."""
+    found: dict[int, Member] = {}
+    for member in members:
+        for lane, epoch in member.lanes.items():
+            if lane not in found or found[lane].lanes[lane] < epoch:
+                found[lane] = member
+    return found

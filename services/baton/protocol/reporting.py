@@ -1,0 +1,65 @@
+"""Tells how a hosted program stands."""
+
+from typing import Final
+
+import msgspec
+
+from baton.graph.times import NEVER
+from baton.protocol import codec
+from baton.protocol.holding import Holding
+from baton.protocol.hosted import Hosted
+from baton.protocol.reports import ProgramReport, State
+from baton.runtime.instance import UNSTARTED
+
+_BRIEF_NAMES: Final = 8
+_MOST_BYTES: Final = 900_000  # a report is one NATS message
+
+
+def brief_report(hosted: Hosted, holding: Holding) -> ProgramReport:
+    standing, instance = hosted.standing, hosted.instance
+    return ProgramReport(
+        standing.name,
+        standing.uid,
+        standing.revision,
+        _state(hosted),
+        instance.cycle,
+        None if instance.clock == UNSTARTED else instance.clock,
+        _waiting_for(hosted)[:_BRIEF_NAMES],
+        sum(holding.outbox.seqs.get(standing.uid, {}).values()),
+        sum(instance.failures.values()),
+        standing.bad_messages,
+        standing.lost_messages,
+        0 if standing.position is None else holding.lane.position - standing.position,
+    )
+
+
+def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
+    standing, instance = hosted.standing, hosted.instance
+    report = msgspec.structs.replace(
+        brief_report(hosted, holding),
+        waiting_for=_waiting_for(hosted),
+        next_timer=None if (due := instance.next_due()) == NEVER else due,
+        stale=[id for id, producer in instance.producers.items() if producer.stale],
+        seqs=holding.outbox.seqs.get(standing.uid, {}),
+        errors_by_node=instance.failures,
+        missed_outputs=instance.missed,
+        last_error=str(standing.last_error) if standing.last_error else None,
+        last_bad_message=standing.last_bad_message,
+        pause_error=standing.pause.error if standing.pause else None,
+        table=standing.pause.table if standing.pause else {},
+    )
+    return report if len(codec.encode(report)) < _MOST_BYTES else msgspec.structs.replace(report, table={})
+
+
+def _state(hosted: Hosted) -> State:
+    if pause := hosted.standing.pause:
+        return "failed" if pause.error else "paused"
+    return "catching_up" if hosted.catching_up else "running"
+
+
+def _waiting_for(hosted: Hosted) -> list[str]:
+    return [
+        id
+        for id, producer in hosted.instance.producers.items()
+        if (producer in producer.group.awaited if producer.group.awaited else not producer.passive)
+    ]

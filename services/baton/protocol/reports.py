@@ -1,0 +1,45 @@
+"""What gateways ask executors, and the answers. None of it is stored."""
+
+from typing import Any, Literal
+
+import msgspec
+
+State = Literal["running", "catching_up", "paused", "failed"]
+
+
+class Question(msgspec.Struct, frozen=True):
+    lane: int
+    through: int  # answer once the lane has read this far, or after a moment anyway
+    team: str
+    name: str | None = None  # all of the team's programs, in brief, if None
+
+
+class ProgramReport(msgspec.Struct, frozen=True):
+    name: str
+    uid: str
+    revision: int
+    state: State  # `failed` is paused by an error
+    cycle: int  # -1 before the start
+    clock: int | None
+    waiting_for: list[str]  # the producers whose ticks would let it cycle
+    emitted: int
+    errors: int
+    bad_messages: int
+    lost_messages: int
+    unread: int  # how far it is behind its lane, in messages of the whole feed
+    # The rest is left out of a brief report.
+    next_timer: int | None = None
+    stale: list[str] = []
+    seqs: dict[str, int] = {}
+    errors_by_node: dict[str, int] = {}
+    missed_outputs: dict[str, int] = {}  # `when` was true and `x` absent
+    last_error: str | None = None
+    last_bad_message: str | None = None
+    pause_error: str | None = None
+    table: dict[str, dict[str, Any]] = {}  # of a failed program, up to the node that failed
+
+
+class LaneReport(msgspec.Struct, frozen=True):
+    executor: str
+    position: int
+    programs: list[ProgramReport] | None  # None if this executor does not own the lane

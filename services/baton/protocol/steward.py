@@ -1,0 +1,116 @@
+"""Decides which lanes an executor shadows, claims and hands over.
+
+A planned move: the owner takes a checkpoint and *offers* the lane; the heir loads it as a *shadow* and says
+when it has caught up; the owner commits a *baton*. Only a lane that no living member owns is *claimed*.
+"""
+
+from typing import Final
+
+from baton.protocol.directory import Directory
+from baton.protocol.holding import Event, Holding, Identity, Role
+from baton.protocol.members import HEARTBEAT_SECONDS, SILENCE_SECONDS, Member, Roster, owners
+from baton.protocol.placement import place
+
+MOVES_AT_ONCE: Final = 2
+
+
+class Steward:
+    """The caller loads and drops lanes as `decide` says, and keeps `holdings` and `caught_up` true."""
+
+    def __init__(self, me: Identity, joined: int) -> None:
+        self.me = me
+        self.roster = Roster(me.id)
+        self.directory = Directory()
+        self.holdings: dict[int, Holding] = {}
+        self.loading: set[int] = set()
+        self.caught_up: set[int] = set()
+        self.draining = False
+        self.impatient = False  # it can wait no longer for heirs
+        self._joined = joined
+        self._heirs: dict[int, str | None] = {}
+        self._unowned_since: dict[int, float] = {}
+
+    @property
+    def introduced(self) -> bool:
+        """Whether it has listened long enough to know the other members, who answer a newcomer at once."""
+        return self.roster.listened() >= HEARTBEAT_SECONDS / 2
+
+    def heartbeat(self) -> Member:
+        owned = {lane: holding for lane, holding in self.holdings.items() if holding.owned}
+        offers = {
+            lane: heir
+            for lane, heir in self._heirs.items()
+            if heir and lane in owned and not owned[lane].checkpoint_wanted
+        }
+        shadows = {
+            lane: lane in self.caught_up for lane in (*self.loading, *self.holdings) if lane not in owned
+        }
+        lanes = {lane: holding.record.epoch for lane, holding in owned.items()}
+        programs = sum(len(holding.lane.programs) for holding in owned.values())
+        return Member(*self.me, self._joined, self.draining, False, lanes, offers, shadows, programs)
+
+    def decide(self, now: float) -> set[int]:
+        """Set the holdings' intentions, and give the lanes that this executor should hold."""
+        me = self.heartbeat()
+        members = self.roster.peers() | {me.id: me}
+        owner_of = owners(list(members.values()))
+        for lane, epoch in me.lanes.items():
+            if owner_of[lane].lanes[lane] > epoch:
+                self.holdings[lane].move(Event.OUTRANKED)
+        weights = {lane: entry.weight + 1 for lane, entry in self.directory.lanes.items()}
+        held = _held(members, owner_of)
+        placed = place(list(members.values()), weights, held)
+        self._hand_over(members, placed)
+        unowned = weights.keys() - owner_of.keys()
+        self._unowned_since = {lane: self._unowned_since.get(lane, now) for lane in unowned}
+        mine = {lane for lane in unowned if held.get(lane, placed.get(lane)) == me.id}
+        if not self.introduced:
+            mine &= me.shadows.keys()
+        for lane in mine & self.holdings.keys():
+            self._claim(self.holdings[lane], now - self._unowned_since[lane])
+        offered = {lane for lane, owner in owner_of.items() if owner.offers.get(lane) == me.id}
+        if self.draining:  # a baton may already be on its way to a shadow, so those are kept
+            offered &= me.shadows.keys()
+        if self.impatient:
+            mine = offered = set()
+        return (
+            mine
+            | offered
+            | {lane for lane, holding in self.holdings.items() if holding.wants_commit or holding.owned}
+        )
+
+    def _claim(self, holding: Holding, unowned_for: float) -> None:
+        named = holding.record.owner
+        # A living executor that is named but does not own the lane has missed its baton or lost its copy.
+        if holding.role is Role.SHADOW and (
+            named is None or self.roster.is_gone(named) or unowned_for > SILENCE_SECONDS
+        ):
+            holding.move(Event.CLAIM)
+
+    def _hand_over(self, members: dict[str, Member], placed: dict[int, str]) -> None:
+        takers = set() if self.impatient else {id for id, member in members.items() if not member.draining}
+        owned = {lane: holding for lane, holding in self.holdings.items() if holding.owned}
+        self._heirs = {
+            lane: heir
+            for lane, heir in self._heirs.items()
+            if lane in owned
+            and (owned[lane].role is Role.PASSING or (heir in takers if heir else not takers))
+        }
+        for lane, holding in sorted(owned.items()):
+            if holding.role is not Role.OWNER:
+                continue
+            if lane not in self._heirs:
+                if self.draining and not takers:
+                    self._heirs[lane], holding.checkpoint_wanted = None, True
+                elif placed.get(lane, self.me.id) != self.me.id and len(self._heirs) < MOVES_AT_ONCE:
+                    self._heirs[lane], holding.checkpoint_wanted = placed[lane], True
+            elif not holding.checkpoint_wanted:
+                heir = self._heirs[lane]
+                if heir is None or members[heir].shadows.get(lane):
+                    holding.pass_to(heir)
+
+
+def _held(members: dict[str, Member], owner_of: dict[int, Member]) -> dict[int, str]:
+    """Where each lane is, or is about to be."""
+    held = {lane: id for id in sorted(members) for lane in members[id].shadows}
+    return held | {lane: owner.offers.get(lane, owner.id) for lane, owner in owner_of.items()}

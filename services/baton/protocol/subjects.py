@@ -1,0 +1,48 @@
+"""The fleet's streams and subjects."""
+
+from typing import Final
+
+DEFAULT_TEAM: Final = "default"
+
+FEED_STREAM: Final = "BATON_FEED"
+OUT_STREAM: Final = "BATON_OUT"
+CATALOGUE_STREAM: Final = "BATON_CATALOGUE"
+CHECKPOINT_STREAM: Final = "BATON_CHECKPOINTS"
+
+CLOCK: Final = "baton.clock"
+COMMANDS: Final = "baton.command."
+DIRECTORY: Final = "baton.catalogue.lanes"
+MEMBERS: Final = "baton.fleet.members"
+
+
+def feed(team: str, subject: str) -> str:
+    return f"baton.feed.{team}.{subject}"
+
+
+def command(lane: int) -> str:
+    return f"{COMMANDS}{lane}"
+
+
+def output(team: str, program: str, node: str) -> str:
+    return f"baton.out.{team}.{program}.{node}"
+
+
+def journal(lane: int) -> str:
+    return f"baton.journal.{lane}"
+
+
+def committed_as(subject: str) -> str:
+    """Where a commit is sent. The stream rewrites it, so subscribers never see one that was refused."""
+    return f"baton_commit.{subject.removeprefix('baton.')}"
+
+
+def listing(team: str, name: str) -> str:
+    return f"baton.catalogue.program.{team}.{name}"
+
+
+def checkpoint(lane: int) -> str:
+    return f"baton.checkpoint.{lane}"
+
+
+def questions(executor: str) -> str:
+    return f"baton.fleet.ask.{executor}"

@@ -1,0 +1,184 @@
+"""A connection to NATS, and the few JetStream calls that Baton makes."""
+
+import asyncio
+import base64
+import logging
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Final, TypeVar
+
+import msgspec
+import nats.errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from baton.graph.times import parse_time
+from baton.protocol.entries import Entry
+from baton.store.errors import ConflictError, StoreError, UnusableError
+
+OLDEST_SERVER: Final = (2, 15)
+TIMEOUT_SECONDS: Final = 5.0
+EXPECT_LAST: Final = "Nats-Expected-Last-Subject-Sequence"
+
+_T = TypeVar("_T")
+_CONFLICTS: Final = (10071, 10164)
+_NO_SUCH_MESSAGE: Final = 10037
+_log: Final = logging.getLogger(__name__)
+
+
+class _Client(Client):
+    def _build_message(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: Any) -> Any:
+        # A publisher's subject may be any bytes, and nats-py stops reading for good if they are no UTF-8.
+        subject_text, reply_text = subject.decode(errors="replace"), reply.decode(errors="replace")
+        return Msg(_client=self, subject=subject_text, reply=reply_text, data=data, headers=headers, _sid=sid)
+
+    @property
+    def server_info(self) -> dict[str, Any]:
+        return self._server_info
+
+
+def without_credentials(url: str) -> str:
+    return re.sub(r"(^|,|//)[^/,]*@", r"\1", url)
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except (nats.errors.Error, OSError) as error:
+        raise StoreError(f"NATS: {str(error).removeprefix('nats: ') or 'no answer in time'}") from None
+
+
+class Connection:
+    def __init__(self) -> None:
+        self.client = _Client()
+        self.reconnections = 0
+        self._last_error: Exception | None = None
+
+    async def open(self, url: str, name: str) -> None:
+        """Connect to one of a comma-separated list of servers. Once connected, it reconnects for ever."""
+        where = without_credentials(url)
+        try:
+            await self.client.connect(
+                [each if "://" in each else f"nats://{each}" for each in url.split(",")],
+                name=name,
+                error_cb=self._note_error,
+                reconnected_cb=self._note_reconnection,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0.1,  # type: ignore[arg-type]
+                ping_interval=2,
+                max_outstanding_pings=5,
+                pending_size=16 * 2**20,
+            )
+        except (nats.errors.Error, OSError, ValueError) as error:
+            cause = str(self._last_error or error).removeprefix("nats: ") or "no answer in time"
+            if "authorization" in cause.lower():
+                raise UnusableError(
+                    f"NATS at {where} refused the credentials; check them in --nats"
+                ) from None
+            raise StoreError(
+                f"cannot reach NATS at {where} ({cause}); check --nats, or start one with `baton up`"
+            ) from None
+        self.client.options["max_reconnect_attempts"] = -1
+        if problem := self._unsuitability():
+            await self.close()
+            raise UnusableError(f"NATS at {where} {problem}")
+
+    def _unsuitability(self) -> str | None:
+        info = self.client.server_info
+        if tuple(map(int, re.findall(r"\d+", info["version"])[:2])) < OLDEST_SERVER:
+            oldest = ".".join(map(str, OLDEST_SERVER))
+            return f"is version {info['version']}, too old for atomic commits; upgrade nats-server to {oldest} or newer"
+        if not info.get("jetstream"):
+            return "has JetStream switched off; start nats-server with --jetstream"
+        if info["max_payload"] < 2**20:
+            return f"takes messages of only {info['max_payload']:,} bytes; set its max_payload to 1MB or more"
+        return None
+
+    async def _note_error(self, error: Exception) -> None:
+        if self.client.is_connected or (self.client.is_reconnecting and self._last_error is None):
+            _log.warning("NATS: %s", error or repr(error))
+        self._last_error = error
+
+    async def _note_reconnection(self) -> None:
+        _log.info("connected to NATS again")
+        self._last_error = None
+        self.reconnections += 1
+
+    async def close(self) -> None:
+        with suppress(nats.errors.Error, OSError):
+            if self.client.is_connected:
+                await self.client.flush(1)
+        with suppress(nats.errors.Error, OSError):
+            await self.client.close()
+
+    async def send(self, subject: str, data: bytes = b"") -> None:
+        with translated():
+            await self.client.publish(subject, data)
+
+    async def listen(
+        self, subject: str, hear: Callable[[Msg], Awaitable[None]]
+    ) -> Callable[[], Awaitable[None]]:
+        """Subscribe; the result ends the subscription."""
+        with translated():
+            subscription = await self.client.subscribe(subject, cb=hear)
+
+        async def stop() -> None:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+
+        return stop
+
+    async def request(
+        self,
+        subject: str,
+        data: bytes,
+        headers: dict[str, str] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> bytes:
+        with translated():
+            return (await self.client.request(subject, data, timeout, headers=headers)).data
+
+    async def call(self, operation: str, **arguments: Any) -> dict[str, Any]:
+        """One call of JetStream's API."""
+        body = msgspec.json.encode(arguments) if arguments else b""
+        return answer(await self.request(f"$JS.API.{operation}", body))
+
+    async def append(self, subject: str, data: bytes, *, after: int | None = None) -> int:
+        """Store a message and give its position; with `after`, only if that is still the subject's last."""
+        headers = None if after is None else {EXPECT_LAST: str(after)}
+        return int(answer(await self.request(subject, data, headers))["seq"])
+
+    async def get(self, stream: str, **which: Any) -> Entry | None:
+        """One stored message. The stream's leader answers, since a replica may not have it yet."""
+        try:
+            found = (await self.call(f"STREAM.MSG.GET.{stream}", **which))["message"]
+        except StoreError as error:
+            if error.code == _NO_SUCH_MESSAGE:
+                return None
+            raise
+        return Entry(
+            found["seq"], parse_time(found["time"]), found["subject"], base64.b64decode(found.get("data", ""))
+        )
+
+    async def last_position(self, stream: str) -> int:
+        return int((await self.call(f"STREAM.INFO.{stream}"))["state"]["last_seq"])
+
+
+def answer(reply: bytes) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.json.decode(reply)
+    if error := fields.get("error"):
+        kind = ConflictError if error.get("err_code") in _CONFLICTS else StoreError
+        raise kind(f"JetStream: {error.get('description')}", error.get("err_code", 0))
+    return fields
+
+
+async def persistently(attempt: Callable[[], Awaitable[_T]]) -> _T:
+    """Try until NATS answers."""
+    while True:
+        try:
+            return await attempt()
+        except StoreError as error:
+            _log.debug("trying again: %s", error)
+            await asyncio.sleep(0.1)
