@@ -46,9 +46,9 @@ def compile_program(definition: Value) -> Compiled:
     try:
         shape = shape_of(tuple(node.outline for node in program.nodes.values()))
     except ShapeError as error:
-        raise ProgramError(*faults, *_placed(error.findings, program)) from None
-    if "trigger" not in definition:
-        faults += trigger_faults(program, shape.plan)
+        faults += _placed(error.findings, program)
+        raise ProgramError(*faults, *trigger_faults(program, error.groups)) from None
+    faults += trigger_faults(program, shape.plan.groups)
     if faults:
         raise ProgramError(*faults)
     return Compiled(program, shape)

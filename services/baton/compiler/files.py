@@ -34,16 +34,16 @@ def compile_files(files: Iterable[tuple[str, bytes]], *, distinct_names: bool = 
 
 def _compile(document: Document, seen: dict[str, Document], report: Report) -> None:
     faults = list(document.faults)
+    name, at = isinstance(document.data, dict) and document.data.get("name"), Place(("name",))
+    if isinstance(name, str) and (earlier := seen.setdefault(name, document)) is not document:
+        faults.append(
+            Fault(at, f"the name '{name:.60}' is also used at {earlier.file}:{earlier.locate(at)[0]}")
+        )
     try:
         compiled = compile_program(document.data)
     except ProgramError as error:
         faults += error.faults
     else:
-        name, at = compiled.program.name, Place(("name",))
-        if (earlier := seen.setdefault(name, document)) is not document:
-            faults.append(
-                Fault(at, f"the name '{name}' is also used at {earlier.file}:{earlier.locate(at)[0]}")
-            )
         report.programs.append(compiled)
         report.warnings += _described(document, compiled.warnings(), "warning: ")
     report.faults += _described(document, faults)

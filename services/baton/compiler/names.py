@@ -5,6 +5,8 @@ import keyword
 from collections.abc import Hashable
 from typing import Any
 
+from baton.graph.types import Type
+
 
 class Names:
     """Gives each thing one name: the one asked for, with a number added if that is taken."""
@@ -32,7 +34,7 @@ class Layout:
         self._attributes = Names()
         self._globals = Names("t", "ran", "now", "fault", "log", "cycle", "rest", *dir(builtins))
         self.ports: dict[str, dict[str, str]] = {}  # node -> port -> attribute
-        self.literals: dict[str, tuple[str, int]] = {}  # attribute -> node, index
+        self.literals: dict[str, tuple[str, int, Type]] = {}  # attribute -> node, index, type
         self.settings: dict[str, tuple[str, str]] = {}  # attribute -> node, setting
         self.slices: dict[str, tuple[str, str]] = {}  # node -> the attributes of its floats and ints
         self.objects: dict[str, Any] = {}
@@ -44,9 +46,9 @@ class Layout:
         self.ports.setdefault(node, {})[port] = name
         return name
 
-    def literal(self, node: str, index: int) -> str:
-        name = self._attributes.of(("literal", node, index), f"{node}_literal{index}")
-        self.literals[name] = node, index
+    def literal(self, node: str, index: int, of: Type) -> str:
+        name = self._attributes.of(("literal", node, index, of), f"{node}_literal{index}")
+        self.literals[name] = node, index, of
         return name
 
     def setting(self, node: str, setting: str) -> str:

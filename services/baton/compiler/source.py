@@ -47,12 +47,11 @@ def write_module(plan: Plan, layout: Layout) -> str:
             if not isinstance(rule.term, Emit):
                 layout.port(node.id, rule.port)
     cycle = _body(
-        (
-            node.runs_on,
-            _lines(node, [(r.port, r.term) for r in node.rules if r.late == late], layout, counted=True),
-        )
-        for late in (False, True)
-        for node in nodes
+        [
+            *(_running(node, layout, late=False) for node in nodes),
+            *(_running(node, layout, late=True) for node in nodes),
+            *(_showing(node, node.follows, node.rules, layout) for node in nodes if node.follows),
+        ]
     )
     rest = _body(block for node in nodes for block in _resting(node, layout))
     attributes = textwrap.fill(" ".join(f'"{name}",' for name in layout.attributes()), 100)
@@ -64,13 +63,22 @@ def write_module(plan: Plan, layout: Layout) -> str:
     )
 
 
+def _running(node: PlannedNode, layout: Layout, *, late: bool) -> Block:
+    terms = [(rule.port, rule.term) for rule in node.rules if rule.late == late]
+    return node.runs_on, _lines(node, terms, layout, counted=True)
+
+
+def _showing(node: PlannedNode, mask: int, rules: Iterable[Rule], layout: Layout) -> Block:
+    terms = [(rule.port, rule.resting) for rule in rules if rule.resting]
+    return mask, _lines(node, terms, layout, counted=False)
+
+
 def _resting(node: PlannedNode, layout: Layout) -> Iterator[Block]:
     def ends(rule: Rule) -> bool:
         return rule.pulse or not node.kind.stateful
 
     for with_pulse, rules in groupby(sorted(node.rules, key=ends), ends):
-        terms = [(rule.port, rule.resting) for rule in rules if rule.resting]
-        yield START | (node.rests_on if with_pulse else 0), _lines(node, terms, layout, counted=False)
+        yield _showing(node, START | (node.rests_on if with_pulse else 0), rules, layout)
 
 
 def _lines(
@@ -81,8 +89,8 @@ def _lines(
         writer.rule(port, term)
     lines = writer.lines
     if writer.fallible:
-        ports = " = ".join(f"t.{name}" for name in layout.ports[node.id].values())
-        lines += ["if fault[0]:", f"    {ports} = None"]
+        ports = "".join(f"t.{name} = " for name in layout.ports[node.id].values())
+        lines += ["if fault[0]:", f"    {ports}None"]
         lines += [f"    log.fail({node.id!r}, fault[0])"] if counted else []
         lines += ["    fault[0] = 0"]
     return [f"# {node.id}: {node.kind.name}", *lines] if lines else []

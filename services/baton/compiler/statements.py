@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from baton.compiler.names import Layout
 from baton.graph import elementwise
 from baton.graph import terms as t
 from baton.graph.inference import Attempt, Call
 from baton.graph.terms import Term
+
+_MOST_BRACKETS: Final = 100  # in one expression; Python's parser bounds their nesting
 
 
 class Code(NamedTuple):
@@ -26,6 +28,10 @@ class Code(NamedTuple):
 
 def _maybe(name: str) -> Code:
     return Code(name, (name,))
+
+
+def _is_leaf(term: Term) -> bool:
+    return not getattr(term, "items", ())
 
 
 def _needs(codes: Iterable[Code]) -> tuple[str, ...]:
@@ -70,14 +76,32 @@ class Writer:
         return _maybe(name) if code.needs else Code(name)
 
     def _value(self, term: Term) -> str:
-        return "None" if term == t.ABSENT else self._code(term).or_none
+        """An expression that gives None for an absent value."""
+        match term:
+            case t.Fixed(None):
+                return "None"
+            case Call():
+                return self._call(term).or_none
+            case t.First((only, t.Fixed(None))):
+                return self._value(only)
+            case t.First((wanted, other)) if _is_leaf(other):
+                code = self._named(wanted)
+                return (
+                    f"{self._value(other)} if {code.text} is None else {code.text}"
+                    if code.needs
+                    else code.text
+                )
+        return self._code(term).or_none
 
     def _assign(self, target: str, term: Term) -> None:
         if not isinstance(term, t.Choice):
             self._line(f"{target} = {self._value(term)}")
             return
         condition, then, otherwise = term.items
-        truth = self._named(condition)
+        truth = self._code(condition) if isinstance(condition, t.Present) else self._named(condition)
+        if otherwise == t.ABSENT and _is_leaf(then):
+            self._line(f"{target} = {self._value(then)} if {truth.text} else None")
+            return
         with self._block(f"if {truth.text}"):
             self._assign(target, then)
         if truth.needs and otherwise != t.ABSENT:
@@ -93,8 +117,8 @@ class Writer:
                 return _maybe(f"t.{layout.port(other, port)}")
             case t.Own(port):
                 return _maybe(f"t.{layout.port(node, port)}")
-            case t.Literal(index):
-                return Code(f"t.{layout.literal(node, index)}")
+            case t.Literal(index, of):
+                return Code(f"t.{layout.literal(node, index, of)}")
             case t.Set(name):
                 return Code(f"t.{layout.setting(node, name)}")
             case t.Fixed(None):
@@ -123,7 +147,11 @@ class Writer:
             case Attempt((item,)):
                 return self._attempt(item)
             case Call():
-                return self._call(term)
+                code = self._call(term)
+                if term.overload.optional or code.text.count("(") > _MOST_BRACKETS:
+                    self._line(f"{(name := self._local())} = {code.or_none}")
+                    return _maybe(name)
+                return code
         raise AssertionError(term)
 
     def _first(self, items: Sequence[Term]) -> Code:
@@ -160,7 +188,7 @@ class Writer:
         name = overload.function.__name__.strip("_")
         name = name if name.isidentifier() else f"convert_for_{self._node}"
         if any(call.depths):
-            self.fallible = True
+            self.fallible |= "fault" in overload.buffers or any(overload.lenient)
             along = elementwise.Broadcast(overload, call.depths, tolerant=call.tolerant)
             text = f"{self._layout.refer(along, f'{name}_each')}({', '.join([self._fault, *arguments])})"
         elif overload.inline:
@@ -172,11 +200,7 @@ class Writer:
                 for buffer in overload.buffers
             ]
             text = f"{self._layout.refer(overload.function, name)}({', '.join([*buffers, *arguments])})"
-        code = Code(text, _needs(strict))
-        if overload.optional or len(text) > 400:  # Python's parser bounds the nesting of brackets
-            self._line(f"{(result := self._local())} = {code.or_none}")
-            return _maybe(result)
-        return code
+        return Code(text, _needs(strict))
 
     def _emit(self, x: Term, condition: Term = t.TRUE) -> None:
         with self._block(f"if {self._named(condition).text}") if condition != t.TRUE else nullcontext():

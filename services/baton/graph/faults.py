@@ -20,7 +20,12 @@ class Fault(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.place.path)) or 'program'}: {self.cause}"
+        return printable(f"{'.'.join(map(str, self.place.path)) or 'program'}: {self.cause}")
+
+
+def printable(text: str) -> str:
+    """A message quotes the user's text, and must stay one line that does nothing to a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 class ProgramError(Exception):
@@ -33,11 +38,15 @@ def fault(place: Place, cause: str) -> ProgramError:
     return ProgramError(Fault(place, cause))
 
 
+def nearest(word: object, choices: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(f"{word!s:.200}".lower(), choices, n=1)), None)
+
+
 def suggest(word: object, choices: Iterable[str], *, or_list: str = "") -> str:
     """The end of a message: the nearest choice or else, after the words `or_list`, all of them."""
     choices = list(choices)
-    if near := difflib.get_close_matches(str(word).lower(), choices, n=1):
-        return f"; did you mean '{near[0]}'?"
+    if near := nearest(word, choices):
+        return f"; did you mean '{near}'?"
     return f"; {or_list} {listed(choices)}" if or_list and choices else ""
 
 

@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 import yaml
 
 from baton.graph import limits
-from baton.graph.faults import Fault, Path, Place
+from baton.graph.faults import Fault, Path, Place, printable
 from baton.graph.types import Value
 
 # PyYAML's own loader reads YAML 1.1, where `no` is false and `010` is 8. Only its parser is used.
@@ -21,7 +21,7 @@ _CORE_SCHEMA: Final[tuple[tuple[re.Pattern[str], Callable[[str], Value]], ...]] 
     (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
     (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda text: float(text.replace(".", ""))),
 )
-_JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
+_JSON_ESCAPE: Final = re.compile(r"(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))|\\.")
 
 
 class Position(NamedTuple):
@@ -57,29 +57,33 @@ class Document:
 
     def describe(self, fault: Fault, label: str = "") -> str:
         line, column = self.locate(fault.place)
-        return f"{self.file}:{line}:{column}: {label}{fault.cause}"
+        return f"{self.file}:{line}:{column}: {label}{printable(fault.cause)}"
 
 
-def read_documents(content: bytes, file: str) -> list[Document]:
+def read_documents(content: bytes, file: str) -> Iterator[Document]:
+    """Raises FileError, after giving the programs that come before the trouble."""
     if len(content) > limits.FILE_BYTES:
         raise FileError(f"{file}:1:1: the file is larger than {limits.FILE_BYTES >> 20} MiB")
     try:
         text = content.decode("utf-8-sig")
-        documents = list(_Reader(_join_surrogates(text), file).documents())
+        documents = _Reader(_join_surrogates(text), file).documents()
+        yield next(documents)
+        yield from documents
+    except StopIteration:
+        raise FileError(f"{file}:1:1: the file holds no program") from None
     except UnicodeDecodeError as error:
-        raise FileError(f"{file}:{_at(content, error.start)}: this is not UTF-8; save it as UTF-8") from None
+        raise FileError(
+            f"{file}:{_at(error.object, error.start)}: this is not UTF-8; save it as UTF-8"
+        ) from None
     except yaml.reader.ReaderError as error:
-        raise FileError(f"{file}:{_at(content, error.position)}: {error.reason}") from None
+        raise FileError(f"{file}:{_at(text.encode(), error.position)}: {error.reason}") from None
     except yaml.MarkedYAMLError as error:
         raise FileError(f"{file}:{_explain(error, text)}") from None
-    if not documents:
-        raise FileError(f"{file}:1:1: the file holds no program")
-    return documents
 
 
 def _at(content: bytes, offset: int) -> str:
     lines = content[:offset].split(b"\n")
-    return f"{len(lines)}:{len(lines[-1]) + 1}"
+    return f"{len(lines)}:{len(lines[-1].decode(errors='replace')) + 1}"
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
@@ -147,7 +151,7 @@ class _Reader:
             key = event.value
             if key in found:
                 first = self._document.keys[*path, key].line
-                cause = f"the key '{key}' is repeated; it first stands on line {first}"
+                cause = f"the key '{key:.60}' is repeated; it first stands on line {first}"
                 self._document.faults.append(Fault(Place((*path, key), on_key=True), cause))
             self._document.keys[*path, key] = _position(event)
             found[key] = self._value(next(self._events), (*path, key))
@@ -164,7 +168,7 @@ class _Reader:
 
     def _error(self, event: Any, cause: str) -> FileError:
         line, column, _ = _position(event)
-        return FileError(f"{self._document.file}:{line}:{column}: {cause}")
+        return FileError(f"{self._document.file}:{line}:{column}: {printable(cause)}")
 
 
 def _resolve(text: str) -> Value:

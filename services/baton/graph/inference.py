@@ -44,6 +44,8 @@ def widen(term: Term, narrow: Type, wide: Type) -> Term:
     convert = converter(narrow, wide)
     if convert is None:
         return term
+    if isinstance(term, t.Literal) and wide == NUMBER:
+        return t.Literal(term.index, wide)  # once, as the table is built
     levels = types.depth(narrow)
     if (narrow, wide) == (types.spread_to(INT, levels), types.spread_to(NUMBER, levels)):
         return Call(_TO_NUMBER, (term,), (levels,))
@@ -77,7 +79,7 @@ class Typer:
         match term:
             case t.SpreadOf(at=at):
                 alike, of = _joined(items, at, "the items of a spread")
-                return t.SpreadOf(alike), _bounded(Spread(of), at)
+                return _unless_absent((t.SpreadOf(alike), _bounded(Spread(of), at)), items)
             case t.StructOf(names):
                 of = Struct(tuple(zip(names, (of for _, of in items), strict=True)))
                 return t.StructOf(names, plain), _bounded(of, 0)
@@ -87,7 +89,8 @@ class Typer:
             case t.Present():
                 return t.Present((plain[0],)), BOOL
             case t.Apply(operator, _, at):
-                return _called(self._resolve(operator, [of for _, of in items], at), items)
+                found = self._resolve(operator, [of for _, of in items], at)
+                return _unless_absent(_called(found, items), items)
             case t.Step(kernel):
                 overload = signature(kernel)
                 return _called(Match(overload, overload.parameters, (), overload.result), items)
@@ -114,6 +117,11 @@ class Typer:
             wanted = listed(map(str, counts), "or")
             raise MismatchError(at, f"{operator} takes {wanted} argument(s), not {len(given)}")
         raise MismatchError(at, f"'{operator}' cannot take {listed(map(a, given))}{_advice(given)}")
+
+
+def _unless_absent(result: Typed, items: Sequence[Typed]) -> Typed:
+    """Around a loop, a type guessed from the other operands could be one that cannot widen to the truth."""
+    return (result[0], NOTHING) if any(of == NOTHING for _, of in items) else result
 
 
 def _advice(given: Sequence[Type]) -> str:

@@ -30,6 +30,10 @@ class Scope:
     def wire(self, node: str, port: str | None, place: Place) -> Wire:
         return Wire(node, port or "value", self.at(place))
 
+    def mention_in(self, text: str) -> re.Match[str] | None:
+        """The first `$node` or `$node.port` in a text; group 1 is without the `$`."""
+        return next((each for each in _MENTION.finditer(text) if each[1].partition(".")[0] in self.ids), None)
+
     def literal(self, value: Value, place: Place) -> Literal:
         if type(value) is float and not math.isfinite(value):
             raise fault(place, "a number must be finite")
@@ -68,13 +72,14 @@ def _read_text(raw: str, place: Place, scope: Scope) -> Term:
         return scope.literal(raw[1:], place)
     if wire := _WIRE.fullmatch(raw):
         return scope.wire(wire[1], wire[2], place)
-    for mention in _MENTION.finditer(raw):
-        if mention[1].partition(".")[0] in scope.ids:
-            cause = (
-                f"${mention[1]} is not filled in inside a text; use a text node, "
-                f'{{type: text, text: "... {{{mention[1]}}}"}}, or an expr node to compute'
-            )
-            raise fault(place._replace(offset=mention.start()), cause)
+    if raw.startswith("$") and raw[1:] in scope.ids:  # a bad id is the fault of the node that has it
+        return scope.wire(raw[1:], None, place)
+    if mention := scope.mention_in(raw):
+        cause = (
+            f"${mention[1]} is not filled in inside a text; use a text node, "
+            f'{{type: text, text: "... {{{mention[1]}}}"}}, or an expr node to compute'
+        )
+        raise fault(place._replace(offset=mention.start()), cause)
     if raw.startswith("$"):
         raise fault(place, "a wire is $node or $node.port; write $$ to start a text with $")
     return scope.literal(raw, place)

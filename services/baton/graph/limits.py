@@ -12,6 +12,7 @@ NAME_LENGTH: Final = 128
 SUBJECT_LENGTH: Final = 255
 NESTING: Final = 32
 TYPE_SIZE: Final = 2_000
+BUILT_VALUES: Final = 1_000_000  # in one value that lists and maps put together
 EXPRESSION_LENGTH: Final = 20_000
 EXPRESSION_DEPTH: Final = 160
 FORMAT_WIDTH: Final = 1_000

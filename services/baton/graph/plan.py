@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
-from baton.graph import types, wiring
+from baton.graph import limits, types, wiring
 from baton.graph.faults import suggest
 from baton.graph.inference import MismatchError, Typer, widen
 from baton.graph.kinds import WAKE, Kind, Library, ProducerKind, Rule, Use
 from baton.graph.program import Outline
+from baton.graph.sizes import count_values
 from baton.graph.terms import Emit, Term, Wire, wires
 from baton.graph.types import NOTHING, Type
 from baton.graph.values import a
@@ -27,9 +28,9 @@ class Finding(NamedTuple):
 
 
 class ShapeError(Exception):
-    def __init__(self, findings: Sequence[Finding]) -> None:
+    def __init__(self, findings: Sequence[Finding], groups: Sequence[Sequence[str]]) -> None:
         super().__init__(findings)
-        self.findings = findings
+        self.findings, self.groups = findings, groups
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class PlannedNode:
     bit: int  # set in the cycles that it starts, as a producer or by its timer
     start_bit: int  # for a node downstream of no producer: set in the cycle in which it first runs
     runs_on: int
+    follows: int  # the start cycles that change its inputs without running it
     rests_on: int  # the cycles after which a pulse that it shows has ended
 
 
@@ -68,6 +70,7 @@ class _Planner:
         self._needs: dict[str, dict[str, Wire]] = {id: {} for id in self._outlines}  # within the cycle
         self._rules: dict[str, list[Rule]] = {}
         self._types: dict[tuple[str, str], Type] = {}
+        self._counts: dict[str, int] = {}
 
     def plan(self) -> Plan:
         for outline in self._outlines.values():
@@ -80,11 +83,12 @@ class _Planner:
             use = Use(dict(outline.inputs), dict(outline.settings), self._wired[id])
             self._rules[id] = list(kind.rules(use))
         typed = self._infer(order, readers)
-        if self._findings or len(self._kinds) < len(self._outlines):
-            raise ShapeError(self._findings)
         producers = [id for id, kind in self._kinds.items() if isinstance(kind, ProducerKind)]
+        groups = wiring.group(producers, readers)
+        if self._findings or len(self._kinds) < len(self._outlines):
+            raise ShapeError(self._findings, groups)
         nodes = self._schedule(order, readers, producers, typed)
-        return Plan(nodes, readers, wiring.group(producers, readers), list(self._unused(readers)))
+        return Plan(nodes, readers, groups, list(self._warnings(readers)))
 
     def _connect(self, outline: Outline) -> None:
         late = {port.name for port in outline.kind.inputs if port.late} if outline.kind else set()
@@ -149,6 +153,10 @@ class _Planner:
             if (wanted := declared[name]) and not types.widens(of := typer.typed(term)[1], wanted):
                 cause = f"'{name}' of the {self._kinds[id].name} node '{id}' takes {a(wanted)}, not {a(of)}"
                 raise MismatchError(at, cause + self._advice(of, wanted))
+        count = max([count_values(term, self._counts, self._types) for _, term in outline.inputs], default=1)
+        if count > limits.BUILT_VALUES:
+            raise MismatchError(0, f"the node '{id}' would hold more than {limits.BUILT_VALUES:,} values")
+        self._counts[id] = count
         return [self._type_rule(id, rule, typer) for rule in self._rules[id]]
 
     @staticmethod
@@ -181,6 +189,7 @@ class _Planner:
         # So that an edit can run new ones alone, each stateful node that no producer feeds has its own bit.
         apart = [id for id in order if id not in fed and self._kinds[id].stateful]
         start_bits = {id: START << number for number, id in enumerate(apart, len(bits) + 1)}
+        started = wiring.spread_bits(start_bits, readers, order)
         pulses: dict[tuple[str, str], int] = {}
         nodes = {}
         # Downstream, masks only gain bits; so this is still dependency order, with equal masks side by side.
@@ -194,12 +203,15 @@ class _Planner:
                 rests_on = runs_on
             pulses |= {(id, rule.port): rests_on for rule in typed[id] if rule.pulse or not kind.stateful}
             ports, wired = self._port_types(id), frozenset(self._wired[id])
+            follows = started[id] if id in fed else 0
             nodes[id] = PlannedNode(
-                id, kind, typed[id], ports, wired, bits.get(id, 0), start_bit, runs_on, rests_on
+                id, kind, typed[id], ports, wired, bits.get(id, 0), start_bit, runs_on, follows, rests_on
             )
         return nodes
 
-    def _unused(self, readers: wiring.Edges) -> Iterator[Finding]:
+    def _warnings(self, readers: wiring.Edges) -> Iterator[Finding]:
         for id, rules in self._rules.items():
             if not readers[id] and not any(isinstance(rule.term, Emit) for rule in rules):
                 yield Finding(id, 0, f"nothing uses the node '{id}'; wire it to an output node, or remove it")
+            elif any(rule.late for rule in rules) and self._types[id, "value"] == NOTHING:
+                yield Finding(id, 0, f"the node '{id}' never has a value; give it an 'initial'")

@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple, TypeVar
 import msgspec
 
 from baton.graph import limits, settings
-from baton.graph.faults import Fault, Path, Place, ProgramError, fault, suggest
+from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Scope
 from baton.graph.kinds import Kind, Setting, SettingError, Settings
 from baton.graph.terms import Term
@@ -76,7 +76,11 @@ def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program,
     reader = _Reader(kinds)
     reader.refuse_unknown(definition, (), [*(key.name for key in _KEYS), "nodes"], "a program")
     keys = reader.settings(definition, (), _KEYS, "the program")
-    nodes = reader.attempt(reader.nodes, definition.get("nodes")) or {}
+    if "trigger" in definition or ("trigger",) in reader.misspelt:
+        keys["trigger"] = keys["trigger"] or "any"  # a bad one is a fault already; it is not missing too
+    nodes: dict[str, Node] = {}
+    if "nodes" in definition or ("nodes",) not in reader.misspelt:
+        nodes = reader.attempt(reader.nodes, definition.get("nodes")) or {}
     if not reader.faults and len(msgspec.json.encode(definition)) > limits.PROGRAM_BYTES:
         raise fault(Place(), f"the program is larger than {limits.PROGRAM_BYTES >> 10} KiB as JSON")
     return Program(**keys, nodes=nodes, definition=definition), reader.faults
@@ -86,6 +90,7 @@ class _Reader:
     def __init__(self, kinds: Mapping[str, Kind]) -> None:
         self._kinds = kinds
         self.faults: list[Fault] = []
+        self.misspelt: set[Path] = set()  # the keys that unknown ones seem to mean
 
     def attempt(self, read: Callable[..., _T], *arguments: Any) -> _T | None:
         try:
@@ -96,11 +101,14 @@ class _Reader:
 
     def refuse_unknown(self, raw: dict[str, Value], path: Path, known: list[str], owner: str) -> None:
         for key in raw:
-            if key not in known:
-                cause = f"{owner} has no key '{key}'{suggest(key, known, or_list='its keys are')}"
-                if raw[key] is None and path:
-                    cause += "; between { and }, a text with a comma or colon needs quotes"
-                self.faults.append(Fault(Place((*path, key), on_key=True), cause))
+            if key in known:
+                continue
+            place, cause = Place((*path, key), on_key=True), f"{owner} has no key '{key:.60}'"
+            if near := nearest(key, known):
+                self.misspelt.add((*path, near))
+            elif raw[key] is None and path:  # the text before it is cut short, so reading on would mislead
+                raise fault(place, f"{cause}; between {{ and }}, a text with a comma needs quotes")
+            self.faults.append(Fault(place, cause + suggest(key, known, or_list="its keys are")))
 
     def settings(
         self, raw: dict[str, Value], path: Path, declared: Collection[Setting], owner: str
@@ -119,7 +127,8 @@ class _Reader:
         return found
 
     def _missing(self, path: Path, owner: str, key: str) -> None:
-        self.faults.append(Fault(Place(path, on_key=True), f"{owner} needs '{key}'"))
+        if (*path, key) not in self.misspelt:
+            self.faults.append(Fault(Place(path, on_key=True), f"{owner} needs '{key}'"))
 
     def nodes(self, raw: Value) -> dict[str, Node]:
         if not isinstance(raw, dict) or not raw:
@@ -140,7 +149,7 @@ class _Reader:
         if not _ID.fullmatch(id) or len(id) > limits.NAME_LENGTH:
             self.faults.append(Fault(scope.places[0], _naming_rule("an id", id, "_", _ID)))
         kind = self._kind(id, raw)
-        owner = f"the {kind.name} node '{id}'"
+        owner = f"the {kind.name} node '{id:.{limits.NAME_LENGTH}}'"
         known = ["type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
         self.refuse_unknown(raw, path, known, owner)
         values = self.settings(raw, path, kind.settings, owner)

@@ -16,6 +16,8 @@ from baton.graph.times import format_time, to_datetime
 from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Spread, Type, Value
 
 _FIELD: Final = re.compile(r"\s*([A-Za-z_]\w*)(?:\.(\w+))?\s*")
+# Not those that depend on the machine's zone, locale or C library.
+_TIME_FORMAT: Final = re.compile(r"(?:[^%\0]|%-?[dHIjmMSy]|%[aAbBDefFGpRTuUVwWYzZ%])*")
 _MISSING: Final = "n/a"
 
 
@@ -23,12 +25,15 @@ def read_template(raw: Value, place: Place, scope: Scope) -> Term:
     if not isinstance(raw, str):
         raise fault(place, 'this must be a text in quotes, such as "CPU is {cpu:.1f}"')
     try:
-        pieces = list(string.Formatter().parse(raw))
+        pieces = list(string.Formatter().parse(raw[1:] if raw.startswith("$$") else raw))
     except ValueError as error:
         raise fault(place, f"the text cannot be read: {error}; write {{{{ or }}}} for a brace") from None
     parts: list[Term] = []
     offset = 0
     for words, field, spec, conversion in pieces:
+        if not raw.startswith("$$") and (mention := scope.mention_in(words)) and "{" not in mention[0]:
+            cause = f"a text node fills in {{{mention[1]}}}, not ${mention[1]}"
+            raise fault(place._replace(offset=raw.index(mention[0], offset)), cause)
         if words:
             parts.append(scope.literal(words, place))
         if field is None:
@@ -49,16 +54,24 @@ def formatter(of: Type, spec: str) -> Callable[[Value], str]:
     if any(len(width) > 9 or int(width) > limits.FORMAT_WIDTH for width in re.findall(r"\d+", spec)):
         raise ValueError(f"a width or precision is at most {limits.FORMAT_WIDTH:,}")
     write = _writer(of, spec)
-    return lambda value: _MISSING if value is None else write(value)
+
+    def as_text(value: Value) -> str:
+        return _MISSING if value is None else write(value)
+
+    return as_text
 
 
 def _writer(of: Type, spec: str) -> Callable[[Value], str]:
     if isinstance(of, Spread):
         write = _writer(of.item, spec)
         return lambda items: f"[{', '.join(map(write, items))}]"
+    if of == NOTHING:
+        return str
     if of == TIME:
+        if not _TIME_FORMAT.fullmatch(spec):
+            raise ValueError("a time takes codes such as %Y-%m-%d %H:%M:%S")
         return (lambda time: format(to_datetime(time), spec)) if spec else format_time
-    if of in (NUMBER, INT, NOTHING):
+    if of in (NUMBER, INT):
         if spec.endswith(("c", "n")):  # one can fail, and the other depends on the machine's locale
             raise ValueError(f"the format code '{spec[-1]}' is not offered")
         format(0.0 if of == NUMBER else 0, spec)

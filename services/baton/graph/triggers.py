@@ -1,6 +1,6 @@
 """Checks of a program's producers that depend on their settings, and so not on its shape alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from baton.graph.faults import Fault, Place, listed
 from baton.graph.kinds import ProducerKind
@@ -8,9 +8,8 @@ from baton.graph.plan import Plan
 from baton.graph.program import Program
 
 
-def trigger_faults(program: Program, plan: Plan) -> Iterator[Fault]:
-    """The faults of a program that states no trigger."""
-    for group in plan.groups:
+def trigger_faults(program: Program, groups: Iterable[Sequence[str]]) -> Iterator[Fault]:
+    for group in () if program.trigger else groups:
         active = [id for id in group if not program.nodes[id].settings["passive"]]
         if len({_source(program, id) for id in active}) > 1:
             cause = (

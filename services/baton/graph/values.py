@@ -81,6 +81,8 @@ def _json(raw: Value, nesting: int = 0) -> Value:
     if isinstance(raw, dict | list):
         for item in raw.values() if isinstance(raw, dict) else raw:
             _json(item, nesting + 1)
+    elif type(raw) is float:
+        _require(math.isfinite(raw))
     elif type(raw) is int:
         _require(INT_MIN <= raw < 2**64)  # what a checkpoint can hold
     return raw

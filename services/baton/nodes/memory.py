@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from baton.graph import settings
 from baton.graph.kinds import Input, Kind, Rule, Setting, Use
-from baton.graph.terms import ABSENT, FALSE, Own, Set, apply, first, present, when
+from baton.graph.terms import ABSENT, FALSE, TRUE, Own, Set, apply, first, present, when, wires
 from baton.graph.types import BOOL
 from baton.nodes.registry import node
 
@@ -36,7 +36,11 @@ class Delay(Kind):
 
     def rules(self, use: Use) -> Iterator[Rule]:
         initial = use.inputs.get("initial", ABSENT)
-        yield Rule("value", first(Own("_next"), initial), resting=first(Own("value"), initial))
+        resting = first(Own("value"), initial)
+        if any(wires(initial)):  # it may have been absent as the node last ran, and be present now
+            yield Rule("_ran", TRUE)
+            resting = when(present(Own("_ran")), Own("value"), initial)
+        yield Rule("value", first(Own("_next"), initial), resting)
         yield Rule("_next", first(use.inputs["x"], Own("_next")), late=True)
 
 

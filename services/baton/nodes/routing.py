@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from baton.graph import limits, settings
 from baton.graph.inputs import read_choices
 from baton.graph.kinds import Input, Kind, Rule, Setting, Settings, Use, shown
-from baton.graph.terms import Fixed, Own, SpreadOf, apply, first, present, when
+from baton.graph.terms import Fixed, Own, SpreadOf, Wire, apply, first, present, when
 from baton.graph.types import BOOL, INT
 from baton.nodes.kernels import NO_SUCH_CASE, fail, kernel
 from baton.nodes.registry import node, operator
@@ -57,6 +57,9 @@ class Switch(Kind):
 
     def rules(self, use: Use) -> Iterator[Rule]:
         x, cases = use.inputs["x"], Fixed(use.settings["cases"], INT)
+        if not isinstance(x, Wire):  # or its code would be written out for every case
+            yield shown("_x", x)
+            x = Own("_x")
         yield shown("_case", when(present(x), apply("case", use.inputs["case"], cases)))
         for number, port in enumerate(self.ports(use.settings)):
             yield shown(port, when(apply("==", Own("_case"), Fixed(number, INT)), x))

@@ -83,6 +83,8 @@ class Instance:
         for ids in plan.groups:
             Group([self._producers[id] for id in ids], program.trigger)
         self.due: int = self.next_due()  # no timer is due before this
+        if plan.nodes.keys() - saved["nodes"].keys():
+            self.compiled.shape.rest(self._table, START, self._fault)
 
     def save(self) -> Value:
         """All of the program's state, as plain data keyed by node id."""
@@ -101,10 +103,12 @@ class Instance:
 
     def start(self, time: int) -> None:
         """Start what has not started: the whole program, with cycle 0, or after an edit the new nodes."""
-        self.clock = max(self.clock, time)
-        for producer in self._producers.values():
-            if producer.due is None:
-                producer.start(self.clock, self._table)
+        time = max(self.clock, time)
+        self.clock = min(time, self._next_timer())  # a timer that is still to fire keeps its time
+        if unstarted := [producer for producer in self._producers.values() if producer.due is None]:
+            for producer in unstarted:
+                producer.start(time, self._table)
+            self.compiled.shape.rest(self._table, START, self._fault)
         if self._trail:
             self._trail.forget()
         self.due = self.next_due()
@@ -141,6 +145,9 @@ class Instance:
             return NEVER
         if self._starting is not None:
             return self.clock - 1  # a start comes before the ticks of its instant
+        return self._next_timer()
+
+    def _next_timer(self) -> int:
         dues = [producer.due for producer in self._producers.values()]
         dues += [getattr(self._table, wake) for wake, _ in self._timed]
         return min([due for due in dues if due is not None], default=NEVER)

@@ -5,15 +5,16 @@ from typing import Any
 from baton.compiler import Compiled
 from baton.graph.conversions import converter
 from baton.graph.kinds import NumericKind
-from baton.graph.types import JSON, Value
+from baton.graph.types import JSON, NUMBER, Value
 
 
 def build_table(compiled: Compiled, saved: dict[str, Value]) -> Any:
     """A table with the program's literals, and the ports and slices of the nodes in `saved`."""
     layout, nodes = compiled.shape.layout, compiled.program.nodes
     table = compiled.shape.table()
-    for attribute, (id, index) in layout.literals.items():
-        setattr(table, attribute, nodes[id].literals[index])
+    for attribute, (id, index, of) in layout.literals.items():
+        literal = nodes[id].literals[index]
+        setattr(table, attribute, float(literal) if of == NUMBER else literal)
     for attribute, (id, setting) in layout.settings.items():
         setattr(table, attribute, nodes[id].settings[setting])
     for id, ports in layout.ports.items():
