@@ -11,8 +11,9 @@ from typing import IO, NamedTuple, Self
 
 from baton.cli.errors import Failure
 from baton.cli.local.nats_binary import ensure_nats_server
+from baton.cli.local.ports import HOST
+from baton.cli.local.tether import spawn
 
-HOST = "127.0.0.1"
 START_TIMEOUT_SECONDS = 120  # a large store is checked before the port opens
 STOP_TIMEOUT_SECONDS = 30
 POLL_SECONDS = 0.005
@@ -101,14 +102,11 @@ class NatsServer:
                 stale.unlink()
             config = self._write_config()
             with self.log_path.open("wb") as log:
-                return subprocess.Popen(
+                return spawn(
                     [program, "--config", config],
+                    log,
                     cwd=self.directory,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
                     pass_fds=[pid_file.fileno()],  # so the lock lasts exactly as long as the server
-                    start_new_session=True,  # a terminal's Ctrl-C must not end it before its clients drain
                 )
 
     def _claim_directory(self, pid_file: IO[str]) -> None:

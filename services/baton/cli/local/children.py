@@ -1,0 +1,130 @@
+"""The gateway and the executors of a local fleet, each a `baton` process with a log."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from abc import ABC, abstractmethod
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Final
+
+from baton.cli.errors import Failure
+from baton.cli.local.ports import HOST, claimable, kept_if_free
+from baton.cli.local.tether import spawn
+
+START_SECONDS: Final = 60
+STOP_SECONDS: Final = 40  # longer than an executor's drain
+_POLL_SECONDS: Final = 0.02
+_LOG_LINES_SHOWN: Final = 12
+_FLEET_SETTINGS: Final = ("BATON_ADMIN_TOKEN", "BATON_REPLICAS", "BATON_SERVER", "BATON_TOKEN")
+
+
+class Child(ABC):
+    """Secrets reach it through `settings`, its environment, as any user can read its arguments."""
+
+    process: subprocess.Popen[bytes]
+
+    def __init__(self, name: str, logs: Path, port: int, settings: dict[str, str]) -> None:
+        self.name = name
+        self.port = port
+        self.log_path = logs / f"{name}.log"
+        self._settings = settings
+        self._log_start = 0
+        self._asked_to_stop = False
+
+    def launch(self) -> None:
+        inherited = {name: value for name, value in os.environ.items() if name not in _FLEET_SETTINGS}
+        try:
+            # -P keeps the working folder's files from being imported in place of the installed ones.
+            command = [sys.executable, "-P", "-m", "baton", *self._arguments()]
+            self.log_path.parent.mkdir(mode=0o700, exist_ok=True)
+            with self.log_path.open("ab") as log:
+                self._log_start, self._asked_to_stop = log.tell(), False
+                self.process = spawn(command, log, env=inherited | self._settings)
+        except OSError as error:
+            raise Failure(f"Cannot start {self.name}: {error}") from None
+
+    def wait_until_ready(self) -> None:
+        """Raises `Failure`, with the end of its log, and then leaves it stopped."""
+        deadline = time.monotonic() + START_SECONDS
+        while not self._is_ready():
+            if (status := self.process.poll()) is not None:
+                raise self.failure(f"stopped as it started, with status {status}")
+            if time.monotonic() > deadline:
+                self.stop()
+                raise self.failure(f"was not ready in {START_SECONDS} s")
+            time.sleep(_POLL_SECONDS)
+
+    def start(self) -> None:
+        self.launch()
+        self.wait_until_ready()
+
+    def ask_to_stop(self) -> None:
+        # Once: a second SIGTERM could come after it has taken its handler down, and kill it.
+        if not self._asked_to_stop:
+            self._asked_to_stop = True
+            self.process.terminate()
+
+    def stop(self) -> int:
+        """Wait for it to end, and give its exit status."""
+        self.ask_to_stop()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(STOP_SECONDS)
+        self.process.kill()
+        return self.process.wait()
+
+    def failure(self, what: str) -> Failure:
+        try:
+            lines = self.log_path.read_bytes()[self._log_start :].decode(errors="replace").splitlines()
+        except OSError as error:
+            lines = [str(error)]
+        end = "".join(f"\n  {line}" for line in lines[-_LOG_LINES_SHOWN:])
+        return Failure(f"{self.name} {what}. The end of {self.log_path}:{end or ' (empty)'}")
+
+    @abstractmethod
+    def _arguments(self) -> list[str]: ...
+
+    @abstractmethod
+    def _is_ready(self) -> bool: ...
+
+
+class LocalGateway(Child):
+    def __init__(self, logs: Path, port: int, nats_url: str, token: str) -> None:
+        super().__init__("gateway", logs, port, {"BATON_NATS": nats_url, "BATON_ADMIN_TOKEN": token})
+
+    @property
+    def address(self) -> str:
+        return f"{HOST}:{self.port}"
+
+    def _arguments(self) -> list[str]:
+        self.port = claimable(self.port)  # or another program's listener would pass for its own
+        return ["gateway", "--listen", self.address]
+
+    def _is_ready(self) -> bool:
+        with suppress(OSError), socket.create_connection((HOST, self.port), timeout=1):
+            return True
+        return False
+
+
+class LocalExecutor(Child):
+    def __init__(self, name: str, logs: Path, nats_url: str, release: str) -> None:
+        super().__init__(name, logs, 0, {"BATON_NATS": nats_url})
+        self.release = release
+
+    @property
+    def http(self) -> str:
+        """HOST:PORT of /readyz, /healthz and /metrics."""
+        return f"{HOST}:{self.port}"
+
+    def _arguments(self) -> list[str]:
+        self.port = claimable(kept_if_free(self.port))
+        return ["executor", f"--release={self.release}", "--http", self.http]
+
+    def _is_ready(self) -> bool:
+        with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, self.port, timeout=1)) as probe:
+            probe.request("GET", "/readyz")
+            return probe.getresponse().status == 200
+        return False

@@ -1,0 +1,159 @@
+"""A whole fleet on loopback: NATS, a gateway and executors, each a process of its own."""
+
+import secrets
+from collections.abc import Callable
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import msgspec
+
+from baton.cli.errors import Failure
+from baton.cli.local.children import LocalExecutor, LocalGateway
+from baton.cli.local.nats_server import Credentials, NatsServer
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """What a fleet's clients depend on. Port 0 is any free one."""
+
+    token: str = msgspec.field(default_factory=lambda: secrets.token_hex(24))
+    nats_password: str = msgspec.field(default_factory=lambda: secrets.token_hex(24))
+    gateway_port: int = 0
+    nats_port: int = 0
+
+
+class Progress(NamedTuple):
+    """One step of a rollout."""
+
+    step: Literal["starting", "ready", "draining", "stopped"]
+    executor: str
+    release: str
+    replaced: int
+    total: int
+
+    def __str__(self) -> str:
+        what = {
+            "starting": "is starting",
+            "ready": "is ready",
+            "draining": "is handing its lanes over",
+            "stopped": f"has left ({self.replaced} of {self.total} replaced)",
+        }
+        return f"{self.executor} ({self.release}) {what[self.step]}"
+
+
+class LocalFleet:
+    """Keeps its data and logs in `directory`. As a context manager, starts and stops.
+
+    Its methods block, and raise `Failure`. They may be called from any one thread at a time.
+    """
+
+    def __init__(
+        self,
+        directory: Path,
+        executors: int = 2,
+        sync_always: bool = True,
+        *,
+        release: str | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        self._settings = settings = settings or Settings()
+        self.directory = directory.absolute()
+        self.logs = self.directory / "logs"
+        self.token = settings.token
+        self.nats = NatsServer(
+            self.directory / "nats",
+            port=settings.nats_port,
+            credentials=Credentials("baton", settings.nats_password),
+            sync_always=sync_always,
+        )
+        self.executors: list[LocalExecutor] = []  # oldest first
+        self._first_releases = [release or version("baton-fleet")] * executors
+        self._numbers = count(1)
+        self._gateway: LocalGateway | None = None
+
+    @property
+    def nats_url(self) -> str:
+        return self.nats.url
+
+    @property
+    def gateway_child(self) -> LocalGateway:
+        assert self._gateway, "the fleet is not running"
+        return self._gateway
+
+    @property
+    def gateway(self) -> str:
+        """HOST:PORT."""
+        return self.gateway_child.address
+
+    def start(self) -> None:
+        """Return once every process is ready, or leave none running."""
+        try:
+            self.nats.start()
+            gateway = LocalGateway(self.logs, self._settings.gateway_port, self.nats_url, self.token)
+            gateway.launch()
+            self._gateway = gateway
+            for child in (*map(self._launch_executor, self._first_releases), gateway):
+                child.wait_until_ready()
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        # All at once, so that they checkpoint their lanes and do not pass them round first.
+        for executor in self.executors:
+            executor.ask_to_stop()
+        while self.executors:
+            self.stop_executor(self.executors[0])
+        if self._gateway:
+            self._gateway.stop()
+        self.nats.stop()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def add_executor(self, release: str) -> LocalExecutor:
+        """Start one, and wait until it is ready."""
+        return self._admit(self._launch_executor(release))
+
+    def stop_executor(self, executor: LocalExecutor) -> int:
+        """Let it drain, and give its exit status."""
+        status = executor.stop()
+        self.executors.remove(executor)
+        return status
+
+    def rollout(self, release: str, on_progress: Callable[[Progress], object] = lambda _: None) -> None:
+        """Replace the executors one at a time, each only once its successor is ready."""
+        outgoing = list(self.executors)
+        for done, old in enumerate(outgoing):
+            new = self._launch_executor(release)
+            on_progress(Progress("starting", new.name, release, done, len(outgoing)))
+            try:
+                self._admit(new)
+            except Failure as failure:
+                serving = f"{done} of {len(outgoing)} executors were replaced, and the others go on serving."
+                raise Failure(f"{failure.message}\nThe rollout has stopped: {serving}") from None
+            on_progress(Progress("ready", new.name, release, done, len(outgoing)))
+            on_progress(Progress("draining", old.name, old.release, done, len(outgoing)))
+            was_running = old.process.poll() is None  # one that is down is what a rollout may be meant to fix
+            if (status := self.stop_executor(old)) and was_running:
+                raise old.failure(f"left with status {status}, so the rollout has stopped")
+            on_progress(Progress("stopped", old.name, old.release, done + 1, len(outgoing)))
+
+    def _launch_executor(self, release: str) -> LocalExecutor:
+        executor = LocalExecutor(f"executor-{next(self._numbers)}", self.logs, self.nats_url, release)
+        executor.launch()
+        self.executors.append(executor)
+        return executor
+
+    def _admit(self, executor: LocalExecutor) -> LocalExecutor:
+        try:
+            executor.wait_until_ready()
+        except Failure:
+            self.executors.remove(executor)
+            raise
+        return executor
