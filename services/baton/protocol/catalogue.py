@@ -54,6 +54,9 @@ def created(team: str, name: str, lane: int, uid: str, definition: Any) -> Listi
 
 
 def resubmitted(listing: Listing, fresh_uid: str, definition: Any) -> Listing:
+    """`listing` itself if it has that definition already."""
+    if _exactly(definition) == _exactly(listing.definition):
+        return listing
     if listing.removed:
         return listing.followed_by("submit", uid=fresh_uid, revision=1, definition=definition, paused=False)
     return listing.followed_by("submit", revision=listing.revision + 1, definition=definition)
@@ -69,3 +72,12 @@ def resumed(listing: Listing, *, silently: bool) -> Listing:
 
 def removed(listing: Listing) -> Listing:
     return listing.followed_by("remove", definition=None, paused=False)
+
+
+def same_change(one: Listing, other: Listing) -> bool:
+    return _exactly(one.command({})) == _exactly(other.command({}))
+
+
+def _exactly(value: Any) -> bytes:
+    """For comparing: Python's own `==` takes 1, 1.0 and true for the same."""
+    return msgspec.json.encode(value, order="sorted")

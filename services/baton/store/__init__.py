@@ -12,6 +12,7 @@ from baton.store.errors import StoreError, UnusableError
 from baton.store.feed import Feed
 from baton.store.fleet import Fleet
 from baton.store.journal import Journal
+from baton.store.outputs import Outputs
 from baton.store.streams import ensure_streams
 
 PATIENCE_SECONDS: Final = 5.0
@@ -24,6 +25,7 @@ class Store:
         self._connection = connection
         self.feed = Feed(connection)
         self.journal = Journal(connection)
+        self.outputs = Outputs(connection)
         self.checkpoints = Checkpoints(connection)
         self.catalogue = Catalogue(connection)
         self.fleet = Fleet(connection)

@@ -43,6 +43,10 @@ class Catalogue:
         latest = {entry.subject: entry for entry in entries}
         return [Versioned(codec.decode(entry.data, Listing), entry.seq) for entry in latest.values()]
 
+    async def last_position(self) -> int:
+        """It moves with every write."""
+        return await self._connection.last_position(subjects.CATALOGUE_STREAM)
+
     async def directory(self) -> Versioned[Directory]:
         entry = await self._connection.get(subjects.CATALOGUE_STREAM, last_by_subj=subjects.DIRECTORY)
         return (

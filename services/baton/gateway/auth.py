@@ -1,0 +1,42 @@
+"""Lets no call through without the token, but for health checks."""
+
+import hashlib
+import hmac
+from collections.abc import Awaitable, Callable
+from typing import Any, Final
+
+import grpc
+from grpc_health.v1.health import SERVICE_NAME as HEALTH
+
+from baton.gateway.refusals import Context, refuse
+
+_OPEN_TO_PROBES: Final = f"/{HEALTH}/"
+
+
+class TokenCheck(grpc.aio.ServerInterceptor):
+    def __init__(self, token: str) -> None:
+        self._digest = _digest(token)
+
+    async def intercept_service(
+        self,
+        continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]],
+        handler_call_details: grpc.HandlerCallDetails,
+    ) -> Any:
+        if handler_call_details.method.startswith(_OPEN_TO_PROBES) or self._admits(handler_call_details):
+            return await continuation(handler_call_details)
+        # A streaming handler fits a method of any kind, and reads nothing of the request.
+        return grpc.stream_stream_rpc_method_handler(_turn_away)
+
+    def _admits(self, call: grpc.HandlerCallDetails) -> bool:
+        scheme, _, token = str(dict(call.invocation_metadata).get("authorization", "")).partition(" ")
+        return scheme.lower() == "bearer" and hmac.compare_digest(_digest(token), self._digest)
+
+
+def _digest(token: str) -> bytes:
+    """Digests are compared, so that the time taken tells nothing of the token's length either."""
+    return hashlib.sha256(token.encode()).digest()
+
+
+async def _turn_away(requests: object, context: Context) -> None:
+    message = "the token is missing or wrong; send the metadata `authorization: Bearer TOKEN`"
+    await refuse(context, grpc.StatusCode.UNAUTHENTICATED, message)

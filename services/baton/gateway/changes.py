@@ -1,0 +1,158 @@
+"""Submits, pauses, resumes and removes programs, and keeps the directory of lanes in step."""
+
+import asyncio
+import logging
+import secrets
+from collections import Counter
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, Final, TypeVar
+
+from baton.compiler import Compiled, compile_program
+from baton.compiler.files import Report, compile_files
+from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
+from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
+from baton.gateway.tasks import for_each, off_loop
+from baton.graph.faults import ProgramError
+from baton.protocol import catalogue
+from baton.protocol.catalogue import Listing
+from baton.protocol.directory import Directory, weight_of
+from baton.store import Store
+from baton.store.errors import ConflictError, StoreError
+from baton.v1 import baton_pb2 as pb
+
+_T = TypeVar("_T")
+_MOST_WARNINGS: Final = 1_000
+_OUTCOMES: Final = {
+    "pause": pb.OUTCOME_PAUSED,
+    "resume": pb.OUTCOME_RESUMED,
+    "resume_silently": pb.OUTCOME_RESUMED,
+    "remove": pb.OUTCOME_REMOVED,
+}
+_log: Final = logging.getLogger(__name__)
+
+
+class Changes:
+    def __init__(self, store: Store, listings: Listings) -> None:
+        self._store, self._listings = store, listings
+        self.under_way: set[asyncio.Task[Any]] = set()
+
+    async def submit(self, files: Sequence[pb.File]) -> pb.SubmitResponse:
+        if not files:
+            raise invalid("there is no file to submit")
+        report: Report = await off_loop(lambda: compile_files((each.name, each.content) for each in files))
+        if report.faults:
+            raise faulty(report.faults)
+        changes = await self._to_the_end(self._store_programs(report.programs))
+        warnings = report.warnings
+        if (more := len(warnings) - _MOST_WARNINGS) > 0:
+            warnings[_MOST_WARNINGS:] = [f"and {more:,} more; `baton check` lists every warning"]
+        return pb.SubmitResponse(changes=map(_described, changes), warnings=warnings)
+
+    async def pause(self, name: str) -> pb.Change:
+        return await self._alter(
+            name, lambda listing: listing if listing.paused else catalogue.paused(listing)
+        )
+
+    async def resume(self, name: str, *, silently: bool) -> pb.Change:
+        # Always sent: the catalogue does not know of a pause that an error caused.
+        return await self._alter(name, partial(catalogue.resumed, silently=silently))
+
+    async def remove(self, name: str) -> pb.Change:
+        return await self._alter(name, catalogue.removed)
+
+    async def _to_the_end(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """A change goes on even if its caller goes away."""
+        task = asyncio.create_task(work)
+        self.under_way.add(task)
+        task.add_done_callback(self.under_way.discard)
+        return await asyncio.shield(task)
+
+    async def _alter(self, name: str, alter: Callable[[Listing], Listing]) -> pb.Change:
+        def decide(listing: Listing | None) -> Listing:
+            if listing is None or listing.removed:
+                raise not_found(f"the program '{name}' has just been removed")
+            return alter(listing)
+
+        async def change() -> Changed:
+            changed = await self._listings.change(name, decide)
+            if changed.after.removed:
+                await self._reweigh([changed], Counter())
+            return changed
+
+        await self._listings.require(name)
+        return _described(await self._to_the_end(change()))
+
+    async def _store_programs(self, programs: list[Compiled]) -> list[Changed]:
+        listings = self._listings
+        known = await for_each((each.program.name for each in programs), listings.find)
+        new = [compiled for compiled, listing in zip(programs, known, strict=True) if listing is None]
+        lanes = await self._admit(new) if new else {}
+
+        async def store(compiled: Compiled) -> Changed:
+            name, definition, uid = compiled.program.name, compiled.program.definition, secrets.token_hex(8)
+
+            def decide(listing: Listing | None) -> Listing:
+                if listing is None:
+                    return catalogue.created(listings.team, name, lanes[name], uid, definition)
+                return catalogue.resubmitted(listing, uid, definition)
+
+            return await listings.change(name, decide, compiled)
+
+        changes = await for_each(programs, store)
+        gains: Counter[int] = Counter()
+        for compiled, (before, after) in zip(programs, changes, strict=True):
+            if after.name in lanes:  # counted on admission, even if a rival then created it first
+                gains[lanes[after.name]] -= weight_of(compiled)
+            if after is not before:
+                gains[after.lane] += weight_of(compiled)
+        await self._reweigh(changes, gains)
+        return changes
+
+    async def _admit(self, programs: list[Compiled]) -> dict[str, int]:
+        position = await self._store.feed.last_position()
+        return await self._edit_directory(
+            lambda directory: {each.program.name: directory.admit(each, position) for each in programs}
+        )
+
+    async def _reweigh(self, changes: list[Changed], gains: Counter[int]) -> None:
+        """Add `gains` to the lanes, less what the replaced definitions weighed. It steers placement alone."""
+
+        def subtract_replaced() -> None:
+            for listing in replaced:
+                with suppress(ProgramError):
+                    gains[listing.lane] -= weight_of(compile_program(listing.definition))
+
+        def apply(directory: Directory) -> None:
+            for lane, gain in gains.items():
+                directory.reweigh(lane, gain)
+
+        replaced = [old for old, new in changes if old and old is not new and not old.removed]
+        await off_loop(subtract_replaced)
+        try:
+            if any(gains.values()):
+                await self._edit_directory(apply)
+        except (StoreError, RefusedError) as error:
+            _log.warning("the weights of lanes were not brought up to date: %s", error)
+
+    async def _edit_directory(self, edit: Callable[[Directory], _T]) -> _T:
+        for attempt in range(ATTEMPTS):
+            directory, version = await self._store.catalogue.directory()
+            result = edit(directory)
+            with suppress(ConflictError):
+                await self._store.catalogue.put_directory(directory, version)
+                return result
+            await give_way(attempt)
+        raise AssertionError
+
+
+def _described(changed: Changed) -> pb.Change:
+    before, after = changed
+    if after is before:
+        outcome = pb.OUTCOME_UNCHANGED
+    elif after.action == "submit":
+        outcome = pb.OUTCOME_CREATED if after.revision == 1 else pb.OUTCOME_EDITED
+    else:
+        outcome = _OUTCOMES[after.action]
+    return pb.Change(name=after.name, uid=after.uid, revision=after.revision, outcome=outcome)

@@ -1,0 +1,60 @@
+"""How a call fails: a status code, and a message that fits in gRPC's trailers."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Final, NoReturn
+
+import grpc
+
+from baton.protocol.codec import FormatError
+from baton.store.errors import StoreError
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+# Clients take 8 KiB of trailers, and percent-encoding makes three bytes of each that is not plain ASCII.
+_MESSAGE_BYTES: Final = 7_000
+_LINE_CHARACTERS: Final = 550
+
+
+class RefusedError(Exception):
+    def __init__(self, code: grpc.StatusCode, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def invalid(message: str) -> RefusedError:
+    return RefusedError(grpc.StatusCode.INVALID_ARGUMENT, message)
+
+
+def not_found(message: str) -> RefusedError:
+    return RefusedError(grpc.StatusCode.NOT_FOUND, message)
+
+
+def faulty(faults: Sequence[str]) -> RefusedError:
+    """As many of the faults as fit, and a count of the rest."""
+    lines: list[str] = []
+    room = _MESSAGE_BYTES
+    for fault in faults:
+        line = fault if len(fault) <= _LINE_CHARACTERS else f"{fault[:_LINE_CHARACTERS]}..."
+        room -= sum(1 if 32 <= byte < 127 and byte != ord("%") else 3 for byte in f"{line}\n".encode())
+        if room < 0:
+            lines.append(f"and {len(faults) - len(lines):,} more; `baton check` lists every fault")
+            break
+        lines.append(line)
+    return invalid("\n".join(lines))
+
+
+async def refuse(context: Context, code: grpc.StatusCode, message: str) -> NoReturn:
+    await context.abort(code, message, trailing_metadata=(("baton-refusal", code.name),))
+
+
+@asynccontextmanager
+async def as_status(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        await refuse(context, error.code, str(error))
+    except StoreError as error:
+        await refuse(context, grpc.StatusCode.UNAVAILABLE, str(error))
+    except FormatError as error:
+        await refuse(context, grpc.StatusCode.FAILED_PRECONDITION, str(error))

@@ -1,0 +1,77 @@
+"""Serves the API, health and reflection until it is told to stop."""
+
+import asyncio
+import logging
+from typing import Final
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from baton.gateway.auth import TokenCheck
+from baton.gateway.service import Service
+from baton.store import Store
+from baton.v1 import baton_pb2, baton_pb2_grpc
+
+API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"].full_name
+REQUEST_BYTES: Final = 128 * 2**20
+
+_GRACE_SECONDS: Final = 1.0  # for calls under way, and then again for changes
+_SWEEP_SECONDS: Final = 5.0
+_HEALTH_SECONDS: Final = 0.1
+_OPTIONS: Final = (
+    ("grpc.so_reuseport", 0),  # or a second gateway would silently share the port
+    ("grpc.max_receive_message_length", REQUEST_BYTES),
+    ("grpc.keepalive_time_ms", 60_000),  # ends the watches of clients that have vanished
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+)
+_log: Final = logging.getLogger(__name__)
+
+
+class Gateway:
+    def __init__(self, store: Store, token: str, stopping: asyncio.Event) -> None:
+        self._store, self._stopping, self._service = store, stopping, Service(store, stopping)
+        self._health = health.aio.HealthServicer()
+        self._server = grpc.aio.server(interceptors=[TokenCheck(token)], options=_OPTIONS)
+        baton_pb2_grpc.add_BatonServiceServicer_to_server(self._service, self._server)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection((API, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server)
+
+    def listen(self, address: str, tls: grpc.ServerCredentials | None) -> int:
+        """Gives the port. Raises RuntimeError if it cannot be had."""
+        return self._server.add_secure_port(address, tls) if tls else self._server.add_insecure_port(address)
+
+    async def run(self) -> None:
+        await self._service.executors.listen()
+        async with asyncio.TaskGroup() as tasks:
+            chores = [tasks.create_task(self._follow_nats()), tasks.create_task(self._sweep())]
+            await self._server.start()
+            await self._stopping.wait()
+            for chore in chores:
+                chore.cancel()
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(_GRACE_SECONDS)
+        if under_way := self._service.changes.under_way:
+            await asyncio.wait(under_way, timeout=_GRACE_SECONDS)
+
+    async def _follow_nats(self) -> None:
+        statuses, was_connected = health_pb2.HealthCheckResponse, None
+        while True:
+            if not (connected := self._store.connected):
+                self._service.executors.listen_afresh()
+            if connected != was_connected:
+                for service in (health.OVERALL_HEALTH, API):
+                    await self._health.set(service, statuses.SERVING if connected else statuses.NOT_SERVING)
+            was_connected = connected
+            await asyncio.sleep(_HEALTH_SECONDS)
+
+    async def _sweep(self) -> None:
+        """Finish the changes of a gateway that died between the catalogue and the feed."""
+        while True:
+            try:
+                if self._store.connected:
+                    await self._service.listings.all()
+            except Exception as error:  # one unreadable listing must not end the gateway
+                _log.warning("cannot look for unfinished changes: %s", error)
+            await asyncio.sleep(_SWEEP_SECONDS)

@@ -1,0 +1,44 @@
+"""Ways of running a call's work: many things at once, or one thing off the event loop."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Future
+from typing import Final, TypeVar
+
+_A = TypeVar("_A")
+_T = TypeVar("_T")
+_AT_ONCE: Final = 64
+
+
+async def for_each(items: Iterable[_A], work: Callable[[_A], Awaitable[_T]]) -> list[_T]:
+    """The results in order. The first error stops the rest."""
+    queue = enumerate(list(items))
+    results: dict[int, _T] = {}
+
+    async def worker() -> None:
+        for index, item in queue:
+            results[index] = await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(_AT_ONCE):
+                workers.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [results[index] for index in range(len(results))]
+
+
+async def off_loop(work: Callable[[], _T]) -> _T:
+    """Unlike `asyncio.to_thread`, it does not keep a stopping process waiting for a long compilation."""
+    result: Future[_T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)

@@ -1,0 +1,170 @@
+"""Streams a program's stored outputs."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Final
+
+import grpc
+import msgspec
+
+from baton.gateway.executors import Executors
+from baton.gateway.listings import Listings
+from baton.gateway.refusals import RefusedError, invalid, not_found
+from baton.gateway.statuses import timestamp
+from baton.gateway.tasks import for_each
+from baton.graph import limits
+from baton.graph.faults import listed, printable, suggest
+from baton.graph.times import parse_time
+from baton.protocol import subjects
+from baton.protocol.catalogue import Listing
+from baton.protocol.entries import Entry
+from baton.protocol.reports import Question
+from baton.store import Store
+from baton.v1 import baton_pb2 as pb
+
+_CHECK_SECONDS: Final = 0.5  # between looks at whether the program is still there
+_RESPONSE_BYTES: Final = 2**20
+
+
+class _Envelope(msgspec.Struct):
+    uid: str
+    output: str
+    seq: int
+    cycle: int
+    time: str
+
+
+_envelope: Final = msgspec.json.Decoder(_Envelope).decode
+
+
+class Watch:
+    def __init__(
+        self,
+        store: Store,
+        listings: Listings,
+        executors: Executors,
+        request: pb.WatchRequest,
+        stopping: asyncio.Event,
+    ) -> None:
+        self._stopping = stopping
+        self._store, self._listings, self._executors, self._request = store, listings, executors, request
+        self._uid = request.uid
+        self._seen: Mapping[str, int] = request.after_seqs.seqs
+        self._seen_of_any = request.after_seq
+
+    async def run(self, send: Callable[[pb.WatchResponse], Awaitable[None]]) -> None:
+        request, outputs = self._request, self._store.outputs
+        listing, position = await self._begin()
+        subject = self._subject(request.output or "*")
+        await send(pb.WatchResponse(uid=self._uid, position=position))
+        removed = False
+        end = await self._last_position(listing, subject) if request.stop_at_end else None
+        async with self._store.journal.outputs(subject, position) as reader:
+            check_at = time.monotonic() + _CHECK_SECONDS
+            while end is None or position < end:
+                if self._stopping.is_set():
+                    raise RefusedError(grpc.StatusCode.UNAVAILABLE, "it is stopping")
+                entries = []
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_CHECK_SECONDS):
+                        entries = await reader.read()
+                for response in self._batches(entries):
+                    position = response.position
+                    await send(response)
+                if time.monotonic() < check_at:
+                    continue
+                check_at = time.monotonic() + _CHECK_SECONDS
+                if end is None:
+                    if removed := self._is_gone(await self._listings.find(request.name)):
+                        end = await self._last_position(listing, subject)
+                elif not await outputs.next(subject, position):  # the rest has been purged
+                    break
+        if removed:
+            await send(pb.WatchResponse(uid=self._uid, position=position, removed=True))
+
+    async def _begin(self) -> tuple[Listing, int]:
+        """Check the request, and find the position to read after."""
+        request = self._request
+        end = await self._store.journal.last_position()
+        resuming = request.HasField("after_position")
+        if resuming and not request.uid:
+            raise invalid("after_position needs the uid that came with it")
+        # One that is resumed still gets the last outputs of a program that has been removed meanwhile.
+        listing = await self._listings.find(request.name) if resuming else None
+        listing = listing or await self._listings.require(request.name)
+        self._uid = request.uid or listing.uid
+        if self._uid != listing.uid and not resuming:
+            raise not_found(
+                f"'{listing.name}' has been removed and created again; its uid is now {listing.uid}"
+            )
+        stored = [each.rpartition(".")[2] for each in await self._store.outputs.subjects(self._subject("*"))]
+        declared = _output_nodes(listing)
+        known = sorted({*declared, *stored})
+        if resuming:
+            is_empty = request.output not in ("", *known)  # and so never safe to put in a subject
+            if is_empty and not request.output.replace("_", "").isalnum():
+                raise _no_such_output(listing, request.output, known)
+            return listing, request.after_position
+        for node in filter(None, [request.output, *self._seen]):
+            if node not in known:
+                raise _no_such_output(listing, node, known)
+        if request.HasField("after_seq") and not request.output and len(declared) > 1:
+            raise invalid(
+                f"each output has its own seq, and '{listing.name}' has {listed(declared)}; name one"
+            )
+        if request.WhichOneof("start") is None:
+            return listing, end
+
+        async def first_unseen(node: str) -> int:
+            return await self._store.outputs.position_before(
+                self._subject(node), lambda entry: self._wants(_envelope(entry.data)), end
+            )
+
+        return listing, min(
+            await for_each([request.output] if request.output else stored, first_unseen), default=end
+        )
+
+    def _subject(self, node: str) -> str:
+        return subjects.output(self._listings.team, self._request.name, node)
+
+    def _wants(self, output: _Envelope) -> bool:
+        return output.uid == self._uid and output.seq > self._seen.get(output.output, self._seen_of_any)
+
+    def _is_gone(self, listing: Listing | None) -> bool:
+        return listing is None or listing.removed or listing.uid != self._uid
+
+    async def _last_position(self, listing: Listing, subject: str) -> int:
+        """Where the outputs for the feed so far end. The lane's owner answers once it has stored them."""
+        through = await self._store.feed.last_position()
+        await self._executors.ask_owner(Question(listing.lane, through, listing.team, listing.name))
+        return await self._store.outputs.last_position(subject)
+
+    def _batches(self, entries: list[Entry]) -> Iterator[pb.WatchResponse]:
+        outputs, size = [], 0
+        for entry in entries:
+            if self._wants(found := _envelope(entry.data)):
+                outputs.append(
+                    pb.Output(
+                        output=found.output,
+                        seq=found.seq,
+                        cycle=found.cycle,
+                        time=timestamp(parse_time(found.time)),
+                        json=entry.data.decode(),
+                    )
+                )
+                size += len(entry.data)
+            if size >= _RESPONSE_BYTES or entry is entries[-1]:
+                yield pb.WatchResponse(outputs=outputs, uid=self._uid, position=entry.seq)
+                outputs, size = [], 0
+
+
+def _output_nodes(listing: Listing) -> list[str]:
+    nodes = {} if listing.removed else listing.definition["nodes"]
+    return [id for id, node in nodes.items() if node["type"] == "output"]
+
+
+def _no_such_output(listing: Listing, node: str, known: list[str]) -> Exception:
+    advice = suggest(node, known, or_list="it has")
+    return invalid(f"'{listing.name}' has no output '{printable(node[: limits.NAME_LENGTH])}'{advice}")

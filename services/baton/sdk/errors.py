@@ -1,0 +1,29 @@
+"""How a call to a fleet fails. Each message is meant for a person."""
+
+
+class BatonError(Exception):
+    """The base of them all."""
+
+
+class InvalidInputError(BatonError):
+    """A program, an argument or a setting is at fault, and nothing was changed."""
+
+
+class NotFoundError(BatonError):
+    """There is no such program."""
+
+
+class RemovedError(NotFoundError):
+    """The program was removed while it was being watched."""
+
+
+class TokenError(BatonError):
+    """The gateway refused the token."""
+
+
+class UnavailableError(BatonError):
+    """The fleet cannot answer for now. A change may or may not have been made."""
+
+
+class UnreachableError(UnavailableError):
+    """No gateway answered."""
