@@ -22,7 +22,10 @@ from baton.store import Store
 @click.option("--release", metavar="NAME", envvar="BATON_RELEASE", help="[default: Baton's version]")
 @click.option("--http", type=AddressType(), help="Serve /readyz, /healthz and /metrics here.")
 def executor(nats: str, replicas: int | None, release: str | None, http: Address | None) -> None:
-    """Run one executor. On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0."""
+    """Run one executor.
+
+    On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0.
+    """
     host = re.sub(r"[^A-Za-z0-9-]+", "-", socket.gethostname())[:40]
     me = Identity(f"{host}-{secrets.token_hex(4)}", release or version("baton-fleet"))
     vitals = Vitals()

@@ -105,7 +105,7 @@ class Keeper:
             self.holding, self._track = holding, LaneTrack(holding, self._around.metrics, self._break)
             self._around.cursors.add_lane(self._track)
             self._around.progressed()
-            while holding.record.writer != self._around.me.id:
+            while holding.role in (Role.SHADOW, Role.CLAIMING, Role.ARRIVING):
                 await self._observe(holding, records)
                 self._around.progressed()
         return holding

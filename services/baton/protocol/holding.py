@@ -132,10 +132,8 @@ class Holding:
 
     def snapshot(self) -> Snapshot:
         lane, outbox = self.lane, self.outbox
-        uids = {hosted.standing.uid for hosted in lane.programs.values()} | {
-            each.uid for each in outbox.waiting
-        }
-        outbox.seqs = {uid: seqs for uid, seqs in outbox.seqs.items() if uid in uids}
+        if lane.position >= outbox.stored.position:  # else the journal may count programs not met yet
+            outbox.forget_all_but({hosted.standing.uid for hosted in lane.programs.values()})
         programs = [codec.encode(hosted.save()) for hosted in lane.programs.values()]
         checkpoint = Checkpoint(
             lane.position, programs, lane.passed, self.journal_position, self.record.number, outbox.seqs

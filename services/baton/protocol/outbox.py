@@ -35,6 +35,11 @@ class Outbox:
         self.waiting = [output for output in self.waiting if not self.stored.covers(output)]
         self.load = sum(map(_load, self.waiting))
 
+    def forget_all_but(self, uids: set[str]) -> None:
+        """Drop the `seq`s of removed programs, once their last outputs are stored."""
+        uids = uids | {output.uid for output in self.waiting}
+        self.seqs = {uid: seqs for uid, seqs in self.seqs.items() if uid in uids}
+
     def number(self, most: int, most_bytes: int) -> tuple[list[tuple[str, bytes]], Seqs]:
         """The first waiting outputs as messages, and the `seq`s that they would reach."""
         messages: list[tuple[str, bytes]] = []

@@ -68,7 +68,7 @@ class Steward:
             mine &= me.shadows.keys()
         for lane in mine & self.holdings.keys():
             self._claim(self.holdings[lane], now - self._unowned_since[lane])
-        offered = {lane for lane, owner in owner_of.items() if owner.offers.get(lane) == me.id}
+        offered = {lane for lane in weights.keys() - unowned if owner_of[lane].offers.get(lane) == me.id}
         if self.draining:  # a baton may already be on its way to a shadow, so those are kept
             offered &= me.shadows.keys()
         if self.impatient:

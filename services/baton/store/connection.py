@@ -89,7 +89,7 @@ class Connection:
         info = self.client.server_info
         if tuple(map(int, re.findall(r"\d+", info["version"])[:2])) < OLDEST_SERVER:
             oldest = ".".join(map(str, OLDEST_SERVER))
-            return f"is version {info['version']}, too old for atomic commits; upgrade nats-server to {oldest} or newer"
+            return f"is {info['version']}, too old for atomic commits; upgrade it to {oldest} or newer"
         if not info.get("jetstream"):
             return "has JetStream switched off; start nats-server with --jetstream"
         if info["max_payload"] < 2**20:
