@@ -1,0 +1,49 @@
+"""The reference load: `breakout` programs with differing thresholds, on feeds with their own phases."""
+
+import json
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+HERTZ = 10
+
+
+@dataclass(frozen=True)
+class Load:
+    programs: int = 1000
+    feeds: int = 100
+    seed: int = 0
+
+    def subject(self, feed: int) -> str:
+        return f"prices.s{feed}"
+
+    def definitions(self) -> list[dict[str, Any]]:
+        return [self._breakout(number) for number in range(self.programs)]
+
+    def file(self) -> tuple[str, bytes]:
+        return "reference.yaml", "\n---\n".join(map(json.dumps, self.definitions())).encode()
+
+    def schedule(self) -> Iterator[tuple[float, int, float]]:
+        """Without end: seconds from the start, a feed, and its next price on a random walk."""
+        chance = random.Random(self.seed)
+        phases = sorted((chance.random() / HERTZ, feed) for feed in range(self.feeds))
+        prices = [100.0] * self.feeds
+        beat = 0
+        while True:
+            for phase, feed in phases:
+                prices[feed] = round(prices[feed] + chance.gauss(0, 0.1), 4)
+                yield beat / HERTZ + phase, feed, prices[feed]
+            beat += 1
+
+    def _breakout(self, number: int) -> dict[str, Any]:
+        threshold = 0.5 + number / self.programs
+        rule = f"fast.mean > slow.mean and (price - fast.mean) / fast.stdev > {threshold}"
+        nodes = {
+            "price": {"type": "feed", "subject": self.subject(number % self.feeds)},
+            "fast": {"type": "rolling", "x": "$price", "n": 20},
+            "slow": {"type": "rolling", "x": "$price", "n": 50},
+            "buy": {"type": "expr", "expr": rule},
+            "signal": {"type": "output", "x": "$price", "when": "$buy"},
+        }
+        return {"name": f"breakout-{number}", "nodes": nodes}
