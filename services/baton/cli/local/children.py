@@ -15,6 +15,8 @@ from baton.cli.errors import Failure
 from baton.cli.local.ports import HOST, claimable, kept_if_free
 from baton.cli.local.tether import spawn
 
+# -P keeps the working folder's files from being imported in place of the installed ones.
+BATON: Final = (sys.executable, "-P", "-m", "baton")
 START_SECONDS: Final = 60
 STOP_SECONDS: Final = 40  # longer than an executor's drain
 _POLL_SECONDS: Final = 0.02
@@ -38,8 +40,7 @@ class Child(ABC):
     def launch(self) -> None:
         inherited = {name: value for name, value in os.environ.items() if name not in _FLEET_SETTINGS}
         try:
-            # -P keeps the working folder's files from being imported in place of the installed ones.
-            command = [sys.executable, "-P", "-m", "baton", *self._arguments()]
+            command = [*BATON, *self._arguments()]
             self.log_path.parent.mkdir(mode=0o700, exist_ok=True)
             with self.log_path.open("ab") as log:
                 self._log_start, self._asked_to_stop = log.tell(), False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import msgspec
 
@@ -13,14 +13,17 @@ from baton.cli.errors import Failure
 from baton.cli.local.children import LocalExecutor, LocalGateway
 from baton.cli.local.nats_server import Credentials, NatsServer
 
+_Secret = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{16,256}\Z")]  # safe in a URL and a header
+_Port = Annotated[int, msgspec.Meta(ge=0, lt=2**16)]
+
 
 class Settings(msgspec.Struct, frozen=True):
     """What a fleet's clients depend on. Port 0 is any free one."""
 
-    token: str = msgspec.field(default_factory=lambda: secrets.token_hex(24))
-    nats_password: str = msgspec.field(default_factory=lambda: secrets.token_hex(24))
-    gateway_port: int = 0
-    nats_port: int = 0
+    token: _Secret = msgspec.field(default_factory=lambda: secrets.token_hex(24))
+    nats_password: _Secret = msgspec.field(default_factory=lambda: secrets.token_hex(24))
+    gateway_port: _Port = 0
+    nats_port: _Port = 0
 
 
 class Progress(NamedTuple):
@@ -100,11 +103,7 @@ class LocalFleet:
             raise
 
     def stop(self) -> None:
-        # All at once, so that they checkpoint their lanes and do not pass them round first.
-        for executor in self.executors:
-            executor.ask_to_stop()
-        while self.executors:
-            self.stop_executor(self.executors[0])
+        self.stop_executors()
         if self._gateway:
             self._gateway.stop()
         self.nats.stop()
@@ -125,6 +124,13 @@ class LocalFleet:
         status = executor.stop()
         self.executors.remove(executor)
         return status
+
+    def stop_executors(self) -> None:
+        """All at once, so that they checkpoint their lanes and do not pass them round first."""
+        for executor in self.executors:
+            executor.ask_to_stop()
+        while self.executors:
+            self.stop_executor(self.executors[0])
 
     def rollout(self, release: str, on_progress: Callable[[Progress], object] = lambda _: None) -> None:
         """Replace the executors one at a time, each only once its successor is ready."""

@@ -33,6 +33,8 @@ class NatsServer:
     acknowledges a write before it is on disk, as it does by default.
     """
 
+    name = "nats-server"
+
     def __init__(
         self,
         directory: Path,

@@ -36,6 +36,6 @@ _TETHER = _Tether()
 
 
 def spawn(command: Sequence[str | Path], log: IO[bytes], **options: Any) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=_TETHER.group(), **options
-    )
+    """`options` are those of `Popen`."""
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+    return subprocess.Popen(command, process_group=_TETHER.group(), **streams | options)

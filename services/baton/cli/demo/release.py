@@ -1,0 +1,103 @@
+"""The demo's story: start a fleet, feed its programs, replace its executors, and judge what they stored."""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Final
+
+from baton.cli.demo.background import Background
+from baton.cli.demo.comparison import compare
+from baton.cli.demo.feeds import DemoFeed, make_feeds
+from baton.cli.demo.scene import Scene
+from baton.cli.demo.series import Series
+from baton.cli.demo.traffic import Traffic
+from baton.cli.demo.verdict import Verdict, count_ticks
+from baton.cli.demo.view import View
+from baton.cli.errors import Failure
+from baton.cli.local.children import BATON
+from baton.cli.local.fleet import LocalFleet
+from baton.cli.local.tether import spawn
+from baton.graph.times import format_time
+from baton.sdk.client import Client
+
+OLD_RELEASE: Final = "blue"
+NEW_RELEASE: Final = "green"
+_RELEASE_AT: Final = 0.25  # of the ticks
+_PATIENCE_SECONDS: Final = 120
+_QUIET_SECONDS: Final = 10  # an output that is still missing after so long a silence counts as lost
+
+
+def run_release(series: Series, folder: Path, view: View) -> Verdict:
+    feeds, last_time = make_feeds(series), max(series.times)
+    programs = folder / "programs.yaml"
+    programs.write_text("---\n".join(feed.programs for feed in feeds), encoding="utf-8")
+    scene = Scene(sum(len(feed.ticks) for feed in feeds), view.say)
+    view.say("starting a throwaway fleet: NATS, a gateway and two executors")
+    with ExitStack() as stack:
+        # Nothing is kept, so no write need wait for the disk.
+        fleet = stack.enter_context(LocalFleet(folder, sync_always=False, release=OLD_RELEASE))
+        background = stack.enter_context(Background(fleet.nats_url))
+        stack.enter_context(view.showing(scene))
+
+        def expect(what: str, condition: Callable[[], bool]) -> None:
+            if not background.wait(condition, _PATIENCE_SECONDS):
+                raise Failure(f"The demo waited {_PATIENCE_SECONDS} s in vain for {what}.")
+
+        background.start(scene.follow(background.store))
+        count = _submit(fleet, programs)
+        expect("the programs to start", lambda: scene.is_settled(count))
+        lanes = len({lane for member in scene.members.values() for lane in member.lanes})
+        view.say(f"{count} programs run in {lanes} lanes: windows, alerts, synchronisers, ledgers")
+        view.say(f"streaming {series.name}: {len(series.times):,} rows")
+        view.say(f"each row goes to one feed that gets them all, and to one of {len(feeds) - 1} others")
+
+        traffic = Traffic(background.store, feeds, scene)
+        sending = background.start(traffic.send(last_time))
+        background.start(view.tally(scene))
+        expect("ticks to flow", lambda: scene.sent >= _RELEASE_AT * scene.ticks)
+        view.say(f"releasing {NEW_RELEASE} in place of {OLD_RELEASE}, while the ticks flow")
+        old = list(fleet.executors)
+        fleet.rollout(NEW_RELEASE)
+        traffic.may_end = True
+        expect("the last tick", sending.done)
+
+        view.say("running `baton run` on the same ticks, to compare every output")
+        expected = _baton_run(programs, feeds, last_time)
+        _await_outputs(background, scene, len(expected))
+        fleet.stop_executors()  # so that nothing can be stored after the count
+        end = background.start(background.store.journal.last_position()).result()
+        expect("the stored outputs", lambda: scene.position >= end)
+    return Verdict(
+        count_ticks(feeds, scene.outputs),
+        compare(expected, scene.outputs),
+        [move for move in scene.handovers if move.position in traffic.positions],
+        lanes,
+        len(old),
+    )
+
+
+def _submit(fleet: LocalFleet, programs: Path) -> int:
+    with Client(fleet.gateway, fleet.token) as client:
+        return len(client.submit([(programs.name, programs.read_bytes())]).changes)
+
+
+def _baton_run(programs: Path, feeds: list[DemoFeed], last_time: int) -> list[bytes]:
+    """The outputs of the command itself, given the publisher's log of acknowledged ticks."""
+    command = [*BATON, "run", str(programs), "--file-order", f"--until={format_time(last_time)}"]
+    for feed in feeds:
+        feed.write_log(log := programs.with_name(f"{feed.name}.csv"))
+        command.append(f"--input={feed.subject}={log}")
+    notes = programs.with_name("run.log")
+    with notes.open("wb") as stderr, spawn(command, stderr, stdout=subprocess.PIPE) as run:
+        printed = run.communicate()[0]
+    if run.returncode:
+        raise Failure(f"`baton run` failed on the demo's ticks:\n{notes.read_text(errors='replace')}")
+    return printed.splitlines()
+
+
+def _await_outputs(background: Background, scene: Scene, count: int) -> None:
+    before = None
+    while before != (before := len(scene.outputs)):
+        if background.wait(lambda: len(scene.outputs) >= count, _QUIET_SECONDS):
+            return

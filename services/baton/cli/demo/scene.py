@@ -1,0 +1,88 @@
+"""What the demo has seen of its fleet so far, from heartbeats and from `BATON_OUT`."""
+
+import time
+from collections.abc import Callable
+from typing import Final
+
+import msgspec
+
+from baton.cli.demo.comparison import read_output
+from baton.cli.demo.handovers import HandOver, JournalWatch
+from baton.protocol import subjects
+from baton.protocol.entries import Entry
+from baton.protocol.members import Member
+from baton.store import Store
+
+_OUTPUTS: Final = "baton.out."
+_ALERTS: Final = f"{_OUTPUTS}{subjects.DEFAULT_TEAM}.alarm-"
+_ALERT_SECONDS: Final = 1.0  # between alerts that are told; the others are only counted
+
+
+class Scene:
+    """One thread changes it and others read it, so `members` is replaced and never edited."""
+
+    def __init__(self, ticks: int, say: Callable[[str], None]) -> None:
+        self.ticks = ticks
+        self.sent = 0
+        self.outputs: list[bytes] = []
+        self.position = 0  # in BATON_OUT
+        self.alerts = 0
+        self.handovers: list[HandOver] = []
+        self.members: dict[str, Member] = {}  # by label
+        self._tell = say
+        self._labels: dict[str, str] = {}
+        self._journals = JournalWatch()
+        self._next_alert = 0.0
+
+    def is_settled(self, programs: int) -> bool:
+        members = self.members.values()
+        hosted = sum(member.programs for member in members)
+        return hosted == programs and all(
+            member.lanes and not member.offers and not member.shadows for member in members
+        )
+
+    async def follow(self, store: Store) -> None:
+        await store.fleet.hear_members(self._hear)
+        async with store.journal.outputs("baton.>", 0) as reader:
+            while True:
+                for entry in await reader.read():
+                    self._see(entry)
+
+    def _say(self, event: str) -> None:
+        if self.sent < self.ticks:  # what follows the last tick is only the demo's end
+            self._tell(event)
+
+    def _label(self, id: str, release: str) -> str:
+        if id not in self._labels:
+            number = 1 + sum(label.startswith(release) for label in self._labels.values())
+            self._labels[id] = f"{release}-{number}"
+        return self._labels[id]
+
+    def _hear(self, member: Member) -> None:
+        label = self._label(member.id, member.release)
+        before, self.members = self.members.get(label), self.members | {label: member}
+        if before is None:
+            self._say(f"{label} joins")
+        elif member.left:
+            self._say(f"{label} has left")
+        elif member.draining and not before.draining:
+            self._say(f"{label} is told to stop, and drains")
+
+    def _see(self, entry: Entry) -> None:
+        if entry.subject.startswith(_OUTPUTS):
+            self.outputs.append(entry.data)
+            if entry.subject.startswith(_ALERTS):
+                self._see_alert(entry.data)
+        elif (move := self._journals.see(entry)) and self.sent:
+            self.handovers.append(move)
+            giver, taker = self._labels[move.giver], self._label(move.taker, move.release)
+            self._say(f"lane {move.lane} moves from {giver} to {taker}, pausing {move.pause_ms:.1f} ms")
+        self.position = entry.seq
+
+    def _see_alert(self, data: bytes) -> None:
+        output = read_output(data)
+        if (level := msgspec.json.decode(output.value)) != "ok":
+            self.alerts += 1
+            if time.monotonic() > self._next_alert:
+                self._next_alert = time.monotonic() + _ALERT_SECONDS
+                self._say(f"alert: {output.program}.{output.output} is {level} at {output.time[:19]}Z")

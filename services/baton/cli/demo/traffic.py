@@ -1,0 +1,50 @@
+"""Publishes the demo's ticks at a pace that a person can follow."""
+
+import asyncio
+import math
+import time
+from typing import Final
+
+import msgspec
+
+from baton.cli.demo.feeds import DemoFeed
+from baton.cli.demo.scene import Scene
+from baton.graph.times import format_time
+from baton.protocol import subjects
+from baton.store import Store
+
+SECONDS: Final = 12.0
+_ROUND_SECONDS: Final = 0.02
+_LONGEST_ROUND_SECONDS: Final = 0.1  # after a stall it goes on at its pace, and sends no burst
+_RESERVE_SECONDS: Final = 4.0
+
+
+class Traffic:
+    def __init__(self, store: Store, feeds: list[DemoFeed], scene: Scene) -> None:
+        self.may_end = False  # until then it slows down rather than run out of ticks
+        self.positions = range(0)  # where in the feed more ticks were still to come
+        self._store, self._feeds, self._scene = store, feeds, scene
+
+    async def send(self, last_time: int) -> None:
+        first = await self._store.feed.last_position() + 1
+        share, before = 0.0, time.monotonic()
+        while share < 1:
+            await asyncio.sleep(_ROUND_SECONDS)
+            now = time.monotonic()
+            pace = 1 / SECONDS if self.may_end else min(1 / SECONDS, (1 - share) / _RESERVE_SECONDS)
+            share, before = share + pace * min(now - before, _LONGEST_ROUND_SECONDS), now
+            await asyncio.gather(*(self._send_up_to(feed, share) for feed in self._feeds))
+        self.positions = range(first, await self._store.feed.last_position())
+        # `baton run` fires the timers due at the last instant; a fleet does so only on a later stamp.
+        closing = msgspec.json.encode({"time": format_time(last_time + 1)})
+        for feed in self._feeds:
+            await self._publish(feed, [closing])
+
+    async def _send_up_to(self, feed: DemoFeed, share: float) -> None:
+        if ticks := feed.ticks[feed.acked : math.floor(share * len(feed.ticks))]:
+            await self._publish(feed, [msgspec.json.encode(tick._asdict()) for tick in ticks])
+            feed.acked += len(ticks)
+            self._scene.sent += len(ticks)
+
+    async def _publish(self, feed: DemoFeed, payloads: list[bytes]) -> None:
+        await self._store.feed.publish(subjects.feed(subjects.DEFAULT_TEAM, feed.subject), payloads)

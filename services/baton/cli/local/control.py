@@ -1,0 +1,96 @@
+"""How `baton rollout` talks to `baton up`: JSON lines over a Unix socket in the fleet's directory."""
+
+import logging
+import select
+import socket
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from baton.cli.errors import Failure
+from baton.cli.local.fleet import LocalFleet, Progress
+
+# Always used from within its directory, as a socket's path may have only about 100 bytes.
+_SOCKET: Final = Path("up.sock")
+_REQUEST_BYTES: Final = 4096
+_REQUEST_SECONDS: Final = 2
+_STEP_SECONDS: Final = 300
+
+_log: Final = logging.getLogger(__name__)
+
+
+class _Request(msgspec.Struct):
+    release: str
+
+
+class _Reply(msgspec.Struct):
+    """One without `progress` is the last."""
+
+    progress: Progress | None = None
+    error: str | None = None
+
+
+@contextmanager
+def listening(directory: Path) -> Iterator[socket.socket]:
+    """The caller must occupy the directory."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        with chdir(directory):
+            _SOCKET.unlink(missing_ok=True)
+            listener.bind(str(_SOCKET))
+            _SOCKET.chmod(0o600)
+        listener.listen()
+        try:
+            yield listener
+        finally:
+            (directory / _SOCKET).unlink(missing_ok=True)
+
+
+def serve_next(listener: socket.socket, fleet: LocalFleet, timeout: float) -> None:
+    """Carry out one rollout, if one is asked for in time. Others wait their turn."""
+    if not select.select([listener], [], [], timeout)[0]:
+        return
+    with listener.accept()[0] as connection:
+        connection.settimeout(_REQUEST_SECONDS)
+        try:
+            with connection.makefile("rb") as lines:
+                request = msgspec.json.decode(lines.readline(_REQUEST_BYTES), type=_Request)
+        except (OSError, ValueError):
+            return
+
+        def tell(reply: _Reply) -> None:
+            _log.info("%s", reply.progress or reply.error or f"the fleet runs {request.release}")
+            with suppress(OSError):  # the rollout goes on if whoever asked for it has left
+                connection.sendall(msgspec.json.encode(reply) + b"\n")
+
+        try:
+            fleet.rollout(request.release, lambda progress: tell(_Reply(progress)))
+        except Failure as failure:
+            tell(_Reply(error=failure.message))
+        else:
+            tell(_Reply())
+
+
+def request_rollout(directory: Path, release: str) -> Iterator[Progress]:
+    """Raises `Failure` unless every executor is replaced."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_STEP_SECONDS)
+        try:
+            with chdir(directory):
+                connection.connect(str(_SOCKET))
+        except OSError as error:
+            raise Failure(
+                f"Cannot reach a fleet in {directory} ({error.strerror}). Is `baton up` running there?"
+            ) from None
+        with suppress(OSError), connection.makefile("rb") as lines:
+            connection.sendall(msgspec.json.encode(_Request(release)) + b"\n")
+            for line in lines:
+                reply = msgspec.json.decode(line, type=_Reply)
+                if reply.error:
+                    raise Failure(reply.error)
+                if reply.progress is None:
+                    return
+                yield reply.progress
+    raise Failure("`baton up` stopped answering before the rollout was done.")
