@@ -52,6 +52,8 @@ def client_options(command: Callable[..., None]) -> Callable[..., None]:
                 command(*args, client=client, **given)
         except (errors.InvalidInputError, errors.NotFoundError) as error:
             raise BadInput(str(error)) from None
+        except UnicodeEncodeError as error:
+            raise BadInput(f"{error.object!a} is not valid text") from None
         except errors.TokenError as error:
             raise Failure(f"{error}; check --token or BATON_TOKEN") from None
         except errors.UnreachableError as error:

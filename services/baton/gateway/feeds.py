@@ -6,6 +6,7 @@ from typing import Final
 import msgspec
 
 from baton.compiler import compile_program
+from baton.gateway.limits import MESSAGE_BYTES
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import invalid
 from baton.gateway.tasks import off_loop
@@ -17,7 +18,6 @@ from baton.store import Store
 from baton.store.errors import StoreError
 from baton.v1 import baton_pb2 as pb
 
-MESSAGE_BYTES: Final = 1_000_000
 _IN_FLIGHT: Final = 500
 
 

@@ -9,12 +9,12 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from baton.gateway.auth import TokenCheck
+from baton.gateway.limits import REQUEST_BYTES
 from baton.gateway.service import Service
 from baton.store import Store
 from baton.v1 import baton_pb2, baton_pb2_grpc
 
 API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"].full_name
-REQUEST_BYTES: Final = 128 * 2**20
 
 _GRACE_SECONDS: Final = 1.0  # for calls under way, and then again for changes
 _SWEEP_SECONDS: Final = 5.0

@@ -1,6 +1,7 @@
 """Streams a program's stored outputs."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ from baton.gateway.refusals import RefusedError, invalid, not_found
 from baton.gateway.statuses import timestamp
 from baton.gateway.tasks import for_each
 from baton.graph import limits
-from baton.graph.faults import listed, printable, suggest
+from baton.graph.faults import printable, suggest
 from baton.graph.times import parse_time
 from baton.protocol import subjects
 from baton.protocol.catalogue import Listing
@@ -26,6 +27,7 @@ from baton.v1 import baton_pb2 as pb
 
 _CHECK_SECONDS: Final = 0.5  # between looks at whether the program is still there
 _RESPONSE_BYTES: Final = 2**20
+_NODE: Final = re.compile(rf"[\w-]{{0,{limits.NAME_LENGTH}}}")
 
 
 class _Envelope(msgspec.Struct):
@@ -87,33 +89,23 @@ class Watch:
     async def _begin(self) -> tuple[Listing, int]:
         """Check the request, and find the position to read after."""
         request = self._request
-        end = await self._store.journal.last_position()
-        resuming = request.HasField("after_position")
-        if resuming and not request.uid:
-            raise invalid("after_position needs the uid that came with it")
-        # One that is resumed still gets the last outputs of a program that has been removed meanwhile.
-        listing = await self._listings.find(request.name) if resuming else None
-        listing = listing or await self._listings.require(request.name)
+        if not _NODE.fullmatch(request.output):  # it becomes part of a subject
+            raise invalid(f"'{printable(request.output[: limits.NAME_LENGTH])}' is not the id of a node")
+        if request.HasField("after_position"):
+            if not request.uid:
+                raise invalid("after_position needs the uid that came with it")
+            # It still gets the last outputs of a program that has been removed meanwhile.
+            listing = await self._listings.find(request.name) or await self._listings.require(request.name)
+            return listing, min(request.after_position, await self._store.journal.last_position())
+        listing = await self._listings.require(request.name)
         self._uid = request.uid or listing.uid
-        if self._uid != listing.uid and not resuming:
+        if self._uid != listing.uid:
             raise not_found(
-                f"'{listing.name}' has been removed and created again; its uid is now {listing.uid}"
+                f"'{listing.name}' has been removed and created again, with the uid {listing.uid}"
             )
+        end = await self._store.journal.last_position()
         stored = [each.rpartition(".")[2] for each in await self._store.outputs.subjects(self._subject("*"))]
-        declared = _output_nodes(listing)
-        known = sorted({*declared, *stored})
-        if resuming:
-            is_empty = request.output not in ("", *known)  # and so never safe to put in a subject
-            if is_empty and not request.output.replace("_", "").isalnum():
-                raise _no_such_output(listing, request.output, known)
-            return listing, request.after_position
-        for node in filter(None, [request.output, *self._seen]):
-            if node not in known:
-                raise _no_such_output(listing, node, known)
-        if request.HasField("after_seq") and not request.output and len(declared) > 1:
-            raise invalid(
-                f"each output has its own seq, and '{listing.name}' has {listed(declared)}; name one"
-            )
+        self._check_nodes(listing, stored)
         if request.WhichOneof("start") is None:
             return listing, end
 
@@ -122,9 +114,20 @@ class Watch:
                 self._subject(node), lambda entry: self._wants(_envelope(entry.data)), end
             )
 
-        return listing, min(
-            await for_each([request.output] if request.output else stored, first_unseen), default=end
-        )
+        nodes = [request.output] if request.output else stored
+        return listing, min(await for_each(nodes, first_unseen), default=end)
+
+    def _check_nodes(self, listing: Listing, stored: list[str]) -> None:
+        """A node that an edit has removed can still be read."""
+        request, name = self._request, listing.name
+        declared = [id for id, node in listing.definition["nodes"].items() if node["type"] == "output"]
+        known = sorted({*declared, *stored})
+        for node in filter(None, [request.output, *self._seen]):
+            if node not in known:
+                advice = suggest(node, known, or_list="it has")
+                raise invalid(f"'{name}' has no output '{printable(node[: limits.NAME_LENGTH])}'{advice}")
+        if request.HasField("after_seq") and not request.output and len(declared) > 1:
+            raise invalid(f"each output node has its own seq, and '{name}' has {len(declared)}; name one")
 
     def _subject(self, node: str) -> str:
         return subjects.output(self._listings.team, self._request.name, node)
@@ -158,13 +161,3 @@ class Watch:
             if size >= _RESPONSE_BYTES or entry is entries[-1]:
                 yield pb.WatchResponse(outputs=outputs, uid=self._uid, position=entry.seq)
                 outputs, size = [], 0
-
-
-def _output_nodes(listing: Listing) -> list[str]:
-    nodes = {} if listing.removed else listing.definition["nodes"]
-    return [id for id, node in nodes.items() if node["type"] == "output"]
-
-
-def _no_such_output(listing: Listing, node: str, known: list[str]) -> Exception:
-    advice = suggest(node, known, or_list="it has")
-    return invalid(f"'{listing.name}' has no output '{printable(node[: limits.NAME_LENGTH])}'{advice}")

@@ -85,7 +85,8 @@ def read_rows(path: Path, columns: Sequence[Column], options: ReadOptions) -> Ro
 def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = ()) -> Messages:
     """The rows that `read_rows` gives for `columns`, each whole.
 
-    With no `columns`, the default column is checked as numbers if that is what it mostly holds.
+    With no `columns`, the default column is checked as numbers if that is what it mostly holds. The file
+    need not have them all, as a message with no key for a feed is just no tick.
     """
     reading = _Reading(path, options)
     header, names = reading.header, reading.table.names
@@ -96,9 +97,21 @@ def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = 
         cells["value"] = reading.cells(default)
         if not columns and mostly(cells["value"], NUMERIC):
             columns = [Column(None, NUMBER)]
+    missing = []
     for column in columns:
-        reading.values(column)
-    return Messages(reading.rows(list(cells.values()), [_as_json] * len(cells)), list(cells))
+        try:
+            reading.values(column)
+        except DataError as error:
+            missing.append(error)
+        else:
+            if column.field not in (None, "time"):  # under the feed's own spelling
+                cells[str(column.field)] = reading.source(column.field)[1]
+    if missing and len(missing) == len(columns):
+        raise missing[0]
+    parsed = {column.field or "value" for column in columns if column.of == JSON}
+    rows = reading.rows(list(cells.values()), [read_json if key in parsed else _as_json for key in cells])
+    rows.notes.extend(f"a feed gets no ticks: {error}" for error in missing)
+    return Messages(rows, list(cells))
 
 
 def _as_json(cell: str) -> Value:
@@ -125,13 +138,16 @@ class _Reading:
     def cells(self, index: int) -> pl.Series:
         return tidy(self.table.columns[index], self._options.decimal_comma)
 
+    def source(self, field: str | None) -> tuple[str | None, pl.Series]:
+        """The name and the cells of the column that a feed reads."""
+        if self.header.is_time(field):
+            times = self._times.zip_with(self._faults.is_null(), pl.Series([0]))
+            return field, pl.Series(map(format_time, times), dtype=pl.String)
+        index = self.header.find(field)
+        return self.table.names[index], self.cells(index)
+
     def values(self, column: Column) -> pl.Series:
-        if self.header.is_time(column.field):
-            name, times = column.field, self._times.zip_with(self._faults.is_null(), pl.Series([0]))
-            cells = pl.Series(map(format_time, times), dtype=pl.String)
-        else:
-            index = self.header.find(column.field)
-            name, cells = self.table.names[index], self.cells(index)
+        name, cells = self.source(column.field)
         values, faults = read_cells(cells, column.of)
         if faults.count():
             self._faults = self._faults.fill_null(f"in the column {name!r}, " + faults)

@@ -1,0 +1,90 @@
+"""`baton submit`, `pause`, `resume` and `rm`."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Final
+
+import click
+
+from baton.cli.client_options import client_options, json_option
+from baton.cli.printing import counted, print_json
+from baton.graph.faults import printable
+from baton.sdk.client import Client
+from baton.sdk.plain import plain
+from baton.v1 import baton_pb2 as pb
+
+_MOST_LINES: Final = 20
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@client_options
+@json_option
+def submit(files: Sequence[str], client: Client, as_json: bool) -> None:
+    """Create or edit programs. If any has a fault, none is changed.
+
+    Once it returns, each sees every later tick exactly once. In an edit, unchanged nodes keep their state.
+    """
+    from baton.cli.check import read_files  # brings the compiler, which the other commands here do without
+
+    with _spinner(f"Submitting {counted(len(files), 'file')}"):
+        response = client.submit((printable(name), content) for name, content in read_files(files))
+    for warning in response.warnings:
+        click.echo(warning, err=True)
+    changes = [plain(change) for change in response.changes]
+    if as_json:
+        print_json(plain(response))
+    elif len(changes) <= _MOST_LINES:
+        for change in changes:
+            click.echo("{name}: {outcome}, revision {revision}".format_map(change))
+    else:
+        outcomes = Counter(change["outcome"] for change in changes)
+        totals = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
+        click.echo(f"{counted(len(changes), 'program')}: {totals}")
+
+
+@click.command()
+@click.argument("name")
+@client_options
+@json_option
+def pause(name: str, client: Client, as_json: bool) -> None:
+    """Pause a program. It keeps its state, and emits nothing until it is resumed."""
+    _print_change(client.pause(name), as_json)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--silently", is_flag=True, help="Emit nothing for the ticks that it missed.")
+@client_options
+@json_option
+def resume(name: str, silently: bool, client: Client, as_json: bool) -> None:
+    """Resume a paused or failed program. It catches up on the ticks that it missed."""
+    _print_change(client.resume(name, silently=silently), as_json)
+
+
+@click.command()
+@click.argument("name")
+@client_options
+@json_option
+def rm(name: str, client: Client, as_json: bool) -> None:
+    """Remove a program and its state."""
+    _print_change(client.remove(name), as_json)
+
+
+def _print_change(change: pb.Change, as_json: bool) -> None:
+    if as_json:
+        print_json(plain(change))
+    elif change.outcome == pb.OUTCOME_UNCHANGED:
+        click.echo(f"{change.name}: already paused")
+    else:
+        click.echo(f"{change.name}: {plain(change)['outcome']}")
+
+
+def _spinner(label: str) -> AbstractContextManager[object]:
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console  # slow to import, and of no use to a script
+
+    return Console(stderr=True).status(label)

@@ -1,0 +1,77 @@
+"""`baton push`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from baton.cli.client_options import client_options, json_option
+from baton.cli.errors import BadInput, Failure
+from baton.cli.file_options import file_options
+from baton.cli.printing import counted, print_json
+from baton.gateway.limits import MESSAGE_BYTES
+from baton.graph.faults import listed, printable
+from baton.graph.types import SCALARS
+from baton.runtime.messages import WHOLE_MESSAGE
+from baton.sdk.client import Client
+from baton.sdk.errors import UnavailableError
+from baton.sdk.files.options import Column, ReadOptions
+from baton.sdk.files.rows import read_messages
+from baton.v1 import baton_pb2 as pb
+
+
+@click.command()
+@click.argument("subject")
+@click.argument("data", type=click.Path(path_type=Path))
+@file_options
+@client_options
+@json_option
+def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json: bool) -> None:
+    """Send the rows of the CSV file DATA to SUBJECT, as `baton run` reads them.
+
+    The whole file is checked first, against the feeds that read SUBJECT.
+    """
+    readers = client.readers(subject)
+    messages = read_messages(data, reading, _columns(readers))
+    if (largest := max(map(len, messages), default=0)) > MESSAGE_BYTES:
+        raise BadInput(f"{data}: a row makes a message of {largest:,} bytes; the limit is {MESSAGE_BYTES:,}")
+    notes = [*messages.notes, *_notes(printable(subject), readers)]
+    for note in notes:
+        click.echo(note, err=True)
+    with click.progressbar(
+        length=len(messages), label="Pushing", file=sys.stderr, show_pos=True, hidden=not sys.stderr.isatty()
+    ) as bar:
+        sent = 0
+
+        def progress(count: int) -> None:
+            nonlocal sent
+            sent += count
+            bar.update(count)
+
+        try:
+            client.push(subject, messages, progress)
+        except UnavailableError as error:
+            stored = f"{sent:,} of {len(messages):,} rows are stored, and perhaps some of the next"
+            raise Failure(f"{error}\n{stored}; pushing the file again would repeat them") from None
+    if as_json:
+        print_json(
+            {"subject": subject, "sent": sent, "readers": [each.name for each in readers], "notes": notes}
+        )
+    else:
+        click.echo(f"Pushed {counted(sent, 'row')} to {printable(subject)}.")
+
+
+def _columns(readers: list[pb.Reader]) -> list[Column]:
+    feeds = [feed for reader in readers for feed in reader.feeds if feed.field != WHOLE_MESSAGE]
+    return list(dict.fromkeys(Column(feed.field or None, SCALARS[feed.of]) for feed in feeds))
+
+
+def _notes(subject: str, readers: list[pb.Reader]) -> Iterator[str]:
+    if not readers:
+        yield f"no program reads {subject}, and one that is submitted later will not see these rows"
+    if on_wall := [reader.name for reader in readers if reader.clock == "wall"]:
+        yield (
+            f"with `clock: wall`, {listed(on_wall, most=5)} will not see the file's time stamps: "
+            "each row counts as of when it is stored; `clock: data` would use them"
+        )

@@ -1,0 +1,141 @@
+"""`baton ls` and `baton status`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Final
+
+import click
+
+from baton.cli.client_options import client_options, json_option
+from baton.cli.printing import counted, print_json, print_table
+from baton.graph.faults import listed
+from baton.sdk.client import Client
+from baton.sdk.plain import plain
+
+Program = dict[str, Any]
+
+_VALUE_WIDTH: Final = 100
+_ABSENT_OWNER: Final = {
+    "no_executor": "an executor; its ticks are kept until one starts (`baton up`, or `baton executor`)",
+    "pending": "an executor to take its lane; `baton rollout status` shows the executors",
+}
+
+
+@click.command()
+@client_options
+@json_option
+def ls(client: Client, as_json: bool) -> None:
+    """List the programs."""
+    programs = [plain(program) for program in client.list()]
+    for program in programs:
+        del program["details"]
+    if as_json:
+        print_json(programs)
+    elif programs:
+        heading = ("NAME", "STATE", "REVISION", "CYCLE", "OUTPUTS", "TROUBLE")
+        print_table([heading, *map(_row, programs)])
+    else:
+        click.echo("There are no programs; add one with `baton submit FILE`.")
+
+
+def _row(program: Program) -> tuple[str | int, ...]:
+    counts = {"errors": "error", "bad_messages": "bad message", "lost_messages": "lost message"}
+    return (
+        program["name"],
+        _state(program),
+        program["revision"],
+        "-" if program["cycle"] is None else program["cycle"],
+        program["emitted"] if program["executor"] else "-",
+        ", ".join(counted(program[key], noun) for key, noun in counts.items() if program[key]),
+    )
+
+
+@click.command()
+@click.argument("name")
+@client_options
+@json_option
+def status(name: str, client: Client, as_json: bool) -> None:
+    """Show a program, what it is waiting for, and any trouble that it has had."""
+    program = plain(client.get(name))
+    program |= program.pop("details")
+    if as_json:
+        print_json(program)
+    else:
+        print_table([*_standing(program), *_troubles(program), *_failure(program)])
+
+
+def _state(program: Program) -> str:
+    state: str = program["state"].replace("_", " ")
+    return f"{state}, to be paused" if program["pause_requested"] and state != "paused" else state
+
+
+def _standing(program: Program) -> Iterator[tuple[str, str]]:
+    state, revision, running = program["state"], program["revision"], program["running_revision"]
+    yield "name", f"{program['name']} (uid {program['uid']})"
+    yield "state", _state(program)
+    yield "revision", f"{revision} (still on {running})" if 0 < running < revision else str(revision)
+    if state in _ABSENT_OWNER:
+        yield "waiting for", _ABSENT_OWNER[state]
+        return
+    if state == "running":
+        yield "waiting for", _awaited(program)
+    elif state == "paused":
+        yield "waiting for", f"`baton resume {program['name']}`"
+    if program["unread"]:
+        yield "behind by", f"{counted(program['unread'], 'message')} of the fleet's feed"
+    if program["next_timer"]:
+        yield "next timer", program["next_timer"]
+    yield "cycle", "not started" if program["cycle"] is None else f"{program['cycle']:,}"
+    if program["time"]:
+        yield "clock", program["time"]
+    yield "outputs", _by_node(program["seqs"]) or "none yet"
+    yield "executor", f"{program['executor']}, lane {program['lane']}"
+
+
+def _awaited(program: Program) -> str:
+    nodes, producers = program["definition"]["nodes"], []
+    for id in program["waiting_for"]:
+        node = nodes.get(id, {})
+        producers.append(f"{id} ({node.get('subject') or node.get('type', 'since removed')})")
+    if not producers:
+        return "its next timer" if program["next_timer"] else "nothing: no producer can start a cycle"
+    return "a tick of " + listed(producers, "and" if program["definition"].get("trigger") == "all" else "or")
+
+
+def _troubles(program: Program) -> Iterator[tuple[str, str]]:
+    if program["stale"]:
+        yield "stale feeds", f"{listed(program['stale'])}: no tick within max_age"
+    if program["bad_messages"]:
+        yield (
+            "bad messages",
+            f"{program['bad_messages']:,} skipped; the last was {program['last_bad_message']}",
+        )
+    if program["errors"]:
+        yield "errors", _by_node(program["errors_by_node"])
+    if program["last_error"]:
+        yield "last error", program["last_error"]
+    if program["missed_outputs"]:
+        yield "missed outputs", f"{_by_node(program['missed_outputs'])}: `when` was true and `x` absent"
+    if program["lost_messages"]:
+        yield "lost messages", f"{program['lost_messages']:,} left the fleet's feed before it had read them"
+
+
+def _failure(program: Program) -> Iterator[tuple[str, str]]:
+    if not program["failure"]:
+        return
+    yield "failure", program["failure"]
+    label = "table"
+    for node, ports in (program["table"] or {}).items():
+        if ports:
+            yield label, f"{node}: " + ", ".join(f"{port} {_shown(value)}" for port, value in ports.items())
+            label = ""
+    yield "to go on", f"edit it or set `on_error: skip`, submit it, then `baton resume {program['name']}`"
+
+
+def _by_node(counts: dict[str, int]) -> str:
+    return ", ".join(f"{node} {count:,}" for node, count in counts.items())
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _VALUE_WIDTH else f"{text[:_VALUE_WIDTH]}..."
