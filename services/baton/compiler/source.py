@@ -54,7 +54,9 @@ def write_module(plan: Plan, layout: Layout) -> str:
         ]
     )
     rest = _body(block for node in nodes for block in _resting(node, layout))
-    attributes = textwrap.fill(" ".join(f'"{name}",' for name in layout.attributes()), 100)
+    attributes = textwrap.fill(
+        " ".join(f'"{name}",' for name in layout.attributes()), 100, break_long_words=False
+    )
     return _MODULE.format(
         attributes=textwrap.indent(attributes, " " * 8),
         legend="\n".join(_legend(nodes)),

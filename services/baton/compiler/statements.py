@@ -25,6 +25,11 @@ class Code(NamedTuple):
             return self.text
         return f"None if {' or '.join(f'{need} is None' for need in self.needs)} else {self.text}"
 
+    @property
+    def is_true(self) -> str:
+        """Spelled out, since numba raises on the truth of None."""
+        return " and ".join([*(f"{need} is not None" for need in self.needs), self.text])
+
 
 def _maybe(name: str) -> Code:
     return Code(name, (name,))
@@ -98,15 +103,17 @@ class Writer:
             self._line(f"{target} = {self._value(term)}")
             return
         condition, then, otherwise = term.items
-        truth = self._code(condition) if isinstance(condition, t.Present) else self._named(condition)
+        truth = self._code(condition)
         if otherwise == t.ABSENT and _is_leaf(then):
-            self._line(f"{target} = {self._value(then)} if {truth.text} else None")
+            self._line(f"{target} = {self._value(then)} if {truth.is_true} else None")
             return
-        with self._block(f"if {truth.text}"):
-            self._assign(target, then)
+        header = f"if {truth.is_true}"
         if truth.needs and otherwise != t.ABSENT:
-            with self._block(f"elif {truth.text} is None"):
+            with self._block(f"if {' or '.join(f'{need} is None' for need in truth.needs)}"):
                 self._line(f"{target} = None")
+            header = f"elif {truth.text}"
+        with self._block(header):
+            self._assign(target, then)
         with self._block("else"):
             self._assign(target, otherwise)
 
@@ -203,7 +210,7 @@ class Writer:
         return Code(text, _needs(strict))
 
     def _emit(self, x: Term, condition: Term = t.TRUE) -> None:
-        with self._block(f"if {self._named(condition).text}") if condition != t.TRUE else nullcontext():
+        with self._block(f"if {self._code(condition).is_true}") if condition != t.TRUE else nullcontext():
             value = self._named(x)
             if not value.needs:
                 self._line(f"log.emit({self._node!r}, {value.text})")

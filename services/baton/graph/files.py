@@ -92,8 +92,13 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     cause = error.problem
     if opened and opened.line != mark.line:
         cause = f"{cause} {error.context} that starts on line {opened.line + 1}"
-    if text[mark.index : mark.index + 1] == "\t":
+    found = text[mark.index : mark.index + 1]
+    if found == "\t":
         cause = "a tab cannot indent YAML; use spaces"
+    elif found in ("@", "`", "%"):
+        cause = f"a text that starts with {found} needs quotes"
+    elif "mapping values are not allowed" in str(cause):
+        cause = "a key cannot stand here; check the indentation and the key before, or quote a text with ': '"
     return f"{mark.line + 1}:{mark.column + 1}: {cause}"
 
 

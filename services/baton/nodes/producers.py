@@ -53,7 +53,7 @@ class Feed(ProducerKind):
     name = "feed"
     settings = (
         Setting("subject", "The subject, after `baton.feed.<team>.`.", settings.subject, required=True),
-        Setting("field", "The key, dotted path or column to read; by default `value`.", settings.text),
+        Setting("field", "The key, dotted path or column; by default `value`. `.` is all.", settings.text),
         Setting("of", f"The type: {', '.join(SCALARS)}.", settings.one_of(*SCALARS), "number", shapes=True),
         Setting("initial", "The value from the start; a tick in the group's first cycle.", settings.anything),
         Setting("start", "`last` takes `initial` from the last stored message.", settings.one_of("last")),
@@ -140,7 +140,12 @@ class Cron(_Schedule):
 
     name = "cron"
     settings = (
-        Setting("schedule", "Five cron fields, or six with seconds first.", _schedule, required=True),
+        Setting(
+            "schedule",
+            "Five cron fields, six with seconds first, or such as `@daily`.",
+            _schedule,
+            required=True,
+        ),
         Setting("zone", "The time zone, such as `Europe/Berlin`.", _zone, "UTC"),
         *_SETTINGS,
     )
