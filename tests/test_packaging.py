@@ -26,7 +26,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_no_other(wheel):
         for path in (services / "baton").rglob("*")
         if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
     }
-    assert "baton/py.typed" in sources
+    assert {"baton/py.typed", "baton/cli/demo/programs.yaml"} <= sources
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == sources
 
 

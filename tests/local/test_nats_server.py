@@ -57,7 +57,7 @@ def test_listens_on_the_given_port_of_loopback_in_any_directory(tmp_path):
 
 
 def test_is_out_of_reach_of_the_terminal(nats_server):
-    assert os.getsid(nats_server.process.pid) != os.getsid(0)
+    assert os.getpgid(nats_server.process.pid) != os.getpgid(0)
 
 
 def test_a_port_in_use_is_named_even_if_nats_answers_there(nats_server, tmp_path):

@@ -34,7 +34,7 @@ from baton.store.errors import StoreError
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON; the story goes to stderr.")
 @file_options
 def demo(path: Path | None, column: str | None, as_json: bool, reading: ReadOptions) -> None:
-    """Replace every executor of a throwaway fleet while ticks flow, and check its outputs against `baton run`.
+    """Replace every executor of a throwaway fleet under traffic, and check its outputs with `baton run`.
 
     Exits 1 if any tick or output was lost, doubled or wrong.
     """

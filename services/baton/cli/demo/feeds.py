@@ -11,6 +11,7 @@ from baton.graph.times import HOUR, format_time
 
 SAMPLES: Final = 7  # feeds besides the whole series; each has a lane of its own
 WHOLE: Final = "all"
+_SAMPLE_ROWS: Final = 700
 _LONGEST_STEP: Final = 365 * 24 * HOUR
 
 
@@ -41,9 +42,10 @@ class DemoFeed:
 
 
 def make_feeds(series: Series) -> list[DemoFeed]:
-    """One with every row, and several that the rows are dealt out to in turn."""
+    """One with every row, and several that each take a different sample of the rows."""
     template = files(__package__).joinpath("programs.yaml").read_text(encoding="utf-8")
-    parts = {WHOLE: slice(None)} | {f"part{part + 1}": slice(part, None, SAMPLES) for part in range(SAMPLES)}
+    stride = max(SAMPLES, len(series.times) // _SAMPLE_ROWS)
+    parts = {WHOLE: slice(None)} | {f"part{part + 1}": slice(part, None, stride) for part in range(SAMPLES)}
     feeds = []
     for name, rows in parts.items():
         times, values = series.times[rows], series.values[rows]

@@ -50,7 +50,7 @@ def run_release(series: Series, folder: Path, view: View) -> Verdict:
         lanes = len({lane for member in scene.members.values() for lane in member.lanes})
         view.say(f"{count} programs run in {lanes} lanes: windows, alerts, synchronisers, ledgers")
         view.say(f"streaming {series.name}: {len(series.times):,} rows")
-        view.say(f"each row goes to one feed that gets them all, and to one of {len(feeds) - 1} others")
+        view.say(f"one feed gets every row, and {len(feeds) - 1} more each get a sample")
 
         traffic = Traffic(background.store, feeds, scene)
         sending = background.start(traffic.send(last_time))

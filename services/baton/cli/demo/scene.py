@@ -15,7 +15,8 @@ from baton.store import Store
 
 _OUTPUTS: Final = "baton.out."
 _ALERTS: Final = f"{_OUTPUTS}{subjects.DEFAULT_TEAM}.alarm-"
-_ALERT_SECONDS: Final = 1.0  # between alerts that are told; the others are only counted
+_LEDGERS: Final = f"{_OUTPUTS}{subjects.DEFAULT_TEAM}.ledger-"
+_ALERT_SECONDS: Final = 1.5  # between alerts that are told; the others are only counted
 
 
 class Scene:
@@ -24,6 +25,7 @@ class Scene:
     def __init__(self, ticks: int, say: Callable[[str], None]) -> None:
         self.ticks = ticks
         self.sent = 0
+        self.answered = 0  # ticks that a ledger has emitted
         self.outputs: list[bytes] = []
         self.position = 0  # in BATON_OUT
         self.alerts = 0
@@ -71,6 +73,7 @@ class Scene:
     def _see(self, entry: Entry) -> None:
         if entry.subject.startswith(_OUTPUTS):
             self.outputs.append(entry.data)
+            self.answered += entry.subject.startswith(_LEDGERS)
             if entry.subject.startswith(_ALERTS):
                 self._see_alert(entry.data)
         elif (move := self._journals.see(entry)) and self.sent:

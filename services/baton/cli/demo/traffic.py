@@ -17,6 +17,8 @@ SECONDS: Final = 12.0
 _ROUND_SECONDS: Final = 0.02
 _LONGEST_ROUND_SECONDS: Final = 0.1  # after a stall it goes on at its pace, and sends no burst
 _RESERVE_SECONDS: Final = 4.0
+_BACKLOG_SECONDS: Final = 0.25  # a slow or busy machine that falls this far behind gets fewer ticks a second
+_SWAMPED_PACE: Final = 0.25
 
 
 class Traffic:
@@ -31,14 +33,20 @@ class Traffic:
         while share < 1:
             await asyncio.sleep(_ROUND_SECONDS)
             now = time.monotonic()
-            pace = 1 / SECONDS if self.may_end else min(1 / SECONDS, (1 - share) / _RESERVE_SECONDS)
-            share, before = share + pace * min(now - before, _LONGEST_ROUND_SECONDS), now
+            share, before = share + self._pace(share) * min(now - before, _LONGEST_ROUND_SECONDS), now
             await asyncio.gather(*(self._send_up_to(feed, share) for feed in self._feeds))
         self.positions = range(first, await self._store.feed.last_position())
         # `baton run` fires the timers due at the last instant; a fleet does so only on a later stamp.
         closing = msgspec.json.encode({"time": format_time(last_time + 1)})
         for feed in self._feeds:
             await self._publish(feed, [closing])
+
+    def _pace(self, share: float) -> float:
+        """The share of the ticks to send in a second."""
+        scene = self._scene
+        is_swamped = (scene.sent - scene.answered) / scene.ticks * SECONDS > _BACKLOG_SECONDS
+        pace = (_SWAMPED_PACE if is_swamped else 1) / SECONDS
+        return pace if self.may_end else min(pace, (1 - share) / _RESERVE_SECONDS)
 
     async def _send_up_to(self, feed: DemoFeed, share: float) -> None:
         if ticks := feed.ticks[feed.acked : math.floor(share * len(feed.ticks))]:
