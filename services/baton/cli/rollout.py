@@ -71,7 +71,7 @@ def _directory_of(server: str | None) -> Path:
 @json_option
 @client_options
 def status(client: Client, as_json: bool) -> None:
-    """Show any fleet's executors by release, and whether its lanes have settled."""
+    """Show a fleet's executors, and whether it is settled."""
     standing = standing_of(client.fleet_status())
     if as_json:
         print_json(standing)

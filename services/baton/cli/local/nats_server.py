@@ -49,6 +49,7 @@ class NatsServer:
         self.process: subprocess.Popen[bytes] | None = None
         self._credentials = credentials
         self._sync_always = sync_always
+        self._log_start = 0
 
     @property
     def url(self) -> str:
@@ -103,7 +104,8 @@ class NatsServer:
             for stale in self.directory.glob("*.ports"):
                 stale.unlink()
             config = self._write_config()
-            with self.log_path.open("wb") as log:
+            with self.log_path.open("ab") as log:  # a restart keeps what explains a crash
+                self._log_start = log.tell()
                 return spawn(
                     [program, "--config", config],
                     log,
@@ -162,7 +164,7 @@ class NatsServer:
         return None
 
     def _why_it_exited(self) -> str:
-        log = self.log_path.read_text(errors="replace").strip()
+        log = self.log_path.read_bytes()[self._log_start :].decode(errors="replace").strip()
         if "address already in use" in log:
             return f"Port {self.port} is in use, so NATS cannot start. Free it, or choose another port."
         last_line = log.rpartition("\n")[2]
