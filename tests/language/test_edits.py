@@ -1,10 +1,16 @@
 """Edits of a running program, and `on_error: pause`."""
 
+import random
+from contextlib import suppress
+
 import pytest
 
+from baton.compiler import compile_program
+from baton.graph.faults import ProgramError
 from baton.runtime.edits import edited
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import Instance
+from tests.language import generator
 from tests.language.support import at, compiled, drain, restored, started, tick, values
 
 FEED = "x: {type: feed, subject: x}\n"
@@ -92,6 +98,29 @@ def test_a_seed_takes_the_place_of_initial():
     instance = Instance(program, seeds={"x": 5.0})
     instance.start(at(0))
     assert instance.table()["x"]["value"] == 5
+
+
+def test_random_edits_keep_cycles_and_time_in_order():
+    edits = 0
+    for seed in range(20):
+        chance, definition = random.Random(seed), generator.program(seed)
+        instance, emitted = Instance(compile_program(definition)), []
+        for message in generator.messages(definition, seed, 30):
+            instance.tick(message.time, generator.ticks(definition, message))
+            emitted += instance.emitted
+            instance.emitted.clear()
+            id = chance.choice([id for id, node in definition["nodes"].items() if node["type"] != "feed"])
+            others = [
+                node for node in generator.program(chance.random())["nodes"].values() if "field" not in node
+            ]
+            changed = definition | {"nodes": definition["nodes"] | {id: chance.choice(others)}}
+            with suppress(ProgramError):
+                instance = edited(restored(instance), compile_program(changed), {})
+                instance.start(instance.clock)
+                definition, edits = changed, edits + 1
+        order = [(each.cycle, each.time) for each in emitted]
+        assert order == sorted(order) == sorted(order, key=lambda each: each[1]), seed
+    assert edits > 50
 
 
 PAUSING = (
