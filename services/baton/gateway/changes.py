@@ -161,7 +161,7 @@ def _why_unstorable(compiled: Compiled, team: str) -> str | None:
     listing = catalogue.created(team, compiled.program.name, 0, "", compiled.program.definition)
     try:
         size = len(codec.encode(listing.command(dict.fromkeys(seeded_subjects(team, compiled), 2**63))))
-    except OverflowError:
+    except (OverflowError, TypeError):  # msgpack offers such an int to the hook for structs first
         return "has an int that does not fit in 64 bits; add .0 to make it a number, or put it in quotes"
     return f"takes {size:,} bytes to store; the limit is {MESSAGE_BYTES:,}" if size > MESSAGE_BYTES else None
 

@@ -6,6 +6,7 @@ from typing import Any, Final, NoReturn
 
 import grpc
 
+from baton.graph.faults import ProgramError
 from baton.protocol.codec import FormatError
 from baton.store.errors import StoreError
 
@@ -56,5 +57,6 @@ async def as_status(context: Context) -> AsyncIterator[None]:
         await refuse(context, error.code, str(error))
     except StoreError as error:
         await refuse(context, grpc.StatusCode.UNAVAILABLE, str(error))
-    except FormatError as error:
-        await refuse(context, grpc.StatusCode.FAILED_PRECONDITION, str(error))
+    except (FormatError, ProgramError) as error:
+        message = f"this release cannot read what the catalogue holds: {error!s:.{_LINE_CHARACTERS}}"
+        await refuse(context, grpc.StatusCode.FAILED_PRECONDITION, message)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ _SUBMIT_SECONDS: Final = 900.0
 _RECONNECT_SECONDS: Final = 0.2
 _PUSH_BYTES: Final = 2**20
 _PUSH_MESSAGES: Final = 1_000
+_PREAMBLE: Final = re.compile(r".*last error: \w+: \S+: (Failed to connect to remote host: )?")
 _ERRORS: Final = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidInputError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
@@ -180,7 +182,7 @@ class Client:
         code, details, gateway = call.code(), call.details(), f"the gateway at {self.server}"
         if "baton-refusal" not in dict(call.trailing_metadata() or ()):
             if code in _BROKEN:
-                return errors.UnreachableError(f"cannot reach {gateway} ({details.rpartition(': ')[2]})")
+                return errors.UnreachableError(f"cannot reach {gateway} ({_PREAMBLE.sub('', details)})")
             if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
                 return errors.InvalidInputError(
                     f"this is too much for one call ({details}); send it in parts"
