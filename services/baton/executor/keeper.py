@@ -129,23 +129,20 @@ class Keeper:
                 self.baton_stamp = entry.stamp
 
     async def _checkpoint_regularly(self, holding: Holding) -> None:
-        checkpoints, changed = self._around.store.checkpoints, self._around.changed
-        size = position = 0
+        checkpoints, changed, lane = self._around.store.checkpoints, self._around.changed, holding.lane
+        size = position = removals = 0
         while True:
             # Spread out, so that lanes do not all stop the loop at once.
             seconds = random.uniform(0.75, 1.25) * (CHECKPOINT_SECONDS + size / _CHECKPOINT_BYTES_A_SECOND)
             await changed.until(lambda: holding.checkpoint_wanted, seconds)
-            if (
-                not holding.checkpoint_wanted
-                and position == holding.lane.position
-                and not holding.lane.behind
-            ):
+            if not holding.checkpoint_wanted and position == lane.position and not lane.behind:
                 continue
-            previous, snapshot = holding.record.checkpoint, holding.snapshot()
-            size, position = len(snapshot.data), holding.lane.position
+            # The one before stays, for whoever is loading it now, unless it holds a removed program.
+            kept = holding.record.checkpoint if removals == lane.removals else None
+            snapshot = holding.snapshot()
+            size, position, removals = len(snapshot.data), lane.position, lane.removals
             stored = await persistently(partial(checkpoints.put, self._lane, snapshot.data))
             holding.name_checkpoint(snapshot, stored)
             self._around.progressed()
             await changed.until(lambda: not holding.awaits_naming)
-            if previous:  # it stays, for whoever is loading it now
-                await persistently(partial(checkpoints.drop_before, self._lane, previous))
+            await persistently(partial(checkpoints.drop_before, self._lane, kept or stored))

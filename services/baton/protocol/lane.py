@@ -22,6 +22,7 @@ class Lane:
         self.programs: dict[str, Hosted] = {}  # by team.name
         self.behind: dict[str, Hosted] = {}  # those that are catching up; the caller feeds them apart
         self.cycles = 0
+        self.removals = 0
         self._emit = emit
         self._commands = subjects.command(id)
         self._readers: dict[str, list[Hosted]] = {}
@@ -143,6 +144,7 @@ class Lane:
             self.behind.pop(_key(hosted), None)
 
     def _remove(self, key: str) -> None:
+        self.removals += 1
         self._unindex(key)
         self.programs.pop(key, None)
         self.behind.pop(key, None)

@@ -44,10 +44,17 @@ def without_credentials(url: str) -> str:
 
 @contextmanager
 def translated() -> Iterator[None]:
+    """Around every call of nats-py, which may also swallow a cancellation that comes with its answer."""
+    task = asyncio.current_task()
+    assert task
+    cancellations = task.cancelling()
     try:
         yield
     except (nats.errors.Error, OSError) as error:
-        raise StoreError(f"NATS: {str(error).removeprefix('nats: ') or 'no answer in time'}") from None
+        if task.cancelling() <= cancellations:
+            raise StoreError(f"NATS: {str(error).removeprefix('nats: ') or 'no answer in time'}") from None
+    if task.cancelling() > cancellations:
+        raise asyncio.CancelledError
 
 
 class Connection:
@@ -125,7 +132,7 @@ class Connection:
             subscription = await self.client.subscribe(subject, cb=hear)
 
         async def stop() -> None:
-            with suppress(nats.errors.Error):
+            with suppress(StoreError), translated():
                 await subscription.unsubscribe()
 
         return stop

@@ -2,13 +2,18 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from typing import Final
+
+from nats.aio.msg import Msg
 
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import ClockMark, Seed
-from baton.store.connection import TIMEOUT_SECONDS, Connection, answer, translated
+from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
 from baton.store.reader import Reader
+
+_PUBLISH_SECONDS: Final = 30.0  # for all of one call; the server may write each message through to its disk
 
 
 class Feed:
@@ -48,24 +53,19 @@ class Feed:
                 found[subject], position = Seed(entry.seq, entry.data), entry.seq + 1
         return found
 
-    async def publish(self, subject: str, payloads: Sequence[bytes]) -> int:
-        """Store messages in order, all in flight at once; gives the last one's position."""
+    async def publish(self, subject: str, payloads: Sequence[bytes]) -> None:
+        """Store messages in order, all in flight at once."""
         client, inbox = self._connection.client, self._connection.client.new_inbox()
-        acks: asyncio.Queue[bytes] = asyncio.Queue()
-        stop = await self._connection.listen(inbox, lambda message: acks.put(message.data))
-        position = 0
+        acks: asyncio.Queue[Msg] = asyncio.Queue()
+        stop = await self._connection.listen(inbox, acks.put)
         try:
             with translated():
                 for payload in payloads:
                     await client.publish(subject, payload, reply=inbox)
-                for _ in payloads:
-                    if acks.empty():
-                        ack = await asyncio.wait_for(acks.get(), TIMEOUT_SECONDS)
-                    else:
-                        ack = acks.get_nowait()
-                    if not ack:
-                        raise StoreError(f"JetStream: no stream is taking {subject}")
-                    position = answer(ack)["seq"]
+                async with asyncio.timeout(_PUBLISH_SECONDS):
+                    for _ in payloads:
+                        if not (ack := (await acks.get()).data):
+                            raise StoreError(f"JetStream: no stream is taking {subject}")
+                        answer(ack)
         finally:
             await stop()
-        return position

@@ -1,0 +1,59 @@
+"""The fence, on a real server."""
+
+import asyncio
+
+import pytest
+
+from baton.protocol import codec
+from baton.protocol.records import Commit, Frontier, Record
+from baton.store.errors import ConflictError, StoreError
+from baton.store.journal import BATCH_MESSAGES
+
+
+def commit(lane, after, writer, outputs):
+    record = Record(1, 1, writer, writer, "test", Frontier(0), None)
+    return Commit(lane, after, record, [(f"baton.out.default.p{lane}.out", writer.encode())] * outputs, [])
+
+
+async def stored_outputs(store):
+    async with store.journal.outputs("baton.out.>", 0) as reader:
+        return [entry.data.decode() for entry in await reader.read_to_end()]
+
+
+async def test_a_batch_gives_the_position_of_each_record(store):
+    positions = await store.journal.commit([commit(0, 0, "a", 3), commit(1, 0, "b", 0), commit(2, 0, "c", 2)])
+    for lane, writer in enumerate("abc"):
+        last = await store.journal.last_record(lane)
+        assert (last.seq, codec.decode(last.data, Record).writer) == (positions[lane], writer)
+
+
+async def test_one_stale_record_refuses_the_whole_batch(store):
+    await store.journal.commit([commit(1, 0, "owner", 1)])
+    with pytest.raises(ConflictError):
+        await store.journal.commit([commit(0, 0, "stale", 2), commit(1, 0, "stale", 2)])
+    assert await stored_outputs(store) == ["owner"]
+    assert await store.journal.last_record(0) is None
+
+
+async def test_of_racing_writers_exactly_one_wins(store):
+    after, winners = 0, []
+    for _ in range(30):
+        tries = [store.journal.commit([commit(0, after, writer, 2)]) for writer in "abc"]
+        results = dict(zip("abc", await asyncio.gather(*tries, return_exceptions=True), strict=True))
+        (winner,) = (writer for writer, result in results.items() if isinstance(result, list))
+        (after,), winners = results[winner], [*winners, winner, winner]
+    assert await stored_outputs(store) == winners
+
+
+async def test_the_largest_batch_is_taken(store):
+    await store.journal.commit([commit(0, 0, "a", BATCH_MESSAGES - 1)])
+    assert len(await stored_outputs(store)) == BATCH_MESSAGES - 1
+
+
+async def test_a_checkpoint_of_many_chunks_comes_back_whole_or_not_at_all(store):
+    data = bytes(range(256)) * 12_000
+    old, other, new = [await store.checkpoints.put(lane, data) for lane in (0, 1, 0)]
+    await store.checkpoints.drop_before(0, new)
+    assert await store.checkpoints.get(new) == await store.checkpoints.get(other) == data
+    with pytest.raises(StoreError, match="damaged or gone"):
+        await store.checkpoints.get(old)
