@@ -1,11 +1,14 @@
 """The journal's rules, one race at a time."""
 
+import gc
+
 import pytest
 
 from baton.protocol import codec
 from baton.protocol.holding import JournalGapError, Role
 from baton.protocol.records import Record
 from tests.protocol.test_commands import summing, tick
+from tests.protocol.test_exactly_once import eventful_feed
 from tests.protocol.world import Copy, Feed, run
 
 
@@ -83,3 +86,15 @@ def test_a_record_of_a_later_format_is_refused(owner, monkeypatch):
     monkeypatch.undo()
     with pytest.raises(codec.FormatError, match="has format 2; this release reads 1"):
         codec.decode(later, Record)
+
+
+def test_a_lane_is_freed_without_a_garbage_collection():
+    feed = eventful_feed(0)
+    run(feed)  # compiling leaves cycles, once for each shape
+    gc.collect()
+    gc.disable()
+    try:
+        run(feed)
+        assert gc.collect() == 0
+    finally:
+        gc.enable()

@@ -104,12 +104,15 @@ class Copy:
 
     def read(self, most=None):
         for seq in range(self.lane.position + 1, len(self.feed.messages) + 1)[:most]:
-            self.lane.apply(self.feed.entry(seq))
+            if not self.lane.pass_over(entry := self.feed.entry(seq)):
+                self.lane.apply(entry)
 
     def catch_up(self, steps=1):
         for _ in range(steps):
             for hosted in list(self.lane.behind.values()):
-                self.lane.apply_apart(hosted, self.feed.entry(hosted.standing.position + 1))
+                entry = self.feed.entry(hosted.standing.position + 1)
+                if not self.lane.pass_over_apart(hosted, entry):
+                    self.lane.apply_apart(hosted, entry)
 
     def checkpoint(self):
         snapshot = self.holding.snapshot()

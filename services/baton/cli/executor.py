@@ -38,9 +38,11 @@ def executor(nats: str, replicas: int | None, release: str | None, http: Address
             ) from None
 
     async def work(store: Store, stopping: asyncio.Event) -> None:
-        # A full collection stops every lane, so it skips what was imported, and comes seldom.
+        # A full collection stops every lane for 100 ms or more. Lanes hold no reference cycles, so it can
+        # be rare, and the ones at exit would only take the processor from the heirs.
         gc.freeze()
-        gc.set_threshold(5_000, 10, 100)
+        gc.set_threshold(700, 5, 10_000)
         await Executor(me, store, vitals).run(stopping)
+        gc.freeze()
 
     serve(f"baton executor {me.id}", nats, replicas, work)

@@ -26,7 +26,7 @@ async def report_on(keepers: Mapping[int, Keeper], around: Surroundings, questio
             waiting and waiting[0].mark[0] <= question.through
         )
 
-    await around.changed.until(is_current, _PATIENCE_SECONDS)
+    await around.cursors.advanced.until(is_current, _PATIENCE_SECONDS)
     holding = owned()
     if holding is None:
         return LaneReport(around.me.id, 0, None)

@@ -38,7 +38,7 @@ class Clock:
     async def _mark(self, due: int) -> None:
         live = self._around.cursors.live
         position = await persistently(self._around.store.feed.mark_clock)
-        await self._around.changed.until(lambda: live.position >= position)
+        await self._around.cursors.advanced.until(lambda: live.position >= position)
         await asyncio.sleep(_CLOSEST_MARKS_SECONDS)
         if live.stamp <= due:  # this machine's clock is ahead of the server's
             await self._sleep((due - live.stamp) / SECOND, unless_before=due)

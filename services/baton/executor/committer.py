@@ -3,45 +3,80 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Final
 
 from baton.executor.keeper import Keeper, Surroundings
 from baton.graph.times import SECOND
 from baton.protocol import codec
-from baton.protocol.holding import Holding
+from baton.protocol.holding import Holding, Role
 from baton.protocol.records import Commit, Record
 from baton.store.connection import persistently
 from baton.store.errors import ConflictError, StoreError
-from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES
+from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened
 
+_MOST_LANES: Final = BATCH_MESSAGES // 4
 _RETRY_SECONDS: Final = 0.1
 _log: Final = logging.getLogger(__name__)
 
 
 class Committer:
+    """Lanes that are changing hands have a commit of their own, so that they wait for no other lane's."""
+
     def __init__(self, keepers: Mapping[int, Keeper], around: Surroundings) -> None:
         self._keepers, self._around = keepers, around
+        self._busy: set[Holding] = set()  # a lane is in one commit at a time
         self._failing = False
 
-    async def run(self) -> None:
+    async def run_steady(self) -> None:
         while True:
-            await self._around.changed.until(self._ready)
-            if holdings := self._ready():
-                await self._commit(holdings)
-                self._around.progressed()
+            await self._around.changed.until(self._steady)
+            if ready := self._steady():
+                await self._attempt(ready, self._commit_steady)
+
+    async def run_moves(self) -> None:
+        while True:
+            await self._around.changed.until(self._moving)
+            if ready := self._moving():
+                await self._attempt(ready, self._commit)
+
+    def _steady(self) -> list[Holding]:
+        return [holding for holding in self._ready() if holding.role is Role.OWNER]
+
+    def _moving(self) -> list[Holding]:
+        return [holding for holding in self._ready() if holding.role is not Role.OWNER]
 
     def _ready(self) -> list[Holding]:
-        return [each.holding for each in self._keepers.values() if each.holding and each.holding.wants_commit]
+        holdings = (keeper.holding for keeper in self._keepers.values())
+        return [each for each in holdings if each and each.wants_commit and each not in self._busy][
+            :_MOST_LANES
+        ]
 
-    async def _commit(self, ready: list[Holding]) -> None:
-        proposed = _share_batch(ready)
+    async def _attempt(
+        self, holdings: list[Holding], commit: Callable[[list[Holding]], Awaitable[None]]
+    ) -> None:
+        self._busy.update(holdings)
         try:
-            positions = await self._around.store.journal.commit([commit for _, commit in proposed])
+            await commit(holdings)
         except StoreError as error:
-            await self._recover([holding for holding, _ in proposed], error)
+            await self._recover(holdings, error)
+        self._busy.difference_update(holdings)
+        self._around.progressed()
+
+    async def _commit_steady(self, holdings: list[Holding]) -> None:
+        """Adds to `holdings` the lanes that become ready while the batch is being opened."""
+        first = next((each.outbox.number(1, 1)[0][0] for each in holdings if each.outbox.waiting), None)
+        opened = await self._around.store.journal.open_batch(*first) if first else None
+        holdings += self._steady()
+        self._busy.update(holdings)
+        await self._commit(holdings, opened)
+
+    async def _commit(self, holdings: list[Holding], opened: Opened | None = None) -> None:
+        proposed = _share_batch([holding for holding in holdings if holding.wants_commit])
+        if not proposed:
             return
+        positions = await self._around.store.journal.commit([commit for _, commit in proposed], opened)
         self._failing = False
         metrics, now = self._around.metrics, time.time()
         for (holding, commit), position in zip(proposed, positions, strict=True):
@@ -73,7 +108,7 @@ class Committer:
 
 def _share_batch(ready: list[Holding]) -> list[tuple[Holding, Commit]]:
     """Lanes with few outputs get all that they need, and the rest is shared evenly."""
-    ready = sorted(ready[: BATCH_MESSAGES // 2], key=lambda holding: len(holding.outbox.waiting))
+    ready = sorted(ready, key=lambda holding: len(holding.outbox.waiting))
     messages, size = BATCH_MESSAGES - len(ready), BATCH_BYTES
     proposed = []
     for index, holding in enumerate(ready):

@@ -32,7 +32,11 @@ class Track(Protocol):
     def congested(self) -> bool:
         """Too many of its outputs wait to be stored."""
 
-    def apply(self, entry: Entry) -> None: ...
+    def pass_over(self, entry: Entry) -> bool:
+        """Move past an entry if it is of no concern here, which most are not."""
+
+    def apply(self, entry: Entry) -> bool:
+        """Tell whether other tasks now have work: an output to store, a timer, a program to catch up."""
 
 
 class Cursor:
@@ -41,34 +45,47 @@ class Cursor:
         self.stamp = 0
         self.tracks: tuple[Track, ...] = ()
         self._cursors = cursors
+        self._pace = Pace()
+        self._stirred = False
 
     async def run(self) -> None:
-        pace, cursors = Pace(), self._cursors
+        pace, cursors = self._pace, self._cursors
         async with cursors.feed.reader(self.position) as reader:
             while self.tracks or self is cursors.live:
                 entries = await reader.read()
                 pace.restart()
                 for entry in entries:
-                    if entry.subject.startswith(subjects.COMMANDS):
+                    if not entry.is_tick and entry.subject != subjects.CLOCK:
                         await self._add_seeds(entry)
                     self.position, self.stamp = entry.seq, entry.stamp
                     for track in self.tracks:
-                        while (position := track.position) is not None and position < entry.seq:
-                            if track.congested or pace.is_due():
-                                await self._rest(track, pace)
-                            else:
-                                track.apply(entry)
-                                if track.position == entry.seq - 1 and len(self.tracks) > 1:
-                                    cursors.set_apart(track, self)
-                                    break
-                    if pace.is_due():  # also where no track wants the entries
+                        if not track.pass_over(entry):
+                            await self._give(track, entry)
+                    if pace.is_due():
+                        self._tell()
                         await pace.rest()
-                cursors.moved(self)
+                self._tell()
+                if self is not cursors.live:
+                    cursors.promote(self)
 
-    async def _rest(self, track: Track, pace: Pace) -> None:
-        self._cursors.progressed()
-        await self._cursors.changed.until(lambda: track.position is None or not track.congested)
-        await pace.rest()
+    async def _give(self, track: Track, entry: Entry) -> None:
+        while (position := track.position) is not None and position < entry.seq:
+            if track.congested or self._pace.is_due():
+                self._tell()
+                await self._cursors.changed.until(lambda: track.position is None or not track.congested)
+                await self._pace.rest()
+                continue
+            self._stirred |= track.apply(entry)
+            if track.position == entry.seq - 1 and len(self.tracks) > 1:
+                self._cursors.set_apart(track, self)
+                return
+
+    def _tell(self) -> None:
+        if self._stirred:
+            self._stirred = False
+            self._cursors.progressed()
+        else:
+            self._cursors.advanced.notify()
 
     async def _add_seeds(self, entry: Entry) -> None:
         try:
@@ -89,6 +106,9 @@ class Cursors:
         progressed: Callable[[], None],
     ) -> None:
         self.feed, self.changed, self.progressed = feed, changed, progressed
+        self.advanced = (
+            Signal()
+        )  # for those that wait for a position; `changed` spares the others quiet ticks
         self.live = Cursor(self, position)
         self._tasks = tasks
         self._running: dict[Cursor, asyncio.Task[None]] = {}
@@ -109,12 +129,12 @@ class Cursors:
         cursor.tracks = tuple(each for each in cursor.tracks if each is not track)
         self._open((track,))
 
-    def moved(self, cursor: Cursor) -> None:
+    def promote(self, cursor: Cursor) -> None:
+        """Move the lanes that have caught up to the live cursor."""
+        to_live = self._shared.get(cursor)
+        waiting = (each for each in cursor.tracks if each.position is not None)
+        cursor.tracks = tuple(each for each in waiting if not (to_live and self._join_live(each)))
         self.progressed()
-        if cursor is not self.live:
-            to_live = self._shared.get(cursor)
-            waiting = (each for each in cursor.tracks if each.position is not None)
-            cursor.tracks = tuple(each for each in waiting if not (to_live and self._join_live(each)))
 
     def forget_ended(self) -> None:
         for cursor in list(self._running):

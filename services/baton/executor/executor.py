@@ -52,10 +52,12 @@ class Executor:
                 self._me, store, cursors, self._vitals.metrics, self._changed, self._progressed
             )
             await store.fleet.answer(self._me.id, partial(report_on, self._keepers, self._around))
+            committer = Committer(self._keepers, self._around)
             work: list[Coroutine[Any, Any, None]] = [
                 self._steer(),
                 self._follow_directory(directory.version),
-                Committer(self._keepers, self._around).run(),
+                committer.run_steady(),
+                committer.run_moves(),
                 Clock(self._keepers, self._around).run(),
             ]
             running = [self._tasks.create_task(each) for each in work]
@@ -107,6 +109,7 @@ class Executor:
         if states != self._lane_states:
             self._lane_states, self._news = states, True
         self._changed.notify()
+        self._around.cursors.advanced.notify()
 
     async def _steer(self) -> None:
         while True:
@@ -133,7 +136,8 @@ class Executor:
         steward.caught_up = {lane for lane, keeper in keepers.items() if keeper.caught_up}
 
     def _keep(self, lane: int) -> None:
-        self._keepers[lane] = Keeper(lane, self._steward.directory.lanes[lane].opened_at, self._around)
+        opened_at, urgent = self._steward.directory.lanes[lane].opened_at, self._steward.is_unowned(lane)
+        self._keepers[lane] = Keeper(lane, opened_at, self._around, urgent=urgent)
         self._keeping[lane] = self._tasks.create_task(self._keepers[lane].run())
 
     def _drop(self, lane: int) -> None:

@@ -39,7 +39,9 @@ class Surroundings(NamedTuple):
 
 
 class Keeper:
-    def __init__(self, lane: int, opened_at: int, around: Surroundings) -> None:
+    def __init__(self, lane: int, opened_at: int, around: Surroundings, *, urgent: bool) -> None:
+        """It is `urgent` if no one runs the lane meanwhile."""
+        self._pace = Pace(gentle=not urgent)
         self.holding: Holding | None = None
         self.baton_stamp: int | None = None  # when the baton that names this executor was stored
         self._lane, self._opened_at, self._around = lane, opened_at, around
@@ -82,7 +84,7 @@ class Keeper:
         if self.holding and self._track:
             self.holding.abandon()
             self._track.ended = True
-        self.holding, self._caught_up = None, False
+        self.holding, self._track, self._caught_up = None, None, False
 
     def feed_stragglers(self) -> None:
         """Give a cursor to each program that has fallen behind the lane."""
@@ -115,11 +117,11 @@ class Keeper:
             checkpoint = codec.decode(await self._around.store.checkpoints.get(last.checkpoint), Checkpoint)
         else:
             checkpoint = Checkpoint(self._opened_at, [], {}, 0, 0, {})
-        holding, pace = Holding(self._lane, self._around.me, checkpoint), Pace()
+        holding = Holding(self._lane, self._around.me, checkpoint)
         for program in checkpoint.programs:
             holding.lane.restore(program)
-            if pace.is_due():
-                await pace.rest()
+            if self._pace.is_due():
+                await self._pace.rest()
         return holding
 
     async def _observe(self, holding: Holding, records: Reader) -> None:

@@ -11,7 +11,9 @@ _TURNS: Final = 6  # of the loop that a tick takes, from the socket to its commi
 class Pace:
     """In a long loop: `if pace.is_due(): await pace.rest()`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, gentle: bool = False) -> None:
+        """Gentle work also leaves the processor to other processes, such as a NATS server beside this one."""
+        self._gentle = gentle
         self.restart()
 
     def restart(self) -> None:
@@ -21,6 +23,9 @@ class Pace:
         return perf_counter() > self._until
 
     async def rest(self) -> None:
-        for _ in range(_TURNS):
-            await asyncio.sleep(0)
+        if self._gentle:
+            await asyncio.sleep(2 * _SLICE_SECONDS)
+        else:
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
         self.restart()

@@ -23,6 +23,7 @@ class LaneTrack:
     def __init__(self, holding: Holding, metrics: Metrics, broken: Callable[[], None]) -> None:
         self.holding = holding
         self._broken = broken
+        self.pass_over = holding.lane.pass_over
         self.ended = False
         self._metrics = metrics
 
@@ -34,12 +35,12 @@ class LaneTrack:
     def congested(self) -> bool:
         return self.holding.outbox.load > _LANE_BACKLOG
 
-    def apply(self, entry: Entry) -> None:
-        self.measure(self.holding.lane.apply, entry)
+    def apply(self, entry: Entry) -> bool:
+        return self.measure(self.holding.lane.apply, entry)
 
-    def measure(self, step: Callable[[Entry], None], entry: Entry) -> None:
+    def measure(self, step: Callable[[Entry], None], entry: Entry) -> bool:
         lane, outbox = self.holding.lane, self.holding.outbox
-        cycles, loud, began = lane.cycles, outbox.loud_cycles, perf_counter()
+        cycles, loud, news, began = lane.cycles, outbox.loud_cycles, lane.news, perf_counter()
         try:
             step(entry)
         except Exception:
@@ -51,6 +52,7 @@ class LaneTrack:
                 outbox.loud_cycles - loud
             )  # the others are measured when their outputs are stored
             self._metrics.latency.observe(time.time() - entry.stamp / SECOND, max(quiet, 0))
+        return outbox.loud_cycles != loud or lane.news != news
 
 
 class ProgramTrack:
@@ -68,8 +70,11 @@ class ProgramTrack:
     def congested(self) -> bool:
         return self._lane.holding.outbox.load > _CATCH_UP_BACKLOG
 
-    def apply(self, entry: Entry) -> None:
-        self._lane.measure(self._step, entry)
+    def pass_over(self, entry: Entry) -> bool:
+        return self.position is None or self._lane.holding.lane.pass_over_apart(self._hosted, entry)
+
+    def apply(self, entry: Entry) -> bool:
+        return self._lane.measure(self._step, entry)
 
     def _step(self, entry: Entry) -> None:
         self._lane.holding.lane.apply_apart(self._hosted, entry)

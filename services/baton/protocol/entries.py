@@ -6,7 +6,7 @@ import msgspec
 
 from baton.graph.types import SCALARS, Value
 from baton.graph.values import UnreadableError
-from baton.protocol import codec
+from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
 from baton.runtime import messages
 
@@ -27,13 +27,14 @@ class Seed(NamedTuple):
 class Entry:
     """All programs that read a message share one entry, so it is decoded once."""
 
-    __slots__ = ("_message", "_readings", "data", "seeds", "seq", "stamp", "subject")
+    __slots__ = ("_message", "_readings", "data", "is_tick", "seeds", "seq", "stamp", "subject")
 
     def __init__(self, seq: int, stamp: int, subject: str, data: bytes) -> None:
         self.seq = seq
         self.stamp = stamp  # when it was stored, in microseconds
         self.subject = subject
         self.data = data
+        self.is_tick = subject.startswith(subjects.TICKS)
         self.seeds: dict[str, Seed] | None = None  # of a command, filled in by whoever reads it
         self._message: Value = _UNREAD
         self._readings: dict[Any, Value] = {}
@@ -59,5 +60,5 @@ class Entry:
             try:
                 self._readings[reading] = messages.read_field(self.message(), reading[0], SCALARS[reading[1]])
             except UnreadableError as error:
-                self._readings[reading] = error.with_traceback(None)
+                self._readings[reading] = UnreadableError(*error.args)  # its traceback would pin the lane
         return self._readings[reading]

@@ -23,6 +23,7 @@ class Lane:
         self.behind: dict[str, Hosted] = {}  # those that are catching up; the caller feeds them apart
         self.cycles = 0
         self.removals = 0
+        self.news = 0  # rises when a timer is set or a program may have fallen behind
         self._emit = emit
         self._commands = subjects.command(id)
         self._readers: dict[str, list[Hosted]] = {}
@@ -37,6 +38,21 @@ class Lane:
         return Frontier(
             self.position, {each.standing.uid: each.standing.mark for each in self.behind.values()}
         )
+
+    def pass_over(self, entry: Entry) -> bool:
+        """A short cut for `apply`: move past the next entry if it is a tick that no program reads."""
+        if entry.seq == self.position + 1 and entry.is_tick and entry.subject not in self._readers:
+            self.position = entry.seq
+            return True
+        return False
+
+    def pass_over_apart(self, hosted: Hosted, entry: Entry) -> bool:
+        """The same for `apply_apart`."""
+        next_short_of_lane = hosted.standing.position == entry.seq - 1 and entry.seq < self.position
+        if next_short_of_lane and entry.is_tick and entry.subject not in hosted.feeds:
+            hosted.standing.position = entry.seq
+            return True
+        return False
 
     def apply(self, entry: Entry) -> None:
         """Take the next entry of the feed."""
@@ -95,6 +111,7 @@ class Lane:
 
     def _queue_timer(self, hosted: Hosted) -> None:
         if hosted.due < hosted.queued_due:
+            self.news += 1
             hosted.queued_due = hosted.due
             heapq.heappush(self._timers, (hosted.due, _key(hosted)))
 
@@ -139,6 +156,7 @@ class Lane:
 
     def _note_behind(self, hosted: Hosted) -> None:
         if hosted.catching_up:
+            self.news += _key(hosted) not in self.behind
             self.behind[_key(hosted)] = hosted
         else:
             self.behind.pop(_key(hosted), None)

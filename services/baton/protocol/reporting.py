@@ -58,8 +58,4 @@ def _state(hosted: Hosted) -> State:
 
 
 def _waiting_for(hosted: Hosted) -> list[str]:
-    return [
-        id
-        for id, producer in hosted.instance.producers.items()
-        if (producer in producer.group.awaited if producer.group.awaited else not producer.passive)
-    ]
+    return [id for id, producer in hosted.instance.producers.items() if producer.awaited]

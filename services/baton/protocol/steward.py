@@ -11,7 +11,7 @@ from baton.protocol.holding import Event, Holding, Identity, Role
 from baton.protocol.members import HEARTBEAT_SECONDS, SILENCE_SECONDS, Member, Roster, owners
 from baton.protocol.placement import place
 
-MOVES_AT_ONCE: Final = 2
+_LANES_FOR_EACH_MOVE: Final = 16  # lanes move one at a time, and more at once only where there are many
 
 
 class Steward:
@@ -34,6 +34,9 @@ class Steward:
     def introduced(self) -> bool:
         """Whether it has listened long enough to know the other members, who answer a newcomer at once."""
         return self.roster.listened() >= HEARTBEAT_SECONDS / 2
+
+    def is_unowned(self, lane: int) -> bool:
+        return lane in self._unowned_since
 
     def heartbeat(self) -> Member:
         owned = {lane: holding for lane, holding in self.holdings.items() if holding.owned}
@@ -96,13 +99,14 @@ class Steward:
             if lane in owned
             and (owned[lane].role is Role.PASSING or (heir in takers if heir else not takers))
         }
+        at_once = 1 + len(owned) // _LANES_FOR_EACH_MOVE
         for lane, holding in sorted(owned.items()):
             if holding.role is not Role.OWNER:
                 continue
             if lane not in self._heirs:
                 if self.draining and not takers:
                     self._heirs[lane], holding.checkpoint_wanted = None, True
-                elif placed.get(lane, self.me.id) != self.me.id and len(self._heirs) < MOVES_AT_ONCE:
+                elif placed.get(lane, self.me.id) != self.me.id and len(self._heirs) < at_once:
                     self._heirs[lane], holding.checkpoint_wanted = placed[lane], True
             elif not holding.checkpoint_wanted:
                 heir = self._heirs[lane]

@@ -9,6 +9,7 @@ OUT_STREAM: Final = "BATON_OUT"
 CATALOGUE_STREAM: Final = "BATON_CATALOGUE"
 CHECKPOINT_STREAM: Final = "BATON_CHECKPOINTS"
 
+TICKS: Final = "baton.feed."
 CLOCK: Final = "baton.clock"
 COMMANDS: Final = "baton.command."
 DIRECTORY: Final = "baton.catalogue.lanes"
@@ -16,7 +17,7 @@ MEMBERS: Final = "baton.fleet.members"
 
 
 def feed(team: str, subject: str) -> str:
-    return f"baton.feed.{team}.{subject}"
+    return f"{TICKS}{team}.{subject}"
 
 
 def command(lane: int) -> str:

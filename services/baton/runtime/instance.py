@@ -32,7 +32,17 @@ class Instance:
     """
 
     __slots__ = (
-        *("_ended", "_fault", "_growing", "_producers", "_starting", "_table", "_timed", "_trail"),
+        *(
+            "_by_number",
+            "_ended",
+            "_fault",
+            "_growing",
+            "_producers",
+            "_starting",
+            "_table",
+            "_timed",
+            "_trail",
+        ),
         *("clock", "compiled", "cycle", "due", "emitted", "errors", "failures", "missed"),
     )
 
@@ -80,6 +90,7 @@ class Instance:
                 self._timed.append((layout.ports[id][WAKE], node.bit))
             if isinstance(node.kind, NumericKind) and (crowded := node.kind.crowded(settings)):
                 self._growing.append((id, layout.slices[id][1], crowded))
+        self._by_number = {each.bit.bit_length() - 1: each for each in self._producers.values()}
         for ids in plan.groups:
             Group([self._producers[id] for id in ids], program.trigger)
         self.due: int = self.next_due()  # no timer is due before this
@@ -180,13 +191,15 @@ class Instance:
 
     def _run(self, ran: int, ready: list[Group]) -> None:
         shape, table = self.compiled.shape, self._table
+        news = 0
         for group in ready:
-            for producer in group.waiting:
-                ran |= producer.bit
+            news |= group.release()
+        ran |= news
         if ran != self._ended or ran & START:  # otherwise this cycle sets every pulse again
             shape.rest(table, self._ended, self._fault)
-        for group in ready:
-            group.release(table)
+        while news:
+            self._by_number[number := news.bit_length() - 1].show(table)
+            news ^= 1 << number
         self._ended = ran
         self.cycle += 1
         shape.cycle(table, ran, self.clock, self._fault, self)

@@ -10,25 +10,23 @@ from baton.graph.types import Value
 
 
 class Group:
-    """Joins its members, which keep it alive."""
+    """Sets of its producers, as masks of their bits."""
 
-    __slots__ = ("awaited", "needed", "waiting")
+    __slots__ = ("awaited", "needed", "stale", "waiting")
 
     def __init__(self, members: list["Producer"], trigger: str | None) -> None:
-        active = [member for member in members if not member.passive]
-        self.needed = active if trigger == "all" and len(active) > 1 else []
-        self.waiting = [member for member in members if member.fresh]  # have news for the next cycle
-        self.awaited = {member for member in self.needed if not member.fresh and not member.stale}
+        self.needed = sum(member.bit for member in members if not member.passive) if trigger == "all" else 0
+        self.stale = sum(member.bit for member in members if member.stale)
+        self.waiting = sum(member.bit for member in members if member.fresh)  # have news for the next cycle
+        self.awaited = self.needed & ~self.waiting & ~self.stale
         for member in members:
             member.group = self
 
-    def release(self, table: Any) -> None:
-        """Put the waiting ticks into the table."""
-        for producer in self.waiting:
-            producer.show(table)
-        self.waiting.clear()
-        if self.needed:
-            self.awaited = {member for member in self.needed if not member.stale}
+    def release(self) -> int:
+        """The group cycles: give the producers that have news, and start waiting anew."""
+        news, self.waiting = self.waiting, 0
+        self.awaited = self.needed & ~self.stale
+        return news
 
 
 class Producer:
@@ -79,18 +77,22 @@ class Producer:
             self.show(table)
             self.fresh = True
 
+    @property
+    def awaited(self) -> bool:
+        """Whether its next tick brings the group nearer to a cycle."""
+        return bool(self.group.awaited & self.bit) if self.group.awaited else not self.passive
+
     def take(self, value: Value, now: int) -> bool:
         """Receive a tick, and tell whether the group should now cycle."""
         self.window.append(value)
-        self.time = now
+        self.time, self.fresh = now, True
         group = self.group
-        if not self.fresh:
-            self.fresh = True
-            group.waiting.append(self)
+        group.waiting |= self.bit
         if self.max_age:
             self.due, self.stale = now + self.max_age, False
+            group.stale &= ~self.bit
         if group.awaited:
-            group.awaited.discard(self)
+            group.awaited &= ~self.bit
         return not (self.passive or group.awaited)
 
     def wake(self, now: int) -> bool:
@@ -99,8 +101,8 @@ class Producer:
             self.due = self.kind.next_tick(self.settings, now)
             return self.take(self.window[-1] + 1 if self.window else 1, now)
         self.due, self.stale = NEVER, True
-        if not self.fresh:
-            self.group.waiting.append(self)
+        self.group.stale |= self.bit
+        self.group.waiting |= self.bit
         return True
 
     def show(self, table: Any) -> None:

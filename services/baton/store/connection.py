@@ -33,6 +33,12 @@ class _Client(Client):
         subject_text, reply_text = subject.decode(errors="replace"), reply.decode(errors="replace")
         return Msg(_client=self, subject=subject_text, reply=reply_text, data=data, headers=headers, _sid=sid)
 
+    async def _process_headers(self, headers: bytes) -> Any:
+        # Baton reads only the server's own, which come with a status; a batch leaves some on every output.
+        return (
+            await super()._process_headers(headers) if headers and headers.startswith(b"NATS/1.0 ") else None
+        )
+
     @property
     def server_info(self) -> dict[str, Any]:
         return self._server_info

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from baton.protocol import codec, subjects
 from baton.protocol.entries import Entry
@@ -13,6 +13,11 @@ from baton.store.reader import Reader
 BATCH_MESSAGES: Final = 1000  # the server's limit
 BATCH_BYTES: Final = 4 * 2**20
 _COMMIT_SECONDS: Final = 2.0
+
+
+class Opened(NamedTuple):
+    id: str
+    first: tuple[str, bytes]
 
 
 class Journal:
@@ -32,19 +37,34 @@ class Journal:
     async def last_position(self) -> int:
         return await self._connection.last_position(subjects.OUT_STREAM)
 
-    async def commit(self, commits: Sequence[Commit]) -> list[int]:
+    async def open_batch(self, subject: str, payload: bytes) -> Opened:
+        """Send a batch's first output ahead. Nothing is stored unless a commit with its record follows.
+
+        A lone server spends most of a batch's time on opening it, and what gathers meanwhile can still join.
+        """
+        opened = Opened(secrets.token_hex(8), (subject, payload))
+        headers = _batch_headers(opened.id, 1)
+        if refusal := await self._connection.request(
+            subjects.committed_as(subject), payload, headers, _COMMIT_SECONDS
+        ):
+            answer(refusal)
+        return opened
+
+    async def commit(self, commits: Sequence[Commit], opened: Opened | None = None) -> list[int]:
         """Store one atomic batch and give each record's position. After any error, read the journals back."""
-        batch: list[tuple[str, bytes, dict[str, str]]] = []
-        offsets = []
+        outputs = [message for commit in commits for message in commit.messages]
+        if opened and opened.first in outputs:
+            outputs.remove(opened.first)
+            id, sent = opened.id, 1
+        else:  # the server forgets a batch that is left open
+            id, sent = secrets.token_hex(8), 0
+        batch: list[tuple[str, bytes, dict[str, str]]] = [(*message, {}) for message in outputs]
         for commit in commits:
-            offsets.append(len(batch))
             fence = {EXPECT_LAST: str(commit.after)}
             batch.append((subjects.journal(commit.lane), codec.encode(commit.record), fence))
-            batch += [(subject, payload, {}) for subject, payload in commit.messages]
-        if len(batch) > 1:
-            id = secrets.token_hex(8)
-            for number, (_, _, headers) in enumerate(batch, 1):
-                headers |= {"Nats-Batch-Id": id, "Nats-Batch-Sequence": str(number)}
+        if sent + len(batch) > 1:
+            for number, (_, _, headers) in enumerate(batch, sent + 1):
+                headers |= _batch_headers(id, number)
             batch[-1][2]["Nats-Batch-Commit"] = "1"
         with translated():
             for subject, payload, headers in batch[:-1]:
@@ -55,5 +75,9 @@ class Journal:
         ack = await self._connection.request(
             subjects.committed_as(subject), payload, headers, _COMMIT_SECONDS
         )
-        first = answer(ack)["seq"] - len(batch) + 1
-        return [first + offset for offset in offsets]
+        last = answer(ack)["seq"]
+        return list(range(last - len(commits) + 1, last + 1))
+
+
+def _batch_headers(id: str, number: int) -> dict[str, str]:
+    return {"Nats-Batch-Id": id, "Nats-Batch-Sequence": str(number)}
