@@ -57,3 +57,16 @@ async def test_a_checkpoint_of_many_chunks_comes_back_whole_or_not_at_all(store)
     assert await store.checkpoints.get(new) == await store.checkpoints.get(other) == data
     with pytest.raises(StoreError, match="damaged or gone"):
         await store.checkpoints.get(old)
+
+
+async def test_an_opened_batch_stores_its_first_output_once_and_only_with_its_record(store):
+    whole = commit(0, 0, "a", 3)
+    opened = await store.journal.open_batch(*whole.messages[0])
+    assert await stored_outputs(store) == []
+    (position,) = await store.journal.commit([whole], opened)
+    assert await stored_outputs(store) == ["a"] * 3
+
+    # Its lane has been given up since, so the batch must not take its output along.
+    opened = await store.journal.open_batch(*commit(1, 0, "gone", 1).messages[0])
+    await store.journal.commit([commit(0, position, "b", 1)], opened)
+    assert await stored_outputs(store) == ["a"] * 3 + ["b"]

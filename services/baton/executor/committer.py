@@ -49,9 +49,8 @@ class Committer:
 
     def _ready(self) -> list[Holding]:
         holdings = (keeper.holding for keeper in self._keepers.values())
-        return [each for each in holdings if each and each.wants_commit and each not in self._busy][
-            :_MOST_LANES
-        ]
+        ready = [each for each in holdings if each and each.wants_commit and each not in self._busy]
+        return ready[:_MOST_LANES]
 
     async def _attempt(
         self, holdings: list[Holding], commit: Callable[[list[Holding]], Awaitable[None]]

@@ -76,6 +76,7 @@ class Connection:
             await self.client.connect(
                 [each if "://" in each else f"nats://{each}" for each in url.split(",")],
                 name=name,
+                inbox_prefix="_BATON",  # apart from `_INBOX`, which clients must be allowed to hear
                 error_cb=self._note_error,
                 reconnected_cb=self._note_reconnection,
                 max_reconnect_attempts=1,
