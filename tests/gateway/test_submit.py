@@ -82,10 +82,10 @@ async def test_weights_follow_edits_and_removals(client, store):
         (("bad.yaml", b"name: bad\nnodes:\n  x: {type: fead}\n"), r"bad\.yaml:3:13: .*did you mean 'feed'"),
         (("bad.yaml", b"\xff"), r"bad\.yaml:1:1: this is not UTF-8"),
         (echo("good"), "the name 'good' is also used"),
-        (program("bad", {"x": {"type": "feed", "subject": "x", "field": 10**30}}), "64 bits"),
+        (program("bad", {"x": {"type": "feed", "subject": "x", "field": 10**30}}), r":1:\d+: .*64 bits"),
         (
             program("bad", {"x": {"type": "feed", "subject": "x", "of": "json", "initial": [1.5] * 120_000}}),
-            "the limit|larger than",
+            ":1:1: .*larger than",
         ),
     ],
     ids=["type", "encoding", "name", "int", "size"],

@@ -166,6 +166,10 @@ def test_another_encoding_is_named():
     [
         (FEED, "3:3: warning: nothing uses the node 'x'"),
         ("x: {type: feed, subject: x, passive: true}\no: {type: output, x: $x}", "no cycle ever reads"),
+        (
+            "x: {type: feed, subject: baton.feed.default.x}\no: {type: output, x: $x}",
+            "3:28: warning: a feed's",
+        ),
         (FEED + "d: {type: delay, x: $sum}\nsum: {type: add, a: $d, b: $x}", "give it an 'initial'"),
     ],
 )

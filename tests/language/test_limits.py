@@ -38,6 +38,24 @@ REFUSED = {
     "long expression": (source(with_expression("x or " * 5000 + "x")), "longer than 20,000"),
     "long int": (source(with_expression("9" * 10_000)), "cannot be read"),
     "long text": (source(f"o: {{type: output, x: {'a' * 2**20}}}"), "larger than 768 KiB"),
+    "many floats": (
+        source(f"x: {{type: feed, subject: x, of: json, initial: {[1.5] * 120_000}}}"),
+        "768 KiB",
+    ),
+    "many seeds": (
+        source("\n".join(f"a{k}: {{type: feed, subject: {k:a>250}, start: last}}" for k in range(2000))),
+        "768 KiB",
+    ),
+    "key bomb": (f"a: &a {{? {'k' * 2**16}: 1}}\nb: [{'*a,' * 1000}]", "more than 200,000 values"),
+    "wide initial": (
+        source(f"x: {{type: feed, subject: x, initial: {2**64}}}"),
+        "3:40: this int does not fit",
+    ),
+    "wide field": (
+        source(f"x: {{type: feed, subject: x, field: {-(2**64)}}}"),
+        "3:38: this int does not fit",
+    ),
+    "wide literal": (source(f"o: {{type: output, x: [{2**64}]}}"), "3:25: this int does not fit"),
     "many nodes": (source("\n".join(f"a{k}: 1" for k in range(10_001))), "at most 10,000 nodes"),
     "wide window": (source(FEED + "w: {type: rolling, x: $x, n: 1e9}"), "from 1 to 1,000,000"),
 }
@@ -78,6 +96,24 @@ def test_text_that_doubles_for_ever_becomes_an_error():
         f"the text is longer than {limits.TEXT_LENGTH:,} characters",
         f"the output is larger than {limits.OUTPUT_BYTES:,} bytes",
     }
+
+
+@pytest.mark.parametrize(
+    "product",
+    ["[x.window] * column", "1 if [x.window] > column else 0", "[x.window] * column if [true] else 0"],
+)
+def test_nested_spreads_that_multiply_past_the_limit_are_an_error(product, monkeypatch):
+    monkeypatch.setattr(limits, "BUILT_VALUES", 12)
+    instance = started(f"""x: {{type: feed, subject: x, window: 5}}
+        column: {{type: constant, value: [[1], [2], [3]]}}
+        it: {{type: expr, expr: "len({product})"}}
+        o: {{type: output, x: $it}}""")
+    for second in range(5):
+        tick(instance, second, x=1.0)
+    assert values(instance) == [3] * 4
+    assert [(error.node, error.cause) for error in instance.errors] == [
+        ("it", "the spread would hold more than 1,000,000 values")
+    ]
 
 
 def chain(size):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Final, NamedTuple
 
 from baton.compiler.names import Layout
@@ -9,8 +10,10 @@ from baton.graph import elementwise
 from baton.graph import terms as t
 from baton.graph.inference import Attempt, Call
 from baton.graph.terms import Term
+from baton.nodes.kernels import SPREAD_TOO_LARGE, fail
 
 _MOST_BRACKETS: Final = 100  # in one expression; Python's parser bounds their nesting
+_TOO_LARGE: Final = partial(fail, code=SPREAD_TOO_LARGE)
 
 
 class Code(NamedTuple):
@@ -195,8 +198,8 @@ class Writer:
         name = overload.function.__name__.strip("_")
         name = name if name.isidentifier() else f"convert_for_{self._node}"
         if any(call.depths):
-            self.fallible |= "fault" in overload.buffers or any(overload.lenient)
-            along = elementwise.Broadcast(overload, call.depths, tolerant=call.tolerant)
+            along = elementwise.Broadcast(overload, call.depths, tolerant=call.tolerant, too_large=_TOO_LARGE)
+            self.fallible |= along.can_fail
             text = f"{self._layout.refer(along, f'{name}_each')}({', '.join([self._fault, *arguments])})"
         elif overload.inline:
             text = overload.inline.format(*arguments)

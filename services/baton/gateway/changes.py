@@ -10,13 +10,12 @@ from functools import partial
 from typing import Any, Final, TypeVar
 
 from baton.compiler import Compiled, compile_program
-from baton.compiler.files import Report, compile_files
-from baton.gateway.limits import MESSAGE_BYTES
-from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way, seeded_subjects
+from baton.compiler.files import compile_files
+from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
 from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.faults import ProgramError, printable
-from baton.protocol import catalogue, codec
+from baton.protocol import catalogue
 from baton.protocol.catalogue import Listing
 from baton.protocol.directory import Directory, weight_of
 from baton.store import Store
@@ -42,7 +41,7 @@ class Changes:
     async def submit(self, files: Sequence[pb.File]) -> pb.SubmitResponse:
         if not files:
             raise invalid("there is no file to submit")
-        report = await off_loop(partial(_checked, files, self._listings.team))
+        report = await off_loop(lambda: compile_files((printable(each.name), each.content) for each in files))
         if report.faults:
             raise faulty(report.faults)
         changes = await self._to_the_end(self._store_programs(report.programs))
@@ -146,24 +145,6 @@ class Changes:
                 return result
             await give_way(attempt)
         raise AssertionError
-
-
-def _checked(files: Sequence[pb.File], team: str) -> Report:
-    report = compile_files((printable(each.name), each.content) for each in files)
-    for compiled in report.programs:
-        if cause := _why_unstorable(compiled, team):
-            report.faults.append(f"the program '{compiled.program.name}' {cause}")
-    return report
-
-
-def _why_unstorable(compiled: Compiled, team: str) -> str | None:
-    """A listing whose command could not be sent would block its name for good."""
-    listing = catalogue.created(team, compiled.program.name, 0, "", compiled.program.definition)
-    try:
-        size = len(codec.encode(listing.command(dict.fromkeys(seeded_subjects(team, compiled), 2**63))))
-    except (OverflowError, TypeError):  # msgpack offers such an int to the hook for structs first
-        return "has an int that does not fit in 64 bits; add .0 to make it a number, or put it in quotes"
-    return f"takes {size:,} bytes to store; the limit is {MESSAGE_BYTES:,}" if size > MESSAGE_BYTES else None
 
 
 def _described(changed: Changed) -> pb.Change:

@@ -103,11 +103,10 @@ class Listings:
         listing, last_seen = stored.value, {}
         if listing.action == "submit":
             compiled = compiled or await off_loop(partial(compile_program, listing.definition))
-            last_seen = await self._store.feed.last_seen(seeded_subjects(self.team, compiled))
+            seeded = {
+                subjects.feed(self.team, each.subject) for each in compiled.feeds if each.starts_from_last
+            }
+            last_seen = await self._store.feed.last_seen(seeded)
         await self._store.feed.send_command(listing.lane, listing.command(last_seen))
         with suppress(StoreError):  # the change has been made; without its mark it is merely sent again
             await self._store.catalogue.put(msgspec.structs.replace(listing, sent=True), stored.version)
-
-
-def seeded_subjects(team: str, compiled: Compiled) -> set[str]:
-    return {subjects.feed(team, feed.subject) for feed in compiled.feeds if feed.starts_from_last}

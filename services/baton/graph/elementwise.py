@@ -1,9 +1,10 @@
 """Broadcasting: how an operator on single values works on spreads."""
 
-from collections.abc import Sequence
-from itertools import cycle, islice, repeat
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, cycle, islice, repeat
 from typing import NamedTuple
 
+from baton.graph import limits
 from baton.graph.operators import Overload
 from baton.graph.types import Value
 
@@ -37,24 +38,57 @@ def _decide(sides: Sequence[Value], *, deciding: bool) -> Value:
     return None if None in sides else not deciding
 
 
+def _lined_up(depths: Sequence[int], arguments: Sequence[Value]) -> tuple[int, list[Iterator[Value]]]:
+    """The length of the result's outermost spread, and each argument repeated to that length."""
+    spreads = [extra > 0 and type(each) is list for extra, each in zip(depths, arguments, strict=True)]
+    lengths = [len(each) for each, spread in zip(arguments, spreads, strict=True) if spread]
+    length = 0 if 0 in lengths else max(lengths, default=1)
+    return length, [
+        islice(cycle(each), length) if spread else repeat(each, length)
+        for each, spread in zip(arguments, spreads, strict=True)
+    ]
+
+
+def _sizes(depths: Sequence[int], arguments: Sequence[Value]) -> Iterator[int]:
+    """The lengths of the result's innermost spreads, where an empty one counts as a value."""
+    length, columns = _lined_up(depths, arguments)
+    if length and max(depths) > 1:
+        inner = [extra - 1 for extra in depths]
+        for row in zip(*columns, strict=True):
+            yield from _sizes(inner, row)
+    else:
+        yield max(length, 1)
+
+
 class Broadcast:
     """Applies an operator along spreads: the result is as long as the longest, and shorter ones repeat."""
 
-    def __init__(self, overload: Overload, depths: Sequence[int], *, tolerant: bool) -> None:
+    def __init__(
+        self,
+        overload: Overload,
+        depths: Sequence[int],
+        *,
+        tolerant: bool,
+        too_large: Callable[[list[int]], object],
+    ) -> None:
+        """`too_large` notes in the fault cell that the result would hold too many values."""
         self._function, self._depths, self._tolerant = overload.function, depths, tolerant
         self._fallible, self._lazy = "fault" in overload.buffers, any(overload.lenient)
+        self._too_large = too_large
+        # Only nested spreads multiply: a row of 1,000 against a column of 1,000 makes a million.
+        self._nested = max(depths) > 1
+        self.can_fail = self._fallible or self._lazy or self._nested
 
     def __call__(self, fault: list[int], *arguments: Value) -> Value:
+        if self._nested and any(
+            size > limits.BUILT_VALUES for size in accumulate(_sizes(self._depths, arguments))
+        ):
+            self._too_large(fault)
+            return []
         return self._along(fault, self._depths, arguments)
 
     def _along(self, fault: list[int], depths: Sequence[int], arguments: Sequence[Value]) -> Value:
-        spreads = [extra > 0 and type(each) is list for extra, each in zip(depths, arguments, strict=True)]
-        lengths = [len(each) for each, spread in zip(arguments, spreads, strict=True) if spread]
-        length = 0 if 0 in lengths else max(lengths, default=1)
-        columns = [
-            islice(cycle(each), length) if spread else repeat(each, length)
-            for each, spread in zip(arguments, spreads, strict=True)
-        ]
+        _, columns = _lined_up(depths, arguments)
         if max(depths) > 1:
             inner = [extra - 1 for extra in depths]
             results = [self._along(fault, inner, row) for row in zip(*columns, strict=True)]

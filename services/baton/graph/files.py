@@ -154,6 +154,7 @@ class _Reader:
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be a text; put quotes around a text with { or [ in it")
             key = event.value
+            self._spend(event, 0)
             if key in found:
                 first = self._document.keys[*path, key].line
                 cause = f"the key '{key:.60}' is repeated; it first stands on line {first}"

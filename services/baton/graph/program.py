@@ -5,12 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple, TypeVar
 
-import msgspec
-
 from baton.graph import limits, settings
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Scope
 from baton.graph.kinds import Kind, Setting, SettingError, Settings
+from baton.graph.storable import storage_faults
 from baton.graph.terms import Term
 from baton.graph.types import Value
 
@@ -81,8 +80,9 @@ def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program,
     nodes: dict[str, Node] = {}
     if "nodes" in definition or ("nodes",) not in reader.misspelt:
         nodes = reader.attempt(reader.nodes, definition.get("nodes")) or {}
-    if not reader.faults and len(msgspec.json.encode(definition)) > limits.PROGRAM_BYTES:
-        raise fault(Place(), f"the program is larger than {limits.PROGRAM_BYTES >> 10} KiB as JSON")
+    blamed = {each.place.path for each in reader.faults}
+    unstorable = storage_faults(definition, (node.settings for node in nodes.values()))
+    reader.faults += [each for each in unstorable if each.place.path not in blamed]
     return Program(**keys, nodes=nodes, definition=definition), reader.faults
 
 

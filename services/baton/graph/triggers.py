@@ -31,5 +31,9 @@ def producer_warnings(program: Program, plan: Plan) -> Iterator[Fault]:
         if all(node.settings["passive"] and not node.settings.get("max_age") for node in nodes):
             cause = f"no cycle ever reads the passive {listed(group)}, as no active producer is joined to it"
             yield Fault(nodes[0].places[0], cause)
+    for id, node in program.nodes.items():
+        if node.settings.get("subject", "").startswith("baton.feed."):
+            cause = "a feed's subject is only what follows baton.feed.<team>., which the fleet puts in front"
+            yield Fault(Place(("nodes", id, "subject")), cause)
     if program.clock == "data" and not any("subject" in node.settings for node in program.nodes.values()):
         yield Fault(Place(("clock",)), "with 'clock: data' and no feed, time stands still in a fleet")

@@ -24,6 +24,7 @@ OUT_OF_RANGE: Final = 7
 WINDOW_FULL: Final = 8
 TEXT_TOO_LONG: Final = 9
 OUTPUT_TOO_LARGE: Final = 10
+SPREAD_TOO_LARGE: Final = 11
 
 CAUSES: Final = {
     DIVISION_BY_ZERO: "division by zero",
@@ -36,6 +37,7 @@ CAUSES: Final = {
     WINDOW_FULL: f"the window would hold more than {limits.WINDOW:,} values",
     TEXT_TOO_LONG: f"the text is longer than {limits.TEXT_LENGTH:,} characters",
     OUTPUT_TOO_LARGE: f"the output is larger than {limits.OUTPUT_BYTES:,} bytes",
+    SPREAD_TOO_LARGE: f"the spread would hold more than {limits.BUILT_VALUES:,} values",
 }
 
 
