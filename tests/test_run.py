@@ -240,3 +240,11 @@ def test_a_long_run_shows_progress_on_a_terminal(tmp_path):
         assert process.stdout.read() == b""
     os.close(terminal)
     assert process.returncode == 0
+
+
+def test_the_whole_row_is_the_message_that_push_sends(run):
+    whole = ECHO.replace("acme}", 'acme, field: ".", of: json}')
+    result = run(whole, "--input price=x.csv", x=series("2024-01-01,1.5,", header="date,bid,note"))
+    assert outputs(result) == [{"time": "2024-01-01T00:00:00Z", "bid": 1.5, "note": None}]
+    result = run(whole.replace("json", "number"), "--input price=x.csv")
+    assert "is the whole row, which is not a number" in refusal(result)

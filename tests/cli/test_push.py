@@ -12,7 +12,8 @@ def test_a_pushed_file_gives_what_run_gives(executor, cli, tmp_path):
         "price": {"type": "feed", "subject": "x", "field": "price"},
         "extra": {"type": "feed", "subject": "x", "field": "extra", "of": "json"},
         "at": {"type": "feed", "subject": "x", "field": "stamp", "of": "time"},
-        "out": {"type": "output", "x": {"price": "$price", "extra": "$extra", "at": "$at"}},
+        "row": {"type": "feed", "subject": "x", "field": ".", "of": "json"},
+        "out": {"type": "output", "x": {"price": "$price", "extra": "$extra", "at": "$at", "row": "$row"}},
     }
     (tmp_path / "p.json").write_bytes(program("rows", nodes, clock="data")[1])
     (tmp_path / "x.csv").write_text(
@@ -35,6 +36,12 @@ def test_it_says_who_will_not_see_the_rows_or_their_stamps(cli, client, tmp_path
     assert "echo and other will not see the file's time stamps" in pushed.stderr
     assert "a feed gets no ticks: x.csv:1: there is no column 'bid'" in pushed.stderr
     assert json.loads(pushed.stdout)["sent"] == 1
+
+
+def test_it_says_which_rows_a_data_clock_will_refuse(cli, client, tmp_path):
+    (tmp_path / "x.csv").write_text("time,value\n2024-01-01,1\n2999-01-01,2\n")
+    client.submit([program("early", {"x": {"type": "feed", "subject": "x"}}, clock="data")])
+    assert "early will refuse 1 row stamped more than an hour from now" in cli("push", "x", "x.csv").stderr
 
 
 async def test_a_bad_file_sends_nothing(cli, client, store, tmp_path):

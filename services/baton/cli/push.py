@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -12,12 +13,12 @@ from baton.cli.file_options import file_options
 from baton.cli.printing import counted, print_json
 from baton.gateway.limits import MESSAGE_BYTES
 from baton.graph.faults import listed, printable
+from baton.graph.times import HOUR, LATEST, to_micros
 from baton.graph.types import SCALARS
-from baton.runtime.messages import WHOLE_MESSAGE
 from baton.sdk.client import Client
 from baton.sdk.errors import UnavailableError
 from baton.sdk.files.options import Column, ReadOptions
-from baton.sdk.files.rows import read_messages
+from baton.sdk.files.rows import Rows, count_rows, read_messages
 from baton.v1 import baton_pb2 as pb
 
 
@@ -36,7 +37,7 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
     messages = read_messages(data, reading, _columns(readers))
     if (largest := max(map(len, messages), default=0)) > MESSAGE_BYTES:
         raise BadInput(f"{data}: a row makes a message of {largest:,} bytes; the limit is {MESSAGE_BYTES:,}")
-    notes = [*messages.notes, *_notes(printable(subject), readers)]
+    notes = [*messages.notes, *_notes(printable(subject), readers, messages.rows)]
     for note in notes:
         click.echo(note, err=True)
     with click.progressbar(
@@ -63,15 +64,21 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
 
 
 def _columns(readers: list[pb.Reader]) -> list[Column]:
-    feeds = [feed for reader in readers for feed in reader.feeds if feed.field != WHOLE_MESSAGE]
+    feeds = [feed for reader in readers for feed in reader.feeds]
     return list(dict.fromkeys(Column(feed.field or None, SCALARS[feed.of]) for feed in feeds))
 
 
-def _notes(subject: str, readers: list[pb.Reader]) -> Iterator[str]:
+def _notes(subject: str, readers: list[pb.Reader], rows: Rows) -> Iterator[str]:
     if not readers:
         yield f"no program reads {subject}, and one that is submitted later will not see these rows"
     if on_wall := [reader.name for reader in readers if reader.clock == "wall"]:
         yield (
             f"with `clock: wall`, {listed(on_wall, most=5)} will not see the file's time stamps: "
             "each row counts as of when it is stored; `clock: data` would use them"
+        )
+    on_data = [reader.name for reader in readers if reader.clock == "data"]
+    if on_data and (ahead := len(rows.between(to_micros(datetime.now(UTC)) + HOUR, LATEST))):
+        yield (
+            f"with `clock: data`, {listed(on_data, most=5)} will refuse {count_rows(ahead)} stamped "
+            "more than an hour from now; if the stamps are local time, --zone names their zone"
         )

@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple, TypeAlias
 
 import msgspec
 import polars as pl
 
 from baton.graph.times import format_time
 from baton.graph.types import INT_MAX, JSON, NUMBER, Value
+from baton.graph.values import a
+from baton.runtime.messages import WHOLE_MESSAGE
 from baton.sdk.files.cells import mostly, read_cells, read_json, tidy
 from baton.sdk.files.header import Header
 from baton.sdk.files.options import Column, DataError, ReadOptions
@@ -21,6 +23,9 @@ _CHUNK_ROWS: Final = 4096
 _FAULTS_SHOWN: Final = 5
 _PLAIN_NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,18}|(-?[0-9]+\.[0-9]+)")
 _TRUTH: Final = {"true": True, "false": False}
+_WHOLE_ROW: Final = Column(WHOLE_MESSAGE, JSON)
+
+Decoder: TypeAlias = Callable[[Value], Value]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +33,7 @@ class Rows:
     """Columns are kept packed, and become Python values a chunk at a time."""
 
     frame: pl.DataFrame  # "time", and then the columns asked for
-    decoders: Sequence[Callable[[str], Value] | None]
+    decoders: Sequence[Decoder | None]
     notes: list[str]
 
     def __len__(self) -> int:
@@ -58,8 +63,7 @@ class Rows:
 class Messages:
     """Rows as the payloads of feed messages."""
 
-    rows: Rows
-    keys: list[str]
+    rows: Rows  # with one column, the whole row
 
     @property
     def notes(self) -> list[str]:
@@ -69,17 +73,16 @@ class Messages:
         return len(self.rows)
 
     def __iter__(self) -> Iterator[bytes]:
-        keys = ["time", *self.keys]
-        for times, columns in self.rows.chunks():
-            for row in zip(map(format_time, times), *columns, strict=True):
-                yield msgspec.json.encode(dict(zip(keys, row, strict=True)))
+        for _, (objects,) in self.rows.chunks():
+            yield from map(msgspec.json.encode, objects)
 
 
 def read_rows(path: Path, columns: Sequence[Column], options: ReadOptions) -> Rows:
     """Raises `DataError` unless every row can be read, or the options say to skip those that cannot."""
     reading = _Reading(path, options)
-    values = [reading.values(column) for column in columns]
-    return reading.rows(values, [read_json if column.of == JSON else None for column in columns])
+    return reading.rows(
+        [reading.whole(columns) if column == _WHOLE_ROW else reading.values(column) for column in columns]
+    )
 
 
 def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = ()) -> Messages:
@@ -89,29 +92,21 @@ def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = 
     need not have them all, as a message with no key for a feed is just no tick.
     """
     reading = _Reading(path, options)
-    header, names = reading.header, reading.table.names
-    cells = {names[index]: reading.cells(header.find(names[index])) for index in header.others}
-    if cells.pop("time", None) is not None:
-        header.notes.append("the column 'time' is not sent, as that key holds each row's stamp")
-    if (default := header.default()) is not None:
-        cells["value"] = reading.cells(default)
-        if not columns and mostly(cells["value"], NUMERIC):
-            columns = [Column(None, NUMBER)]
-    missing = []
+    default = reading.header.default()
+    if not columns and default is not None and mostly(reading.cells(default), NUMERIC):
+        columns = [Column(None, NUMBER)]
+    missing = {}
     for column in columns:
         try:
-            reading.values(column)
+            if column != _WHOLE_ROW:
+                reading.values(column)
         except DataError as error:
-            missing.append(error)
-        else:
-            if column.field not in (None, "time"):  # under the feed's own spelling
-                cells[str(column.field)] = reading.source(column.field)[1]
-    if missing and len(missing) == len(columns):
-        raise missing[0]
-    parsed = {column.field or "value" for column in columns if column.of == JSON}
-    rows = reading.rows(list(cells.values()), [read_json if key in parsed else _as_json for key in cells])
-    rows.notes.extend(f"a feed gets no ticks: {error}" for error in missing)
-    return Messages(rows, list(cells))
+            missing[column] = error
+    if missing and all(column in missing for column in columns):
+        raise missing[columns[0]]
+    rows = reading.rows([reading.whole([column for column in columns if column not in missing])])
+    rows.notes.extend(f"a feed gets no ticks: {error}" for error in missing.values())
+    return Messages(rows)
 
 
 def _as_json(cell: str) -> Value:
@@ -120,6 +115,11 @@ def _as_json(cell: str) -> Value:
         return _TRUTH.get(cell, cell)
     number, most = (float(cell), 2**53) if match[1] else (int(cell), INT_MAX)
     return number if repr(number) == cell and abs(number) <= most else cell
+
+
+class _Packed(NamedTuple):
+    cells: pl.Series
+    decode: Decoder | None
 
 
 class _Reading:
@@ -146,22 +146,44 @@ class _Reading:
         index = self.header.find(field)
         return self.table.names[index], self.cells(index)
 
-    def values(self, column: Column) -> pl.Series:
+    def values(self, column: Column) -> _Packed:
+        if column.field == WHOLE_MESSAGE:
+            cause = f'`field: "."` is the whole row, which is not {a(column.of)}'
+            raise DataError(f"{self.table.path}: {cause}; name a column, or give the feed `of: json`")
         name, cells = self.source(column.field)
         values, faults = read_cells(cells, column.of)
         if faults.count():
             self._faults = self._faults.fill_null(f"in the column {name!r}, " + faults)
         elif len(values) and not values.count():
             self.header.notes.append(f"the column {name!r} is empty, so it gives no ticks")
-        return values
+        return _Packed(values, read_json if column.of == JSON else None)
 
-    def rows(self, columns: list[pl.Series], decoders: Sequence[Callable[[str], Value] | None]) -> Rows:
+    def whole(self, columns: Sequence[Column]) -> _Packed:
+        """Each row as the object that a message holds, for feeds that read `columns`."""
+        header, names = self.header, self.table.names
+        cells = {names[index]: self.cells(header.find(names[index])) for index in header.others}
+        if cells.pop("time", None) is not None:
+            header.notes.append("the column 'time' is not sent, as that key holds each row's stamp")
+        if (default := header.default()) is not None:
+            cells["value"] = self.cells(default)
+        for column in columns:  # under each feed's own spelling
+            if column.field and column.field not in ("time", WHOLE_MESSAGE):
+                cells[column.field] = self.source(column.field)[1]
+        cells = {"time": self.source("time")[1], **cells}
+        parsed = {column.field or "value" for column in columns if column.of == JSON}
+        readers = {key: read_json if key in parsed else _as_json for key in cells}
+        return _Packed(
+            pl.DataFrame(cells).to_struct(),
+            lambda row: {key: cell and readers[key](cell) for key, cell in row.items()},
+        )
+
+    def rows(self, columns: Sequence[_Packed]) -> Rows:
         path = self.table.path
         decided = dict.fromkeys(self.header.notes + self._stamp_notes)
         notes = self.table.notes + [f"{path}: {note}" for note in decided]
         frame = pl.DataFrame(
             {"time": self._times, "line": self.table.lines}
-            | {str(index): column for index, column in enumerate(columns)}
+            | {str(index): column.cells for index, column in enumerate(columns)}
         )
         if self._faults.count():
             notes += self._bad_rows()
@@ -176,7 +198,7 @@ class _Reading:
             else:
                 notes.append(f"{what}; the rows were sorted (--file-order keeps them as they stand)")
                 frame = frame.sort("time", maintain_order=True)
-        return Rows(frame.drop("line"), decoders, notes)
+        return Rows(frame.drop("line"), [column.decode for column in columns], notes)
 
     def _bad_rows(self) -> list[str]:
         path, bad = self.table.path, self._faults.is_not_null().arg_true()
