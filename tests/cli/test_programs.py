@@ -77,6 +77,14 @@ def test_status_shows_stale_feeds_errors_and_missed_outputs(executor, cli, clien
     assert {"stale feeds", "last error", "missed outputs"} <= rows.keys()
 
 
+def test_status_says_that_only_messages_move_a_data_clock(executor, cli, client):
+    nodes = {"x": {"type": "feed", "subject": "x"}, "beat": {"type": "timer", "every": "1h"}}
+    client.submit([program("report", nodes, clock="data")])
+    assert "its first message with a `time`" in cli("status", "report").stdout
+    client.push("x", [b'{"time": "2024-01-01"}'])
+    assert "2024-01-01T01:00:00Z, once a message has a later time" in cli("status", "report").stdout
+
+
 def test_status_says_that_there_is_no_executor(cli, client):
     client.submit([echo()])
     assert "waiting for  an executor;" in cli("status", "echo").stdout

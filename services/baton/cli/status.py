@@ -83,8 +83,9 @@ def _standing(program: Program) -> Iterator[tuple[str, str]]:
         yield "waiting for", f"`baton resume {program['name']}`"
     if program["unread"]:
         yield "behind by", f"{counted(program['unread'], 'message')} of the fleet's feed"
+    on_data = program["definition"].get("clock") == "data"
     if program["next_timer"]:
-        yield "next timer", program["next_timer"]
+        yield "next timer", program["next_timer"] + (", once a message has a later time" if on_data else "")
     yield "cycle", "not started" if program["cycle"] is None else f"{program['cycle']:,}"
     if program["time"]:
         yield "clock", program["time"]
@@ -97,6 +98,8 @@ def _awaited(program: Program) -> str:
     for id in program["waiting_for"]:
         node = nodes.get(id, {})
         producers.append(f"{id} ({node.get('subject') or node.get('type', 'since removed')})")
+    if program["cycle"] is None and program["definition"].get("clock") == "data":
+        return "its first message with a `time`, which starts the clock"
     if not producers:
         return "its next timer" if program["next_timer"] else "nothing: no producer can start a cycle"
     return "a tick of " + listed(producers, "and" if program["definition"].get("trigger") == "all" else "or")
@@ -112,7 +115,7 @@ def _troubles(program: Program) -> Iterator[tuple[str, str]]:
         )
     if program["errors"]:
         yield "errors", _by_node(program["errors_by_node"])
-    if program["last_error"]:
+    if program["last_error"] and program["last_error"] != program["failure"]:
         yield "last error", program["last_error"]
     if program["missed_outputs"]:
         yield "missed outputs", f"{_by_node(program['missed_outputs'])}: `when` was true and `x` absent"
