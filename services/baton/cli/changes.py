@@ -10,6 +10,7 @@ import click
 
 from baton.cli.client_options import client_options, json_option
 from baton.cli.printing import counted, print_json
+from baton.cli.program_files import read_files
 from baton.graph.faults import printable
 from baton.sdk.client import Client
 from baton.sdk.plain import plain
@@ -27,8 +28,6 @@ def submit(files: Sequence[str], client: Client, as_json: bool) -> None:
 
     Once it returns, each sees every later tick exactly once. In an edit, unchanged nodes keep their state.
     """
-    from baton.cli.check import read_files  # brings the compiler, which the other commands here do without
-
     with _spinner(f"Submitting {counted(len(files), 'file')}"):
         response = client.submit((printable(name), content) for name, content in read_files(files))
     for warning in response.warnings:

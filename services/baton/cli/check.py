@@ -6,21 +6,9 @@ from pathlib import Path
 import click
 
 from baton.cli.errors import BadInput
+from baton.cli.program_files import read_files
 from baton.compiler import Compiled
 from baton.compiler.files import compile_files
-from baton.graph import limits
-
-
-def read_files(paths: Iterable[str | Path]) -> list[tuple[str, bytes]]:
-    """Each program file's name and content; of one that is too large, just enough to tell."""
-    files = []
-    for path in paths:
-        try:
-            with Path(path).open("rb") as file:
-                files.append((str(path), file.read(limits.FILE_BYTES + 1)))
-        except OSError as error:
-            raise BadInput(f"{path}: {error.strerror}") from None
-    return files
 
 
 def load_programs(paths: Iterable[str | Path], *, distinct_names: bool = True) -> list[Compiled]:

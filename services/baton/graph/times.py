@@ -6,6 +6,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Final
 
+import msgspec
+
 SECOND: Final = 1_000_000
 HOUR: Final = 3600 * SECOND
 NEVER: Final = 2**63 - 1
@@ -37,7 +39,8 @@ def parse_time(text: str, zone: tzinfo = UTC) -> int:
 
 @lru_cache(maxsize=64)  # the outputs of one tick share its time
 def format_time(micros: int) -> str:
-    return to_datetime(micros).isoformat()[:-6] + "Z"
+    text: str = msgspec.to_builtins(to_datetime(micros))
+    return text
 
 
 def parse_duration(text: str) -> int:
