@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+from collections import Counter
+from itertools import pairwise
 
 import nats
 import pytest
@@ -150,3 +152,53 @@ async def test_a_removed_program_leaves_no_state_in_any_checkpoint(fleet, user, 
     assert await is_kept()
     await asyncio.to_thread(user.client.remove, "p")
     await eventually_async(is_gone)
+
+
+async def test_many_programs_in_long_runs_of_timers_share_a_few_readers(user, plain):
+    nodes = {
+        "x": {"type": "feed", "subject": "x"},
+        "t": {"type": "timer", "every": "1s"},
+        "out": {"type": "output", "x": "$t", "when": "$x.ticked"},
+    }
+    programs = [{"name": f"p{k}", "clock": "data", "trigger": "any", "nodes": nodes} for k in range(60)]
+    await asyncio.to_thread(user.submit, *programs)
+    await asyncio.to_thread(user.send, "x", {"time": 0, "value": 1}, {"time": 2000.5, "value": 1})
+    consumers = []
+
+    async def have_caught_up():
+        consumers.append((await plain.jetstream().stream_info(subjects.FEED_STREAM)).state.consumer_count)
+        return all(each.emitted for each in await asyncio.to_thread(user.client.list))
+
+    await eventually_async(have_caught_up)
+    assert max(consumers) < 15
+    assert await asyncio.to_thread(user.values, "p59") == [2000]
+
+
+def test_a_program_that_is_compiled_apart_misses_no_tick(fleet, user):
+    def chain(length):
+        links = {f"n{k}": {"type": "add", "a": f"$n{k - 1}", "b": 1} for k in range(1, length + 1)}
+        ends = {"n0": {"type": "feed", "subject": "x"}, "out": {"type": "output", "x": f"$n{length}"}}
+        return {"name": "long", "nodes": links | ends}
+
+    user.submit(counting("beside", "x"))
+    with user.ticking(["x"]) as rounds:
+        user.submit(chain(1000))
+        user.outputs("long", 1)
+        user.submit(chain(1001))
+        user.outputs("long", len(user.outputs("long")) + 1)
+        fleet.rollout("new")
+    assert user.values("beside", len(rounds)) == counted(len(rounds))
+    values = user.values("long")
+    steps = Counter(after - before for before, after in pairwise(values))
+    assert (values[-1], steps) == (len(rounds) + 1001, {1: len(values) - 2, 2: 1})
+
+
+def test_a_lane_that_is_checkpointed_in_slices_misses_no_tick(fleet, user):
+    nodes = {"text": {"type": "feed", "subject": "x.text", "of": "text", "window": 40}}
+    heavy = [counting(f"p{k}", "x") for k in range(20)]
+    user.submit(*(each | {"nodes": each["nodes"] | nodes} for each in heavy))
+    user.send("x.text", *["a" * 100_000] * 40)
+    with user.ticking(["x"]) as rounds:
+        fleet.rollout("new")
+    for name in ("p0", "p19"):
+        assert user.values(name, len(rounds)) == counted(len(rounds))

@@ -115,7 +115,7 @@ class Copy:
                     self.lane.apply_apart(hosted, entry)
 
     def checkpoint(self):
-        snapshot = self.holding.snapshot()
+        snapshot = self.holding.snapshot(list(self.lane.save()))
         self.journal.checkpoints.append(snapshot.data)
         self.holding.name_checkpoint(snapshot, CheckpointRef([len(self.journal.checkpoints) - 1], 0))
 

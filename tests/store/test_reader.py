@@ -1,6 +1,7 @@
 """A reader misses and repeats nothing, on a real server."""
 
 import asyncio
+import random
 
 from baton.protocol import subjects
 from baton.protocol.catalogue import Command
@@ -92,3 +93,15 @@ async def test_a_cancellation_is_never_swallowed(store):
         asking.cancel()
         await asyncio.wait([asking], timeout=30)
         assert asking.cancelled()
+
+
+async def test_a_seed_is_found_however_far_back_it_lies(store):
+    chance, sent = random.Random(0), []
+    for position in range(1, 301):
+        sent.append(subjects.feed("default", chance.choices("abc", (90, 9, 1))[0]))
+        await store.feed.publish(sent[-1], [b"%d" % position])
+    for before in chance.sample(range(1, 302), 40):
+        command = Command("default", "p", "u", 1, "submit", 1, None, dict.fromkeys(sent, 0))
+        seeds = await store.feed.seeds(command, before)
+        expected = {subject: position for position, subject in enumerate(sent[: before - 1], 1)}
+        assert {subject: seed.seq for subject, seed in seeds.items()} == expected

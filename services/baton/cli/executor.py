@@ -5,6 +5,7 @@ import gc
 import re
 import secrets
 import socket
+import sys
 from importlib.metadata import version
 
 import click
@@ -42,6 +43,7 @@ def executor(nats: str, replicas: int | None, release: str | None, http: Address
         # be rare, and the ones at exit would only take the processor from the heirs.
         gc.freeze()
         gc.set_threshold(700, 5, 10_000)
+        sys.setswitchinterval(0.0005)  # a tick needs the interpreter several times while a thread compiles
         await Executor(me, store, vitals).run(stopping)
         gc.freeze()
 

@@ -1,6 +1,7 @@
 """The `baton` command group. A command's module is imported only when that command runs."""
 
 import importlib
+import os
 import signal
 import sys
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import click
 class Entry(NamedTuple):
     module: str  # has a click command under the command's name
     summary: str
+    service: bool = False  # SIGTERM ends it with status 0, even while it is being imported
 
 
 SECTIONS = {
@@ -23,8 +25,8 @@ SECTIONS = {
         "demo": Entry("baton.cli.demo", "Watch a throwaway fleet replace every executor, live."),
         "up": Entry("baton.cli.up", "Run a whole fleet on this machine."),
         "rollout": Entry("baton.cli.rollout", "Replace the executors, or show how far that has got."),
-        "executor": Entry("baton.cli.executor", "Run one executor."),
-        "gateway": Entry("baton.cli.gateway", "Serve the gRPC API."),
+        "executor": Entry("baton.cli.executor", "Run one executor.", service=True),
+        "gateway": Entry("baton.cli.gateway", "Serve the gRPC API.", service=True),
     },
     "Programs on a fleet": {
         "submit": Entry("baton.cli.changes", "Create or edit programs."),
@@ -54,6 +56,8 @@ class LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in COMMANDS and COMMANDS[args[0]].service:
+            signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
         try:
             return super().resolve_command(ctx, args)
         except click.NoSuchCommand as error:

@@ -57,10 +57,18 @@ def serve(
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
 
     async def main() -> None:
-        stopping = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        store = await Store.open(url, name, replicas=replicas)
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+
+        def stop(*_: object) -> None:
+            _on_stop(signal.SIG_IGN)  # a second signal must not kill it, now or as it exits
+            loop.call_soon_threadsafe(stopping.set)
+
+        _on_stop(stop)
+        opening = asyncio.create_task(Store.open(url, name, replicas=replicas))
+        await asyncio.wait([opening, asyncio.create_task(stopping.wait())], return_when="FIRST_COMPLETED")
+        if opening.cancel():
+            return
+        store = opening.result()
         try:
             await work(store, stopping)
         finally:
@@ -70,3 +78,10 @@ def serve(
         uvloop.run(main())
     except StoreError as error:
         raise Failure(str(error)) from None
+    finally:
+        _on_stop(signal.SIG_IGN)
+
+
+def _on_stop(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, handler)

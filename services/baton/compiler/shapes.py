@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from baton.compiler.names import Layout
-from baton.compiler.source import write_module
+from baton.compiler.source import BETWEEN_DEFINITIONS, write_module
 from baton.graph.plan import Plan, plan
 from baton.graph.program import Outline
 from baton.graph.types import Value
@@ -33,7 +33,10 @@ class Shape:
         linecache.cache[file] = len(self.source), None, self.source.splitlines(keepends=True), file
         weakref.finalize(self, linecache.cache.pop, file, None)
         module = dict(self.layout.objects)
-        exec(compile(self.source, file, "exec"), module)
+        lines_before = 0
+        for definition in self.source.split(BETWEEN_DEFINITIONS):
+            exec(compile("\n" * lines_before + definition, file, "exec"), module)
+            lines_before += (definition + BETWEEN_DEFINITIONS).count("\n")
         self.table: Callable[[], Any] = module["Table"]
         self.cycle: Callable[[Any, int, int, list[int], Log], None] = module["cycle"]
         self.rest: Callable[[Any, int, list[int]], None] = module["rest"]

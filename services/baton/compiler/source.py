@@ -15,7 +15,9 @@ from baton.graph.terms import Emit, Term
 
 Block = tuple[int, list[str]]  # lines, and the cycles in which they run
 
+BETWEEN_DEFINITIONS: Final = "\n\n\n"
 _FAN_OUT: Final = 8
+_PART_BLOCKS: Final = 100
 _MODULE: Final = '''\
 class Table:
     """Every port (None is absent), the program's literals and settings, and the numeric nodes' slices."""
@@ -46,14 +48,17 @@ def write_module(plan: Plan, layout: Layout) -> str:
         for rule in node.rules:
             if not isinstance(rule.term, Emit):
                 layout.port(node.id, rule.port)
-    cycle = _body(
+    cycle = _function_body(
+        "cycle_part{}(t, ran, now, fault, log)",
         [
             *(_running(node, layout, late=False) for node in nodes),
             *(_running(node, layout, late=True) for node in nodes),
             *(_showing(node, node.follows, node.rules, layout) for node in nodes if node.follows),
-        ]
+        ],
     )
-    rest = _body(block for node in nodes for block in _resting(node, layout))
+    rest = _function_body(
+        "rest_part{}(t, ran, fault)", [each for node in nodes for each in _resting(node, layout)]
+    )
     attributes = textwrap.fill(
         " ".join(f'"{name}",' for name in layout.attributes()), 100, break_long_words=False
     )
@@ -98,15 +103,32 @@ def _lines(
     return [f"# {node.id}: {node.kind.name}", *lines] if lines else []
 
 
+def _function_body(part_call: str, blocks: Sequence[Block]) -> str:
+    """A long one calls parts, which follow it. Python stops all threads while it compiles a function."""
+    blocks = [block for block in blocks if block[1]]
+    if len(blocks) <= _PART_BLOCKS:
+        return _body(blocks)
+    parts = {
+        part_call.format(number): blocks[start : start + _PART_BLOCKS]
+        for number, start in enumerate(range(0, len(blocks), _PART_BLOCKS))
+    }
+    calls = _body((_either(part), [call]) for call, part in parts.items())
+    return BETWEEN_DEFINITIONS.join([calls, *(f"def {call}:\n{_body(part)}" for call, part in parts.items())])
+
+
+def _either(blocks: Iterable[Block]) -> int:
+    return reduce(operator.or_, (mask for mask, _ in blocks))
+
+
 def _body(blocks: Iterable[Block]) -> str:
     merged = [
         (mask, [line for _, lines in alike for line in lines])
-        for mask, alike in groupby((block for block in blocks if block[1]), operator.itemgetter(0))
+        for mask, alike in groupby(blocks, operator.itemgetter(0))
     ]
     # Guards on guards, so that a program with many sources passes over what it skips in few tests.
     while len(merged) > _FAN_OUT:
         runs = [merged[start : start + _FAN_OUT] for start in range(0, len(merged), _FAN_OUT)]
-        merged = [(reduce(operator.or_, (mask for mask, _ in run)), _guarded(run)) for run in runs]
+        merged = [(_either(run), _guarded(run)) for run in runs]
     return "\n".join(f"    {line}" for line in _guarded(merged))
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Final
 
-from baton.executor.keeper import Keeper, Surroundings
+from baton.executor.keeper import Keeper
+from baton.executor.surroundings import Surroundings
 from baton.protocol.holding import Holding
 from baton.protocol.reporting import brief_report, full_report
 from baton.protocol.reports import LaneReport, Question

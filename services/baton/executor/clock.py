@@ -5,7 +5,8 @@ import time
 from collections.abc import Mapping
 from typing import Final
 
-from baton.executor.keeper import Keeper, Surroundings
+from baton.executor.keeper import Keeper
+from baton.executor.surroundings import Surroundings
 from baton.graph.times import NEVER, SECOND
 from baton.store.connection import persistently
 

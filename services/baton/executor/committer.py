@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Final
 
-from baton.executor.keeper import Keeper, Surroundings
+from baton.executor.keeper import Keeper
+from baton.executor.surroundings import Surroundings
 from baton.graph.times import SECOND
 from baton.protocol import codec
 from baton.protocol.holding import Holding, Role
@@ -26,7 +27,7 @@ class Committer:
 
     def __init__(self, keepers: Mapping[int, Keeper], around: Surroundings) -> None:
         self._keepers, self._around = keepers, around
-        self._busy: set[Holding] = set()  # a lane is in one commit at a time
+        self._busy: dict[Holding, Commit | None] = {}  # a lane is in one commit at a time
         self._failing = False
 
     async def run_steady(self) -> None:
@@ -55,12 +56,14 @@ class Committer:
     async def _attempt(
         self, holdings: list[Holding], commit: Callable[[list[Holding]], Awaitable[None]]
     ) -> None:
-        self._busy.update(holdings)
+        self._busy |= dict.fromkeys(holdings)
         try:
             await commit(holdings)
         except StoreError as error:
             await self._recover(holdings, error)
-        self._busy.difference_update(holdings)
+        for holding in holdings:
+            if (tried := self._busy.pop(holding)) and holding.record == tried.record:
+                self._count(tried)
         self._around.progressed()
 
     async def _commit_steady(self, holdings: list[Holding]) -> None:
@@ -68,24 +71,27 @@ class Committer:
         first = next((each.outbox.number(1, 1)[0][0] for each in holdings if each.outbox.waiting), None)
         opened = await self._around.store.journal.open_batch(*first) if first else None
         holdings += self._steady()
-        self._busy.update(holdings)
+        self._busy |= dict.fromkeys(holdings)
         await self._commit(holdings, opened)
 
     async def _commit(self, holdings: list[Holding], opened: Opened | None = None) -> None:
         proposed = _share_batch([holding for holding in holdings if holding.wants_commit])
         if not proposed:
             return
+        self._busy.update(proposed)
         positions = await self._around.store.journal.commit([commit for _, commit in proposed], opened)
         self._failing = False
-        metrics, now = self._around.metrics, time.time()
         for (holding, commit), position in zip(proposed, positions, strict=True):
             holding.observe(commit.record, position)
-            metrics.outputs += len(commit.messages)
-            for stamp in commit.caused_at:
-                metrics.latency.observe(now - stamp / SECOND)
-            if (keeper := self._keepers.get(commit.lane)) and keeper.baton_stamp:
-                metrics.handover_pause.observe(now - keeper.baton_stamp / SECOND)
-                keeper.baton_stamp = None
+
+    def _count(self, commit: Commit) -> None:
+        metrics, now = self._around.metrics, time.time()
+        metrics.outputs += len(commit.messages)
+        for stamp in commit.caused_at:
+            metrics.latency.observe(now - stamp / SECOND)
+        if (keeper := self._keepers.get(commit.lane)) and keeper.baton_stamp:
+            metrics.handover_pause.observe(now - keeper.baton_stamp / SECOND)
+            keeper.baton_stamp = None
 
     async def _recover(self, holdings: list[Holding], error: StoreError) -> None:
         """No error proves that a batch was not stored, and a conflict does not say whose; the journals do."""

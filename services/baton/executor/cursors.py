@@ -6,19 +6,16 @@ program, is fed by another cursor, in slices, until it has caught up.
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 from typing import Final, Protocol
 
 from baton.executor.pacing import Pace
 from baton.executor.signals import Signal
-from baton.protocol import subjects
-from baton.protocol.codec import FormatError
 from baton.protocol.entries import Entry
-from baton.store.connection import persistently
 from baton.store.feed import Feed
 
 # Tracks this close share a cursor: reading that much twice costs less than reading all the rest twice.
 _NEAR: Final = 20_000
+_MOST_OF_A_KIND: Final = 3  # for lanes, for programs and for programs set apart; each reads the whole feed
 
 
 class Track(Protocol):
@@ -34,6 +31,9 @@ class Track(Protocol):
 
     def pass_over(self, entry: Entry) -> bool:
         """Move past an entry if it is of no concern here, which most are not."""
+
+    async def prepare(self, entry: Entry) -> None:
+        """Fetch what an entry that is no tick may need."""
 
     def apply(self, entry: Entry) -> bool:
         """Tell whether other tasks now have work: an output to store, a timer, a program to catch up."""
@@ -55,8 +55,6 @@ class Cursor:
                 entries = await reader.read()
                 pace.restart()
                 for entry in entries:
-                    if not entry.is_tick and entry.subject != subjects.CLOCK:
-                        await self._add_seeds(entry)
                     self.position, self.stamp = entry.seq, entry.stamp
                     for track in self.tracks:
                         if not track.pass_over(entry):
@@ -69,6 +67,8 @@ class Cursor:
                     cursors.promote(self)
 
     async def _give(self, track: Track, entry: Entry) -> None:
+        if not entry.is_tick and (position := track.position) is not None and position < entry.seq:
+            await track.prepare(entry)
         while (position := track.position) is not None and position < entry.seq:
             if track.congested or self._pace.is_due():
                 self._tell()
@@ -76,8 +76,7 @@ class Cursor:
                 await self._pace.rest()
                 continue
             self._stirred |= track.apply(entry)
-            if track.position == entry.seq - 1 and len(self.tracks) > 1:
-                self._cursors.set_apart(track, self)
+            if track.position == entry.seq - 1 and self._cursors.set_apart(track, self):
                 return
 
     def _tell(self) -> None:
@@ -86,14 +85,6 @@ class Cursor:
             self._cursors.progressed()
         else:
             self._cursors.advanced.notify()
-
-    async def _add_seeds(self, entry: Entry) -> None:
-        try:
-            command = entry.command()
-        except FormatError:  # its own lane stops on it; the others go on
-            return
-        if command and command.last_seen:
-            entry.seeds = await persistently(partial(self._cursors.feed.seeds, command, entry.seq))
 
 
 class Cursors:
@@ -124,10 +115,13 @@ class Cursors:
     def add_program(self, track: Track) -> None:
         self._add_behind(track, to_live=False)
 
-    def set_apart(self, track: Track, cursor: Cursor) -> None:
-        """A program in a long run of timers gets a cursor of its own, so that it holds up no other."""
+    def set_apart(self, track: Track, cursor: Cursor) -> bool:
+        """A program in a long run of timers gets its own cursor if it can, so that it holds up no other."""
+        if len(cursor.tracks) == 1 or len(self._running) - len(self._shared) > _MOST_OF_A_KIND:
+            return False
         cursor.tracks = tuple(each for each in cursor.tracks if each is not track)
         self._open((track,))
+        return True
 
     def promote(self, cursor: Cursor) -> None:
         """Move the lanes that have caught up to the live cursor."""
@@ -152,15 +146,18 @@ class Cursors:
         return joins
 
     def _add_behind(self, track: Track, *, to_live: bool) -> None:
-        position, tracks = track.position or 0, (track,)
-        for cursor, leads_to_live in self._shared.items():
-            if leads_to_live == to_live and cursor.tracks and abs(cursor.position - position) < _NEAR:
-                if cursor.position <= position:
-                    cursor.tracks += tracks
-                    return
-                self._stop(cursor)
-                self._shared[self._open(cursor.tracks + tracks)] = to_live
+        position = track.position or 0
+        tracks: tuple[Track, ...] = (track,)
+        alike = [
+            each for each, leads_to_live in self._shared.items() if leads_to_live == to_live and each.tracks
+        ]
+        nearest = min(alike, key=lambda each: abs(each.position - position), default=None)
+        if nearest and (abs(nearest.position - position) < _NEAR or len(alike) >= _MOST_OF_A_KIND):
+            if nearest.position <= position:
+                nearest.tracks += tracks
                 return
+            self._stop(nearest)
+            tracks += nearest.tracks
         self._shared[self._open(tracks)] = to_live
 
     def _open(self, tracks: tuple[Track, ...]) -> Cursor:

@@ -13,9 +13,10 @@ from baton.executor.answers import report_on
 from baton.executor.clock import Clock
 from baton.executor.committer import Committer
 from baton.executor.cursors import Cursors
-from baton.executor.keeper import Keeper, Surroundings
+from baton.executor.keeper import Keeper
 from baton.executor.probes import Vitals
 from baton.executor.signals import Signal
+from baton.executor.surroundings import Surroundings
 from baton.protocol import codec
 from baton.protocol.directory import Directory
 from baton.protocol.holding import Identity
@@ -49,7 +50,7 @@ class Executor:
         async with asyncio.TaskGroup() as self._tasks:
             cursors = Cursors(store.feed, position, self._tasks, self._changed, self._progressed)
             self._around = Surroundings(
-                self._me, store, cursors, self._vitals.metrics, self._changed, self._progressed
+                self._me, store, cursors, self._vitals.metrics, self._tasks, self._changed, self._progressed
             )
             await store.fleet.answer(self._me.id, partial(report_on, self._keepers, self._around))
             committer = Committer(self._keepers, self._around)
@@ -64,21 +65,26 @@ class Executor:
             _log.info("executor %s of release %s has joined", *self._me)
             await stopping.wait()
             await self._drain()
-            for task in (*running, *self._keeping.values()):
+            for lane in list(self._keepers):
+                self._drop(lane)
+            for task in running:
                 task.cancel()
             cursors.stop()
-        await store.fleet.announce(msgspec.structs.replace(self._steward.heartbeat(), left=True))
+            await store.fleet.announce(msgspec.structs.replace(self._steward.heartbeat(), left=True))
 
     async def _drain(self) -> None:
-        _log.info("draining %d lanes", len(self._keepers))
+        _log.info("draining; lanes held: %d", len(self._keepers))
         self._steward.draining = True
         self._tell_steward()
-        await self._changed.until(lambda: not self._keepers or not self._store.connected, DRAIN_SECONDS)
+        await self._changed.until(lambda: not self._keepers or self._is_cut_off(), DRAIN_SECONDS)
         self._steward.impatient = True
         self._tell_steward()
         await self._changed.until(lambda: not self._keepers, _RELEASE_SECONDS)
         if self._keepers:
             _log.warning("leaving %d lanes to be claimed from their last checkpoints", len(self._keepers))
+
+    def _is_cut_off(self) -> bool:
+        return self._steward.roster.deaf_for(time.monotonic()) > _RELEASE_SECONDS
 
     def _hear(self, member: Member) -> None:
         roster = self._steward.roster
@@ -92,7 +98,10 @@ class Executor:
     async def _follow_directory(self, version: int) -> None:
         async with self._store.catalogue.directory_changes(version) as changes:
             while True:
-                self._steward.directory = codec.decode((await changes.read())[-1].data, Directory)
+                try:
+                    self._steward.directory = codec.decode((await changes.read())[-1].data, Directory)
+                except codec.FormatError as error:
+                    _log.error("new lanes cannot be seen: %s", error)
                 self._tell_steward()
 
     def _tell_steward(self) -> None:
@@ -100,11 +109,11 @@ class Executor:
         self._changed.notify()
 
     def _progressed(self) -> None:
-        """Called whenever a lane may have changed; wakes whoever waits for that."""
         states: list[object] = []
         for keeper in self._keepers.values():
-            keeper.feed_stragglers()
-            if holding := keeper.holding:
+            if runner := keeper.runner:
+                runner.feed_stragglers()
+                holding = runner.holding
                 states.append((holding.role, holding.checkpoint_wanted, keeper.caught_up))
         if states != self._lane_states:
             self._lane_states, self._news = states, True

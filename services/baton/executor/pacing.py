@@ -4,6 +4,7 @@ import asyncio
 from time import perf_counter
 from typing import Final
 
+HEAVY_BYTES: Final = 16_000  # a program stored in more than this is compiled or restored in a thread
 _SLICE_SECONDS: Final = 0.001
 _TURNS: Final = 6  # of the loop that a tick takes, from the socket to its commit
 

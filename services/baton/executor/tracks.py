@@ -1,13 +1,14 @@
 """A lane, and a program that is catching up, as a cursor sees them."""
 
-import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from time import perf_counter
 from typing import Final
 
 from baton.executor.metrics import Metrics
 from baton.graph.times import SECOND
+from baton.protocol.codec import FormatError
 from baton.protocol.entries import Entry
 from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
@@ -16,13 +17,17 @@ from baton.protocol.hosted import Hosted
 _LANE_BACKLOG: Final = 10_000
 _CATCH_UP_BACKLOG: Final = 1_000
 
-_log: Final = logging.getLogger(__name__)
-
 
 class LaneTrack:
-    def __init__(self, holding: Holding, metrics: Metrics, broken: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        holding: Holding,
+        metrics: Metrics,
+        prepare: Callable[[Entry], Awaitable[None]],
+        failed: Callable[[Entry], None],
+    ) -> None:
         self.holding = holding
-        self._broken = broken
+        self._prepare, self._failed = prepare, failed
         self.pass_over = holding.lane.pass_over
         self.ended = False
         self._metrics = metrics
@@ -35,6 +40,10 @@ class LaneTrack:
     def congested(self) -> bool:
         return self.holding.outbox.load > _LANE_BACKLOG
 
+    async def prepare(self, entry: Entry) -> None:
+        with suppress(FormatError):  # `apply` meets it again, and stops the lane
+            await self._prepare(entry)
+
     def apply(self, entry: Entry) -> bool:
         return self.measure(self.holding.lane.apply, entry)
 
@@ -44,8 +53,7 @@ class LaneTrack:
         try:
             step(entry)
         except Exception:
-            _log.exception("lane %d cannot go on here, at message %d of the feed", lane.id, entry.seq)
-            self._broken()
+            self._failed(entry)
         if (cycles := lane.cycles - cycles) > 0 and self.holding.owned:
             self._metrics.duration.observe((perf_counter() - began) / cycles, cycles)
             quiet = cycles - (
@@ -72,6 +80,9 @@ class ProgramTrack:
 
     def pass_over(self, entry: Entry) -> bool:
         return self.position is None or self._lane.holding.lane.pass_over_apart(self._hosted, entry)
+
+    async def prepare(self, entry: Entry) -> None:
+        """Its commands come through its lane."""
 
     def apply(self, entry: Entry) -> bool:
         return self._lane.measure(self._step, entry)

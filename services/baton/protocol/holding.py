@@ -106,9 +106,11 @@ class Holding:
 
     def observe_last(self, record: Record, position: int) -> None:
         """The journal's end, read back after a failed commit. A shadow gets there by following it."""
-        if record.number <= self.record.number + 1:
+        if (record.number, position) == (self.record.number, self.journal_position):
+            return
+        if record.number == self.record.number + 1 and position > self.journal_position:
             self.observe(record, position)
-        elif self.owned:
+        elif self.owned:  # others have written since, or the server has lost what it had acknowledged
             self.move(Event.OUTRANKED)
 
     def abandon(self) -> None:
@@ -130,11 +132,11 @@ class Holding:
         self._heir = heir
         self.move(Event.PASS)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, programs: list[bytes]) -> Snapshot:
+        """`programs` are what the lane saved; none of them has run since."""
         lane, outbox = self.lane, self.outbox
         if lane.position >= outbox.stored.position:  # else the journal may count programs not met yet
             outbox.forget_all_but({hosted.standing.uid for hosted in lane.programs.values()})
-        programs = [codec.encode(hosted.save()) for hosted in lane.programs.values()]
         checkpoint = Checkpoint(
             lane.position, programs, lane.passed, self.journal_position, self.record.number, outbox.seqs
         )

@@ -15,6 +15,7 @@ from baton.protocol import subjects
 from baton.protocol.checkpoints import Order, Pause, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.records import Outgoing
+from baton.protocol.revisions import Revisions
 from baton.runtime.edits import edited
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED, Instance
@@ -25,29 +26,30 @@ TIMERS_AT_ONCE: Final = 256
 
 _log: Final = logging.getLogger(__name__)
 
+Emit = Callable[[Outgoing], None]
 Readers = list[tuple[str, tuple[str | None, str]]]  # feed nodes, each with its field and type
 
 
 class Hosted:
-    __slots__ = ("_emit", "_settled", "_wall", "feeds", "instance", "queued_due", "standing")
+    __slots__ = ("_emit", "_revisions", "_settled", "_wall", "feeds", "instance", "queued_due", "standing")
 
-    def __init__(self, standing: Standing, instance: Instance, emit: Callable[[Outgoing], None]) -> None:
+    def __init__(self, standing: Standing, instance: Instance, emit: Emit, revisions: Revisions) -> None:
         self.standing = standing
         self.queued_due = NEVER  # for its lane: the time under which it stands among the timers
-        self._emit = emit
+        self._emit, self._revisions = emit, revisions
         self._adopt(instance)
 
     @classmethod
-    def created(cls, order: Order, emit: Callable[[Outgoing], None]) -> "Hosted":
+    def created(cls, order: Order, emit: Emit, revisions: Revisions) -> "Hosted":
         """It starts when it obeys the same order."""
         command = order.command
         standing = Standing(command.team, command.name, command.uid, command.revision, (order.seq, 0))
-        compiled = compile_program(command.definition)
-        return cls(standing, Instance(compiled, None, _seeds(compiled, order, order.seq)), emit)
+        compiled = revisions.take(command)
+        return cls(standing, Instance(compiled, None, _seeds(compiled, order, order.seq)), emit, revisions)
 
     @classmethod
-    def restored(cls, saved: SavedProgram, emit: Callable[[Outgoing], None]) -> "Hosted":
-        return cls(saved.standing, Instance(compile_program(saved.definition), saved.state), emit)
+    def restored(cls, saved: SavedProgram, emit: Emit, revisions: Revisions) -> "Hosted":
+        return cls(saved.standing, Instance(compile_program(saved.definition), saved.state), emit, revisions)
 
     def save(self) -> SavedProgram:
         return SavedProgram(self.standing, self.instance.compiled.program.definition, self.instance.save())
@@ -167,7 +169,7 @@ class Hosted:
                 self._edit(order, standing.position or 0)
 
     def _edit(self, order: Order, position: int) -> None:
-        compiled = compile_program(order.command.definition)
+        compiled = self._revisions.take(order.command)
         self.standing.revision = order.command.revision
         self._adopt(edited(self.instance, compiled, _seeds(compiled, order, position)))
 

@@ -1,7 +1,7 @@
 """A lane's programs, driven by the feed. Its state is a function of a checkpoint and the entries after it."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from baton.graph.times import NEVER
 from baton.protocol import codec, subjects
@@ -10,6 +10,7 @@ from baton.protocol.checkpoints import Order, SavedProgram
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
 from baton.protocol.records import Frontier, Outgoing
+from baton.protocol.revisions import Revisions
 
 
 class Lane:
@@ -21,6 +22,7 @@ class Lane:
         self.passed = passed
         self.programs: dict[str, Hosted] = {}  # by team.name
         self.behind: dict[str, Hosted] = {}  # those that are catching up; the caller feeds them apart
+        self.revisions = Revisions()
         self.cycles = 0
         self.removals = 0
         self.news = 0  # rises when a timer is set or a program may have fallen behind
@@ -31,7 +33,10 @@ class Lane:
         self._timers: list[tuple[int, str]] = []
 
     def restore(self, saved: bytes) -> None:
-        self._file(Hosted.restored(codec.decode(saved, SavedProgram), self._emit))
+        self._file(Hosted.restored(codec.decode(saved, SavedProgram), self._emit, self.revisions))
+
+    def save(self) -> Iterator[bytes]:
+        return (codec.encode(hosted.save()) for hosted in self.programs.values())
 
     def progress(self) -> Frontier:
         """Which outputs it has emitted."""
@@ -135,7 +140,7 @@ class Lane:
             self._remove(key)
             hosted = None
         if hosted is None and command.action == "submit":
-            hosted = Hosted.created(order, self._emit)
+            hosted = Hosted.created(order, self._emit, self.revisions)
         if hosted:
             hosted.receive(order)
             if hosted.standing.position is None:

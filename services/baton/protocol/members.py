@@ -53,6 +53,9 @@ class Roster:
         """For how long it has heard the fleet without a break."""
         return self._echo - self._listening_since if self._heard_itself() else 0.0
 
+    def deaf_for(self, now: float) -> float:
+        return now - self._echo
+
     def _heard_itself(self) -> bool:
         return self._echo > float("-inf")
 

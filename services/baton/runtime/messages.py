@@ -16,7 +16,7 @@ def decode(payload: bytes) -> Value:
     try:
         return _decode(payload)
     except (ValueError, RecursionError):
-        raise UnreadableError(f"{payload[:40]!r} is not JSON") from None
+        raise UnreadableError(f"{payload[:40].decode(errors='replace')!r} is not JSON") from None
 
 
 def read_field(message: Value, field: str | None, of: Scalar) -> Value:

@@ -16,6 +16,7 @@ from baton.store.outputs import Outputs
 from baton.store.streams import ensure_streams
 
 PATIENCE_SECONDS: Final = 5.0
+_ELECTION_SECONDS: Final = 30.0  # a cluster that answers may still be choosing its leaders
 
 _log: Final = logging.getLogger(__name__)
 
@@ -35,11 +36,13 @@ class Store:
         cls, url: str, name: str, *, replicas: int | None = None, patience: float = PATIENCE_SECONDS
     ) -> "Store":
         """Connect and make sure of the streams, waiting a little for a NATS that is still starting."""
-        deadline = time.monotonic() + patience
+        began = time.monotonic()
+        deadline = began + patience
         while True:
             connection = Connection()
             try:
                 await connection.open(url, name)
+                deadline = max(deadline, began + _ELECTION_SECONDS)
                 await ensure_streams(connection, replicas)
                 return cls(connection)
             except StoreError as error:

@@ -15,13 +15,14 @@ from nats.aio.msg import Msg
 
 from baton.graph.times import parse_time
 from baton.protocol.entries import Entry
-from baton.store.errors import ConflictError, StoreError, UnusableError
+from baton.store.errors import ConflictError, StoreError, UnansweredError, UnusableError
 
 OLDEST_SERVER: Final = (2, 15)
 TIMEOUT_SECONDS: Final = 5.0
 EXPECT_LAST: Final = "Nats-Expected-Last-Subject-Sequence"
 
 _T = TypeVar("_T")
+_FIRST_TRIES_SECONDS: Final = (0.5, 1.0)
 _CONFLICTS: Final = (10071, 10164)
 _NO_SUCH_MESSAGE: Final = 10037
 _log: Final = logging.getLogger(__name__)
@@ -58,7 +59,9 @@ def translated() -> Iterator[None]:
         yield
     except (nats.errors.Error, OSError) as error:
         if task.cancelling() <= cancellations:
-            raise StoreError(f"NATS: {str(error).removeprefix('nats: ') or 'no answer in time'}") from None
+            if isinstance(error, TimeoutError):
+                raise UnansweredError("NATS gave no answer in time") from None
+            raise StoreError(f"NATS: {str(error).removeprefix('nats: ')}") from None
     if task.cancelling() > cancellations:
         raise asyncio.CancelledError
 
@@ -155,9 +158,12 @@ class Connection:
             return (await self.client.request(subject, data, timeout, headers=headers)).data
 
     async def call(self, operation: str, **arguments: Any) -> dict[str, Any]:
-        """One call of JetStream's API."""
-        body = msgspec.json.encode(arguments) if arguments else b""
-        return answer(await self.request(f"$JS.API.{operation}", body))
+        """One call of JetStream's API. A leader change loses some, and all of Baton's can be repeated."""
+        subject, body = f"$JS.API.{operation}", msgspec.json.encode(arguments) if arguments else b""
+        for seconds in _FIRST_TRIES_SECONDS:
+            with suppress(UnansweredError):
+                return answer(await self.request(subject, body, timeout=seconds))
+        return answer(await self.request(subject, body))
 
     async def append(self, subject: str, data: bytes, *, after: int | None = None) -> int:
         """Store a message and give its position; with `after`, only if that is still the subject's last."""

@@ -9,6 +9,10 @@ class StoreError(Exception):
         self.code = code  # JetStream's, if it gave one
 
 
+class UnansweredError(StoreError):
+    """The request or its answer was lost, or is late."""
+
+
 class ConflictError(StoreError):
     """A compare-and-set lost: another write came first, which may be an earlier try of one's own."""
 

@@ -8,7 +8,7 @@ from nats.aio.msg import Msg
 
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
-from baton.protocol.entries import ClockMark, Seed
+from baton.protocol.entries import ClockMark, Entry, Seed
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
 from baton.store.reader import Reader
@@ -43,14 +43,24 @@ class Feed:
     async def seeds(self, command: Command, before: int) -> dict[str, Seed]:
         """The last messages before a command; more may have come since its sender looked."""
         found = {}
-        for subject, position in command.last_seen.items():
-            position = max(position, 1)
-            while entry := await self._connection.get(
-                subjects.FEED_STREAM, seq=position, next_by_subj=subject
-            ):
-                if entry.seq > before:
-                    break
-                found[subject], position = Seed(entry.seq, entry.data), entry.seq + 1
+        for subject, last_seen in command.last_seen.items():
+            if entry := await self._last_before(subject, before, earliest=max(last_seen, 1)):
+                found[subject] = Seed(entry.seq, entry.data)
+        return found
+
+    async def _last_before(self, subject: str, before: int, earliest: int) -> Entry | None:
+        found = await self._connection.get(subjects.FEED_STREAM, last_by_subj=subject)
+        if found is None or found.seq < before:
+            return found
+        # JetStream searches only forwards, so look ever further back, and then halve what is left.
+        found, reach = None, 4
+        while earliest < before:
+            start = (earliest + before) // 2 if found else max(earliest, before - reach)
+            entry = await self._connection.get(subjects.FEED_STREAM, seq=start, next_by_subj=subject)
+            if entry and entry.seq < before:
+                found, earliest = entry, entry.seq + 1
+            else:
+                before, reach = start, reach * 4
         return found
 
     async def publish(self, subject: str, payloads: Sequence[bytes]) -> None:

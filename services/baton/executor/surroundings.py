@@ -1,0 +1,21 @@
+"""What the parts of one executor share."""
+
+import asyncio
+from collections.abc import Callable
+from typing import NamedTuple
+
+from baton.executor.cursors import Cursors
+from baton.executor.metrics import Metrics
+from baton.executor.signals import Signal
+from baton.protocol.holding import Identity
+from baton.store import Store
+
+
+class Surroundings(NamedTuple):
+    me: Identity
+    store: Store
+    cursors: Cursors
+    metrics: Metrics
+    tasks: asyncio.TaskGroup
+    changed: Signal
+    progressed: Callable[[], None]  # to be called whenever a lane may have changed

@@ -1,0 +1,20 @@
+"""Compiles the revisions that commands bring."""
+
+from baton.compiler import Compiled, compile_program
+from baton.protocol.catalogue import Command
+
+
+class Revisions:
+    """A large one takes seconds, so the caller may have it compiled ahead, in another thread."""
+
+    def __init__(self) -> None:
+        self._ahead: dict[tuple[str, int], Compiled] = {}
+
+    def compile_ahead(self, command: Command) -> None:
+        self._ahead = {(command.uid, command.revision): compile_program(command.definition)}
+
+    def is_ahead(self, command: Command) -> bool:
+        return (command.uid, command.revision) in self._ahead
+
+    def take(self, command: Command) -> Compiled:
+        return self._ahead.pop((command.uid, command.revision), None) or compile_program(command.definition)
