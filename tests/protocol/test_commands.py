@@ -86,7 +86,7 @@ def test_a_removed_program_leaves_nothing_and_starts_afresh(feed):
     tick(feed, 4)
     copy = run(feed)
     copy.checkpoint()
-    assert old.uid.encode() not in copy.journal.checkpoints[-1]
+    assert old.uid.encode() not in b"".join(copy.journal.checkpoints[-1])
 
     feed.listings["p"] = old.followed_by("remove", definition=None)
     feed.submit(summing())

@@ -87,13 +87,13 @@ class Copy:
     def __init__(self, id, feed, journal):
         self.id, self.feed, self.journal = id, feed, journal
         named = journal.record(len(journal.records)).checkpoint if journal.records else None
+        checkpoint, programs = Checkpoint(0, {}, 0, 0, {}), []
         if named:
-            checkpoint = codec.decode(journal.checkpoints[named.chunks[0]], Checkpoint)
-        else:
-            checkpoint = Checkpoint(0, [], {}, 0, 0, {})
+            first, *programs = journal.checkpoints[named.chunks[0]]
+            checkpoint = codec.decode(first, Checkpoint)
         self.holding = Holding(LANE, Identity(id, "test"), checkpoint)
         self.lane = self.holding.lane
-        for program in checkpoint.programs:
+        for program in programs:
             self.lane.restore(program)
         self.follow()
         self.holding.loaded()
@@ -116,7 +116,7 @@ class Copy:
 
     def checkpoint(self):
         snapshot = self.holding.snapshot(list(self.lane.save()))
-        self.journal.checkpoints.append(snapshot.data)
+        self.journal.checkpoints.append(snapshot.parts)
         self.holding.name_checkpoint(snapshot, CheckpointRef([len(self.journal.checkpoints) - 1], 0))
 
     def commit(self, most=1000):

@@ -51,7 +51,7 @@ async def test_the_largest_batch_is_taken(store):
 
 
 async def test_a_checkpoint_of_many_chunks_comes_back_whole_or_not_at_all(store):
-    data = bytes(range(256)) * 12_000
+    data = [b"small", bytes(range(256)) * 12_000, b"", b"x" * 300_000]
     old, other, new = [await store.checkpoints.put(lane, data) for lane in (0, 1, 0)]
     await store.checkpoints.drop_before(0, new)
     assert await store.checkpoints.get(new) == await store.checkpoints.get(other) == data

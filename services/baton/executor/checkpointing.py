@@ -24,12 +24,12 @@ _LONGEST_STALL_SECONDS: Final = 0.02
 async def restore(
     lane: int, opened_at: int, named: CheckpointRef | None, around: Surroundings, pace: Pace
 ) -> Holding:
+    checkpoint, programs = Checkpoint(opened_at, {}, 0, 0, {}), list[bytes]()
     if named:
-        checkpoint = codec.decode(await around.store.checkpoints.get(named), Checkpoint)
-    else:
-        checkpoint = Checkpoint(opened_at, [], {}, 0, 0, {})
+        first, *programs = await around.store.checkpoints.get(named)
+        checkpoint = codec.decode(first, Checkpoint)
     holding = Holding(lane, around.me, checkpoint)
-    for program in checkpoint.programs:
+    for program in programs:
         if len(program) > HEAVY_BYTES:  # nothing else knows the lane yet
             await asyncio.to_thread(holding.lane.restore, program)
         else:
@@ -52,8 +52,8 @@ async def checkpoint_regularly(runner: Runner, around: Surroundings) -> None:
         kept = holding.record.checkpoint if removals == lane.removals else None
         position, removals = lane.position, lane.removals
         snapshot = await _snapshot(runner)
-        stored = await persistently(partial(checkpoints.put, lane.id, snapshot.data))
-        size = len(snapshot.data)
+        stored = await persistently(partial(checkpoints.put, lane.id, snapshot.parts))
+        size = sum(map(len, snapshot.parts))
         holding.name_checkpoint(snapshot, stored)
         del snapshot
         around.progressed()

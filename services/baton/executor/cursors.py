@@ -15,6 +15,7 @@ from baton.store.feed import Feed
 
 # Tracks this close share a cursor: reading that much twice costs less than reading all the rest twice.
 _NEAR: Final = 20_000
+_ROUNDS_IN_COMPANY: Final = 100  # of one entry; for fewer, waiting costs less than reading the feed again
 _MOST_OF_A_KIND: Final = 3  # for lanes, for programs and for programs set apart; each reads the whole feed
 
 
@@ -69,6 +70,7 @@ class Cursor:
     async def _give(self, track: Track, entry: Entry) -> None:
         if not entry.is_tick and (position := track.position) is not None and position < entry.seq:
             await track.prepare(entry)
+        rounds = 0
         while (position := track.position) is not None and position < entry.seq:
             if track.congested or self._pace.is_due():
                 self._tell()
@@ -76,7 +78,11 @@ class Cursor:
                 await self._pace.rest()
                 continue
             self._stirred |= track.apply(entry)
-            if track.position == entry.seq - 1 and self._cursors.set_apart(track, self):
+            if (
+                (rounds := rounds + 1) > _ROUNDS_IN_COMPANY
+                and track.position == position
+                and self._cursors.set_apart(track, self)
+            ):
                 return
 
     def _tell(self) -> None:

@@ -50,8 +50,9 @@ class SavedProgram(msgspec.Struct, frozen=True):
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
+    """The first part of a checkpoint. Each further one is a SavedProgram, so a lane loads in slices."""
+
     position: int
-    programs: list[bytes]  # each a SavedProgram, encoded apart so that a lane can be restored in slices
     passed: dict[str, int]  # team.name -> the number of its last command
     # The journal as it stood. The records after it bring `seqs` up to date.
     journal_position: int

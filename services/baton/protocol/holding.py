@@ -66,7 +66,7 @@ class JournalGapError(Exception):
 
 
 class Snapshot(NamedTuple):
-    data: bytes
+    parts: list[bytes]
     outputs: int  # how many the outbox had been given
     wanted: bool
 
@@ -138,13 +138,13 @@ class Holding:
         if lane.position >= outbox.stored.position:  # else the journal may count programs not met yet
             outbox.forget_all_but({hosted.standing.uid for hosted in lane.programs.values()})
         checkpoint = Checkpoint(
-            lane.position, programs, lane.passed, self.journal_position, self.record.number, outbox.seqs
+            lane.position, lane.passed, self.journal_position, self.record.number, outbox.seqs
         )
-        return Snapshot(codec.encode(checkpoint), outbox.added, self.checkpoint_wanted)
+        return Snapshot([codec.encode(checkpoint), *programs], outbox.added, self.checkpoint_wanted)
 
     def name_checkpoint(self, snapshot: Snapshot, stored_as: CheckpointRef) -> None:
         """It is named once every output emitted before it is stored, as it cannot make those again."""
-        self._unnamed = stored_as, snapshot._replace(data=b"")
+        self._unnamed = stored_as, snapshot._replace(parts=[])
 
     @property
     def awaits_naming(self) -> bool:
