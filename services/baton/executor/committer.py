@@ -18,7 +18,7 @@ from baton.store.errors import ConflictError, StoreError
 from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened
 
 _MOST_LANES: Final = BATCH_MESSAGES // 4
-_RETRY_SECONDS: Final = 0.1
+_LONGEST_WAIT_SECONDS: Final = 0.1
 _log: Final = logging.getLogger(__name__)
 
 
@@ -28,7 +28,7 @@ class Committer:
     def __init__(self, keepers: Mapping[int, Keeper], around: Surroundings) -> None:
         self._keepers, self._around = keepers, around
         self._busy: dict[Holding, Commit | None] = {}  # a lane is in one commit at a time
-        self._failing = False
+        self._failing, self._wait = False, 0.0
 
     async def run_steady(self) -> None:
         while True:
@@ -80,7 +80,7 @@ class Committer:
             return
         self._busy.update(proposed)
         positions = await self._around.store.journal.commit([commit for _, commit in proposed], opened)
-        self._failing = False
+        self._failing, self._wait = False, 0.0
         for (holding, commit), position in zip(proposed, positions, strict=True):
             holding.observe(commit.record, position)
 
@@ -99,7 +99,6 @@ class Committer:
         if not isinstance(error, ConflictError) and not self._failing:
             self._failing = True
             _log.warning("a commit failed, and is tried again until it is stored: %s", error)
-        before = [holding.journal_position for holding in holdings]
         for holding in holdings:
             last = await persistently(partial(self._around.store.journal.last_record, holding.lane.id))
             try:
@@ -107,8 +106,9 @@ class Committer:
                     holding.observe_last(codec.decode(last.data, Record), last.seq)
             except codec.FormatError:  # written by a later release, which then owns the lane
                 holding.abandon()
-        if before == [holding.journal_position for holding in holdings if holding.wants_commit]:
-            await asyncio.sleep(_RETRY_SECONDS)
+        # The first retry comes at once: a claim that lost to its own baton must not lengthen the pause.
+        await asyncio.sleep(self._wait)
+        self._wait = min(2 * self._wait + 0.002, _LONGEST_WAIT_SECONDS)
 
 
 def _share_batch(ready: list[Holding]) -> list[tuple[Holding, Commit]]:
