@@ -26,7 +26,7 @@ from baton.protocol import subjects
 from baton.sdk.client import Client
 from baton.store.connection import Connection
 from baton.store.reader import Reader
-from loadtest.baseline import bare_writes
+from loadtest.baseline import bare_writes, probe_disk
 from loadtest.expectation import expected_outputs, ticks_by_program
 from loadtest.reference import HERTZ, Load
 from loadtest.traffic import Traffic
@@ -46,6 +46,8 @@ async def measure(fleet: LocalFleet, load: Load, releases: int, steady_seconds: 
     reading = asyncio.create_task(traffic.read(await connection.last_position(subjects.OUT_STREAM)))
     publishing = asyncio.create_task(traffic.publish())
     await asyncio.sleep(_WARM_UP_SECONDS)
+    disk: list[float] = []
+    probing = asyncio.create_task(probe_disk(fleet.directory, disk))
     steady_from = time.perf_counter()
     await asyncio.sleep(steady_seconds)
     releases_from = time.perf_counter()
@@ -55,6 +57,7 @@ async def measure(fleet: LocalFleet, load: Load, releases: int, steady_seconds: 
         click.echo(f"release {number} of {releases} is out", err=True)
         await asyncio.sleep(_BETWEEN_RELEASES_SECONDS)
     traffic.stopping = True
+    probing.cancel()
     await publishing
     await _until_all_is_read(fleet, connection, traffic)
     reading.cancel()
@@ -74,6 +77,7 @@ async def measure(fleet: LocalFleet, load: Load, releases: int, steady_seconds: 
         "outputs": asdict(comparison) | {"a_second": round(len(steady) / steady_seconds)},
         "milliseconds": {
             "bare publish and commit, idle": _summary(bare),
+            "bare synced write, throughout": _summary(disk),
             "tick to output, steady": _summary(steady),
             "tick to output, during releases": _summary(
                 [delay for sent, delay in delays if sent >= releases_from]
