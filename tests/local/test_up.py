@@ -28,7 +28,7 @@ async def test_keeps_its_data_ports_and_credentials_however_it_ends(start_up, tm
     await eventually_async(lambda: not survivors(started))
     assert find_local_fleet() is None
     if status == 0:
-        assert "draining 1 lanes" in (tmp_path / "fleet/logs/executor-1.log").read_text()
+        assert "draining; lanes held: 1" in (tmp_path / "fleet/logs/executor-1.log").read_text()
 
     second = start_up(tmp_path / "fleet")
     assert second.ready == first.ready
