@@ -17,6 +17,8 @@ from baton.store.connection import persistently
 from baton.store.errors import ConflictError, StoreError
 from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened
 
+_Commit = Callable[[list[Holding]], Awaitable[None]]
+
 _MOST_LANES: Final = BATCH_MESSAGES // 4
 _LONGEST_WAIT_SECONDS: Final = 0.1
 _log: Final = logging.getLogger(__name__)
@@ -31,16 +33,16 @@ class Committer:
         self._failing, self._wait = False, 0.0
 
     async def run_steady(self) -> None:
-        while True:
-            await self._around.changed.until(self._steady)
-            if ready := self._steady():
-                await self._attempt(ready, self._commit_steady)
+        await self._run(self._steady, self._commit_steady)
 
     async def run_moves(self) -> None:
+        await self._run(self._moving, self._commit)
+
+    async def _run(self, pick: Callable[[], list[Holding]], commit: _Commit) -> None:
         while True:
-            await self._around.changed.until(self._moving)
-            if ready := self._moving():
-                await self._attempt(ready, self._commit)
+            await self._around.changed.until(pick)
+            if ready := pick():
+                await self._attempt(ready, commit)
 
     def _steady(self) -> list[Holding]:
         return [holding for holding in self._ready() if holding.role is Role.OWNER]
@@ -53,9 +55,7 @@ class Committer:
         ready = [each for each in holdings if each and each.wants_commit and each not in self._busy]
         return ready[:_MOST_LANES]
 
-    async def _attempt(
-        self, holdings: list[Holding], commit: Callable[[list[Holding]], Awaitable[None]]
-    ) -> None:
+    async def _attempt(self, holdings: list[Holding], commit: _Commit) -> None:
         self._busy |= dict.fromkeys(holdings)
         try:
             await commit(holdings)

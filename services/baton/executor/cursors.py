@@ -103,15 +103,13 @@ class Cursors:
         progressed: Callable[[], None],
     ) -> None:
         self.feed, self.changed, self.progressed = feed, changed, progressed
-        self.advanced = (
-            Signal()
-        )  # for those that wait for a position; `changed` spares the others quiet ticks
+        # For those that wait for a position; `changed` spares the others quiet ticks.
+        self.advanced = Signal()
         self.live = Cursor(self, position)
         self._tasks = tasks
         self._running: dict[Cursor, asyncio.Task[None]] = {}
-        self._shared: dict[
-            Cursor, bool
-        ] = {}  # those that others may join -> whether they lead to the live one
+        # The cursors that others may join -> whether they lead to the live one.
+        self._shared: dict[Cursor, bool] = {}
         self._start(self.live)
 
     def add_lane(self, track: Track) -> None:

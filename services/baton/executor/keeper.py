@@ -23,12 +23,15 @@ _log: Final = logging.getLogger(__name__)
 class Keeper:
     def __init__(self, lane: int, opened_at: int, around: Surroundings, *, urgent: bool) -> None:
         """It is `urgent` if no one runs the lane meanwhile."""
-        self.holding: Holding | None = None
         self.runner: Runner | None = None
         self.baton_stamp: int | None = None  # when the baton that names this executor was stored
         self._lane, self._opened_at, self._around, self._urgent = lane, opened_at, around, urgent
         self._caught_up = False
         self._retry_at = math.inf
+
+    @property
+    def holding(self) -> Holding | None:
+        return self.runner.holding if self.runner else None
 
     @property
     def live(self) -> bool:
@@ -59,7 +62,7 @@ class Keeper:
     def end(self) -> None:
         if self.runner:
             self.runner.end()
-        self.holding, self.runner, self._caught_up = None, None, False
+        self.runner, self._caught_up = None, False
 
     def _break(self) -> None:
         self.end()
@@ -75,8 +78,7 @@ class Keeper:
             while last and holding.journal_position < last.seq:
                 await self._observe(holding, records)
             holding.loaded()
-            runner = Runner(holding, around, self._break)
-            self.holding, self.runner = holding, runner
+            self.runner = runner = Runner(holding, around, self._break)
             around.progressed()
             while holding.role in (Role.SHADOW, Role.CLAIMING, Role.ARRIVING):
                 await self._observe(holding, records)

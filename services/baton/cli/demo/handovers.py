@@ -7,8 +7,6 @@ from baton.protocol import codec
 from baton.protocol.entries import Entry
 from baton.protocol.records import Record
 
-JOURNALS = "baton.journal.*"
-
 
 class HandOver(NamedTuple):
     lane: int

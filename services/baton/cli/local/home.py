@@ -1,6 +1,5 @@
 """The directory of a `baton up` fleet: who may use it, and the settings that it keeps."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +10,7 @@ import msgspec
 
 from baton.cli.errors import BadInput, Failure
 from baton.cli.local.fleet import Settings
+from baton.cli.local.pid_files import lock_or_holder
 
 _SETTINGS: Final = "fleet.json"
 
@@ -26,14 +26,11 @@ def occupied(directory: Path) -> Iterator[None]:
             lock = stack.enter_context((directory / "up.pid").open("a+"))
         except OSError as error:
             raise BadInput(f"--dir: cannot use {directory}: {error.strerror}") from None
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.seek(0)
+        if (holder := lock_or_holder(lock)) is not None:
             raise Failure(
-                f"A fleet is already running in {directory} (process {lock.read().strip()}). "
+                f"A fleet is already running in {directory} (process {holder}). "
                 "Use that one, stop it, or give this one another --dir."
-            ) from None
+            )
         lock.truncate(0)
         print(os.getpid(), file=lock, flush=True)
         yield

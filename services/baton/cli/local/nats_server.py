@@ -1,7 +1,6 @@
 """One nats-server with JetStream on loopback, as a child process."""
 
 import contextlib
-import fcntl
 import json
 import socket
 import subprocess
@@ -11,6 +10,7 @@ from typing import IO, NamedTuple, Self
 
 from baton.cli.errors import Failure
 from baton.cli.local.nats_binary import ensure_nats_server
+from baton.cli.local.pid_files import lock_or_holder
 from baton.cli.local.ports import HOST
 from baton.cli.local.tether import spawn
 
@@ -115,14 +115,11 @@ class NatsServer:
 
     def _claim_directory(self, pid_file: IO[str]) -> None:
         # nats-server does not lock its store, and two servers on one would corrupt it.
-        try:
-            fcntl.flock(pid_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            pid_file.seek(0)
+        if (holder := lock_or_holder(pid_file)) is not None:
             raise Failure(
-                f"A nats-server (process {pid_file.read()}) is already using {self.directory}. "
+                f"A nats-server (process {holder}) is already using {self.directory}. "
                 "Stop it, or choose another directory."
-            ) from None
+            )
 
     def _write_config(self) -> Path:
         jetstream = {"store_dir": "."}
