@@ -81,6 +81,10 @@ class Kind:
     def ports(self, settings: Settings) -> Collection[str]:
         return self.outputs
 
+    def keeps(self, settings: Settings) -> int:
+        """How many values the node's window holds when full; an estimate where the data decides."""
+        return 0
+
     def rules(self, use: Use) -> Iterable[Rule]:
         """The node's ports, in the order in which they are worked out."""
         raise NotImplementedError

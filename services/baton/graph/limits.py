@@ -18,6 +18,7 @@ EXPRESSION_DEPTH: Final = 160
 FORMAT_WIDTH: Final = 1_000
 CASES: Final = 1_000
 WINDOW: Final = 1_000_000
+STATE_BYTES: Final = 256 * 2**20  # of one program, as saved
 TEXT_LENGTH: Final = 1_000_000
 OUTPUT_BYTES: Final = 1_000_000  # with its envelope, an output is one NATS message
 SHORTEST_PERIOD: Final = 1_000

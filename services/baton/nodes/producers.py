@@ -42,8 +42,13 @@ def _rules(use: Use, of: Type) -> Iterator[Rule]:
         yield Rule("window", Given(Spread(of)))
 
 
+class _Producer(ProducerKind):
+    def keeps(self, settings: Settings) -> int:
+        return int(settings["window"])
+
+
 @node
-class Feed(ProducerKind):
+class Feed(_Producer):
     """Ticks with each message on a subject.
 
     With no tick for `max_age`, counted from the start too, `stale` turns true and `value` absent, the group
@@ -84,7 +89,7 @@ class Feed(ProducerKind):
         return self.name, settings["subject"]
 
 
-class _Schedule(ProducerKind):
+class _Schedule(_Producer):
     outputs = {"value": "How many times it has ticked, from 1.", **_OUTPUTS}
 
     def rules(self, use: Use) -> Iterator[Rule]:

@@ -11,7 +11,6 @@ from baton.compiler import Compiled
 HOMES: Final = 16
 LANE_WEIGHT: Final = 16_000  # about 130 programs of five nodes and two short windows
 _NODE_WEIGHT: Final = 10
-_TIMED_WINDOW_WEIGHT: Final = 1_000
 
 
 class LaneEntry(msgspec.Struct):
@@ -39,10 +38,7 @@ class Directory(msgspec.Struct):
 
 def weight_of(compiled: Compiled) -> int:
     """Roughly how many values a program keeps. It steers placement alone, so it need not be exact."""
-    weight = 0
-    for id, node in compiled.program.nodes.items():
-        settings = node.settings
-        weight += _NODE_WEIGHT + settings.get("window", 0)
-        if compiled.shape.plan.nodes[id].kind.name == "rolling":
-            weight += settings["n"] or _TIMED_WINDOW_WEIGHT
-    return weight
+    planned = compiled.shape.plan.nodes
+    return sum(
+        _NODE_WEIGHT + planned[id].kind.keeps(node.settings) for id, node in compiled.program.nodes.items()
+    )

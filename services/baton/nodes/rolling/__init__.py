@@ -10,6 +10,7 @@ from baton.graph.types import BOOL, NUMBER, Value
 from baton.nodes.registry import node
 from baton.nodes.rolling import layout, median, window
 
+_USUAL_TIMED_COUNT: Final = 1_000
 _PORTS: Final[dict[str, tuple[Callable[..., Any], str]]] = {
     "value": (window.window_values, "The values, oldest first."),
     "mean": (window.window_mean, "Their mean."),
@@ -43,6 +44,9 @@ class Rolling(NumericKind):
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         if ("n" in given) == ("over" in given):
             raise SettingError(None, "it needs either 'n', a count, or 'over', a duration")
+
+    def keeps(self, settings: Settings) -> int:
+        return int(settings["n"]) or _USUAL_TIMED_COUNT
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("_ready", step(window.window_push, use.inputs["x"], Now(), Set("partial", BOOL)))
