@@ -8,10 +8,10 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 STUBS := baton/v1
 
-.PHONY: help demo test lint proto check-proto bench-release lock build/stubs
+.PHONY: help demo test lint proto check-proto bench-release bench-failover lock build/stubs
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
 
 demo: $(RUNTIME) ## Replace every executor of a throwaway fleet while it runs
 	$(BIN)/baton demo
@@ -27,6 +27,9 @@ lint: $(DEV) ## Check style, types and layers
 
 bench-release: $(RUNTIME) ## Measure releases under the reference load
 	$(BIN)/python -m loadtest.release
+
+bench-failover: $(RUNTIME) ## Measure failover after kill -9 under the reference load
+	$(BIN)/python -m loadtest.failover
 
 build/stubs: $(DEV)
 	@rm -rf $@ && mkdir -p $@

@@ -1,15 +1,14 @@
-"""A publisher and a reader of `BATON_OUT`, as a user's would be. Each keeps its own log."""
+"""The reference load's publisher, as a user's would be."""
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from nats.aio.msg import Msg
 
 from baton.protocol import subjects
-from baton.protocol.entries import Entry
 from baton.store.connection import Connection, answer
-from baton.store.reader import Reader
 from loadtest.reference import Load
 
 
@@ -22,37 +21,30 @@ class Tick:
 
 
 class Traffic:
-    def __init__(self, connection: Connection, load: Load) -> None:
-        self.ticks: list[Tick] = []
-        self.acked = 0
-        self.stored: list[tuple[Entry, float]] = []  # each with the time when it arrived here
+    """`log` hears of each tick as it is sent."""
+
+    def __init__(self, connection: Connection, load: Load, log: Callable[[Tick], object]) -> None:
         self.stopping = False
-        self._connection, self._load = connection, load
+        self._connection, self._load, self._log = connection, load, log
+        self._unacked: dict[int, Tick] = {}
 
     async def publish(self) -> None:
         """Until `stopping`, and then until every tick is acknowledged."""
         client, inbox = self._connection.client, self._connection.client.new_inbox()
         await self._connection.listen(f"{inbox}.*", self._note_ack)
         start = time.perf_counter()
-        for offset, feed, price in self._load.schedule():
+        for number, (offset, feed, price) in enumerate(self._load.schedule()):
             if self.stopping:
                 break
             if (wait := start + offset - time.perf_counter()) > 0:
                 await asyncio.sleep(wait)
             subject = subjects.feed(subjects.DEFAULT_TEAM, self._load.subject(feed))
-            self.ticks.append(Tick(feed, price, start + offset))
-            await client.publish(subject, repr(price).encode(), reply=f"{inbox}.{len(self.ticks) - 1}")
+            tick = self._unacked[number] = Tick(feed, price, start + offset)
+            self._log(tick)
+            await client.publish(subject, repr(price).encode(), reply=f"{inbox}.{number}")
         async with asyncio.timeout(30):
-            while self.acked < len(self.ticks):  # noqa: ASYNC110
+            while self._unacked:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 
     async def _note_ack(self, ack: Msg) -> None:
-        self.ticks[int(ack.subject.rpartition(".")[2])].position = answer(ack.data)["seq"]
-        self.acked += 1
-
-    async def read(self, after: int) -> None:
-        """Outputs and journal records, until cancelled."""
-        async with Reader(self._connection, subjects.OUT_STREAM, after) as reader:
-            while True:
-                entries, now = await reader.read(), time.perf_counter()
-                self.stored += [(entry, now) for entry in entries]
+        self._unacked.pop(int(ack.subject.rpartition(".")[2])).position = answer(ack.data)["seq"]

@@ -5,11 +5,20 @@ import sys
 from tests.support import ROOT
 
 
-def test_a_small_release_benchmark_is_exact():
-    arguments = ["--releases=1", "--programs=40", "--feeds=10", "--steady=1", "--json"]
-    run = subprocess.run(
-        [sys.executable, "-m", "loadtest.release", *arguments], cwd=ROOT, capture_output=True, check=True
-    )
+def measured(tool, *arguments):
+    command = [sys.executable, "-m", f"loadtest.{tool}", "--programs=40", "--feeds=10", "--json", *arguments]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
     figures = json.loads(run.stdout)
     assert figures["outputs"]["stored"] == figures["outputs"]["expected"] > 0
+    return figures
+
+
+def test_a_small_release_benchmark_is_exact():
+    figures = measured("release", "--releases=1", "--steady=1")
     assert figures["milliseconds"]["pause of a lane"]["count"] > 0
+
+
+def test_a_small_failover_benchmark_is_exact():
+    figures = measured("failover", "--kills=1", "--phase=0")
+    assert figures["milliseconds"]["failover"]["count"] == 1

@@ -33,6 +33,7 @@ class Comparison:
     lost: int = 0
     doubled: int = 0  # stored under a `seq` that was already taken
     wrong: int = 0  # different, never expected, or stored out of order
+    reordered: int = 0  # those of the wrong whose only fault is their order
     examples: list[str] = field(default_factory=list)
 
     @property
@@ -62,6 +63,7 @@ def compare(expected: Iterable[bytes], stored: Iterable[bytes]) -> Comparison:
             note(place, f"is {_shown(content)}, but should be {_shown(wanted.get(place))}")
         elif seq < latest.get(node, 0):
             result.wrong += 1
+            result.reordered += 1
             note(place, f"is stored after seq {latest[node]}")
         seen.add(place)
         latest[node] = seq
