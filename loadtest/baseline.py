@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from baton.protocol import subjects
+from baton.protocol.accord import Release
 from baton.protocol.records import Commit, Frontier, Record
 from baton.store.connection import Connection
 from baton.store.journal import Journal
@@ -20,7 +21,7 @@ async def bare_writes(connection: Connection) -> list[float]:
     journal, position, seconds = Journal(connection), 0, []
     outputs = [(subjects.output("baseline", "bare", "signal"), b"0" * 150)] * 2
     for number in range(1, _ROUNDS + 1):
-        record = Record(number, 1, "bare", "bare", "none", Frontier(number), None)
+        record = Record(number, 1, "bare", "bare", Release("none", ""), Frontier(number))
         began = time.perf_counter()
         await connection.append(subjects.feed("baseline", "bare"), b"100.0")
         (position,) = await journal.commit([Commit(_UNUSED_LANE, position, record, outputs, [])])

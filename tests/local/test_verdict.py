@@ -7,6 +7,7 @@ from baton.cli.demo.feeds import DemoFeed, Tick
 from baton.cli.demo.handovers import HandOver, read_handovers
 from baton.cli.demo.verdict import Verdict, count_ticks
 from baton.protocol import codec, subjects
+from baton.protocol.accord import Release
 from baton.protocol.entries import Entry
 from baton.protocol.records import Frontier, Record
 
@@ -67,7 +68,7 @@ def test_a_run_with_no_handover_fails():
 
 def test_a_pause_runs_from_a_lanes_baton_to_its_next_record():
     def entry(stamp, lane, writer, owner):
-        record = Record(1, 1, owner, writer, f"release-{writer}", Frontier(stamp // 10), None)
+        record = Record(1, 1, owner, writer, Release(f"release-{writer}", ""), Frontier(stamp // 10))
         return Entry(stamp, stamp, subjects.journal(lane), codec.encode(record))
 
     journals = [

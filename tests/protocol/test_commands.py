@@ -85,8 +85,7 @@ def test_a_removed_program_leaves_nothing_and_starts_afresh(feed):
     feed.send(old)  # a late copy of its first command brings nothing back
     tick(feed, 4)
     copy = run(feed)
-    copy.checkpoint()
-    assert old.uid.encode() not in b"".join(copy.journal.checkpoints[-1])
+    assert old.uid.encode() not in b"".join(copy.checkpoint())
 
     feed.listings["p"] = old.followed_by("remove", definition=None)
     feed.submit(summing())

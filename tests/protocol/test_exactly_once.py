@@ -56,7 +56,7 @@ def disturb(feed, chance):
     for _ in range(500):
         copies = [each for each in copies if each.holding.role is not Role.GONE]
         if len(copies) < 3:
-            copies.append(Copy(f"e{(made := made + 1)}", feed, journal))
+            copies.append(Copy(f"e{(made := made + 1)}", feed, journal, back=chance.randrange(3)))
         copy, luck = chance.choice(copies), chance.randrange(100)
         holding = copy.holding
         if luck < 20:
@@ -71,7 +71,7 @@ def disturb(feed, chance):
             holding.move(Event.CLAIM)  # rightly or not
         elif luck < 68 and holding.role is Role.OWNER:
             holding.pass_to(chance.choice([None, *(each.id for each in copies if each is not copy)]))
-        elif luck < 76 and holding.owned and not holding.awaits_naming:
+        elif luck < 76 and holding.can_checkpoint and not holding.awaits_naming:
             copy.checkpoint()
         elif luck < 80 and late:
             journal.store(late.pop(chance.randrange(len(late))))

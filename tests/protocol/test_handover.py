@@ -55,9 +55,9 @@ def test_a_checkpoint_is_not_named_before_its_outputs_are_stored(owner):
     owner.read()
     owner.checkpoint()
     owner.commit(most=1)
-    assert owner.holding.record.checkpoint is None
+    assert not owner.holding.record.series
     owner.commit(most=1)
-    assert owner.holding.record.checkpoint is not None
+    assert owner.holding.record.series
 
 
 def test_an_heir_that_computes_otherwise_still_leaves_no_gap_in_seq(owner):
@@ -80,11 +80,9 @@ def test_a_shadow_that_misses_a_record_gives_up(owner):
         shadow.holding.observe(owner.holding.record, owner.holding.journal_position)
 
 
-def test_a_record_of_a_later_format_is_refused(owner, monkeypatch):
-    monkeypatch.setattr(codec, "FORMAT", 2)
-    later = codec.encode(owner.holding.record)
-    monkeypatch.undo()
-    with pytest.raises(codec.FormatError, match="has format 2; this release reads 1"):
+def test_a_record_of_a_later_format_is_refused(owner):
+    later = codec.encode(owner.holding.record, 2)
+    with pytest.raises(codec.FormatError, match="has format 2; this release reads up to 1"):
         codec.decode(later, Record)
 
 

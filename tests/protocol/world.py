@@ -2,13 +2,17 @@
 
 import json
 
+import msgspec
+
 from baton.graph.times import SECOND, parse_time
-from baton.protocol import catalogue, codec, subjects
-from baton.protocol.checkpoints import Checkpoint
+from baton.protocol import catalogue, codec, formats, series, subjects
+from baton.protocol.accord import Release
+from baton.protocol.checkpoints import opened
 from baton.protocol.entries import Entry
 from baton.protocol.holding import Event, Holding, Identity
-from baton.protocol.records import CheckpointRef, Record
+from baton.protocol.records import Record
 
+RELEASE = Release("test", "build")
 LANE = 0
 START = parse_time("2024-03-01T00:00:00Z")
 
@@ -59,11 +63,16 @@ class Feed:
 class Journal:
     def __init__(self):
         self.records = []
-        self.checkpoints = []
+        self.checkpoints = {"": []}
         self.outputs = []
+        self.messages = []  # the outputs again, each at the position of its record
 
     def record(self, position):
         return codec.decode(self.records[position - 1], Record)
+
+    def naming_position(self):
+        """Of the last record that has a series; 0 if none has."""
+        return next((at for at in range(len(self.records), 0, -1) if self.record(at).series), 0)
 
     def store(self, commit):
         """Compare-and-set: the record's position, or None if it is refused."""
@@ -71,6 +80,7 @@ class Journal:
             return None
         self.records.append(codec.encode(commit.record))
         self.outputs += [json.loads(payload) for _, payload in commit.messages]
+        self.messages += [Entry(len(self.records), 0, *message) for message in commit.messages]
         return len(self.records)
 
     def by_output(self):
@@ -84,19 +94,24 @@ class Journal:
 
 
 class Copy:
-    def __init__(self, id, feed, journal):
+    def __init__(self, id, feed, journal, torn=(), back=0):
+        """It starts `back` checkpoints before the latest."""
         self.id, self.feed, self.journal = id, feed, journal
-        named = journal.record(len(journal.records)).checkpoint if journal.records else None
-        checkpoint, programs = Checkpoint(0, {}, 0, 0, {}), []
-        if named:
-            first, *programs = journal.checkpoints[named.chunks[0]]
-            checkpoint = codec.decode(first, Checkpoint)
-        self.holding = Holding(LANE, Identity(id, "test"), checkpoint)
+        named_at = journal.naming_position()
+        refs = journal.record(named_at).series if named_at else [series.opening(0)]
+        ref = refs[max(0, len(refs) - 1 - back)]
+        checkpoint, programs = opened(ref, journal.checkpoints[ref.id])
+        self.holding = Holding(LANE, Identity(id, RELEASE), checkpoint)
         self.lane = self.holding.lane
         for program in programs:
             self.lane.restore(program)
+        if named_at:
+            self.holding.observe(journal.record(named_at), named_at)
         self.follow()
-        self.holding.loaded()
+        self.torn = self.holding.loaded(torn)
+
+    def reloaded(self):
+        return Copy(self.id, self.feed, self.journal, self.torn + self.lane.torn)
 
     def follow(self, most=None):
         for position in range(self.holding.journal_position + 1, len(self.journal.records) + 1)[:most]:
@@ -115,9 +130,11 @@ class Copy:
                     self.lane.apply_apart(hosted, entry)
 
     def checkpoint(self):
-        snapshot = self.holding.snapshot(list(self.lane.save()))
-        self.journal.checkpoints.append(snapshot.parts)
-        self.holding.name_checkpoint(snapshot, CheckpointRef([len(self.journal.checkpoints) - 1], 0))
+        snapshot = self.holding.snapshot(list(self.lane.save(formats.FIRST)), formats.FIRST)
+        ref = msgspec.structs.replace(snapshot.ref, id=str(len(self.journal.checkpoints)))
+        self.journal.checkpoints[ref.id] = snapshot.parts
+        self.holding.name_checkpoint(snapshot, series.extended(self.holding.series, ref, 0))
+        return snapshot.parts
 
     def commit(self, most=1000):
         commit = self.holding.propose(most, 2**20)

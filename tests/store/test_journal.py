@@ -4,14 +4,15 @@ import asyncio
 
 import pytest
 
-from baton.protocol import codec
+from baton.protocol import series
+from baton.protocol.accord import Release
 from baton.protocol.records import Commit, Frontier, Record
 from baton.store.errors import ConflictError, StoreError
 from baton.store.journal import BATCH_MESSAGES
 
 
 def commit(lane, after, writer, outputs):
-    record = Record(1, 1, writer, writer, "test", Frontier(0), None)
+    record = Record(1, 1, writer, writer, Release("test", ""), Frontier(0))
     return Commit(lane, after, record, [(f"baton.out.default.p{lane}.out", writer.encode())] * outputs, [])
 
 
@@ -24,7 +25,7 @@ async def test_a_batch_gives_the_position_of_each_record(store):
     positions = await store.journal.commit([commit(0, 0, "a", 3), commit(1, 0, "b", 0), commit(2, 0, "c", 2)])
     for lane, writer in enumerate("abc"):
         last = await store.journal.last_record(lane)
-        assert (last.seq, codec.decode(last.data, Record).writer) == (positions[lane], writer)
+        assert (last.position, last.record.writer) == (positions[lane], writer)
 
 
 async def test_one_stale_record_refuses_the_whole_batch(store):
@@ -52,11 +53,14 @@ async def test_the_largest_batch_is_taken(store):
 
 async def test_a_checkpoint_of_many_chunks_comes_back_whole_or_not_at_all(store):
     data = [b"small", bytes(range(256)) * 12_000, b"", b"x" * 300_000]
-    old, other, new = [await store.checkpoints.put(lane, data) for lane in (0, 1, 0)]
-    await store.checkpoints.drop_before(0, new)
-    assert await store.checkpoints.get(new) == await store.checkpoints.get(other) == data
+    stored = store.checkpoints
+    old, other, new = [await stored.put(lane, series.opening(0), data) for lane in (0, 1, 0)]
+    through = stored.written_through
+    later = await stored.put(0, series.opening(0), data)
+    await stored.keep_only(0, [new], through)
+    assert await stored.get(0, new) == await stored.get(0, later) == await stored.get(1, other) == data
     with pytest.raises(StoreError, match="damaged or gone"):
-        await store.checkpoints.get(old)
+        await stored.get(0, old)
 
 
 async def test_an_opened_batch_stores_its_first_output_once_and_only_with_its_record(store):

@@ -60,14 +60,11 @@ async def test_an_unsuitable_server_is_refused(info, advice):
             await Store.open(f"127.0.0.1:{server.sockets[0].getsockname()[1]}", "test")
 
 
-@pytest.mark.parametrize(
-    ("metadata", "advice"), [({}, "not made by Baton"), ({"baton.format": "2"}, "has format 2")]
-)
-async def test_a_stream_of_another_format_is_refused(nats_url, metadata, advice):
+async def test_a_stream_that_baton_did_not_make_is_refused(nats_url):
     client = await nats.connect(nats_url)
-    await client.jetstream().add_stream(name="BATON_FEED", subjects=["other"], metadata=metadata)
+    await client.jetstream().add_stream(name="BATON_FEED", subjects=["other"])
     await client.close()
-    with pytest.raises(UnusableError, match=advice):
+    with pytest.raises(UnusableError, match="not made by Baton"):
         await Store.open(nats_url, "test")
 
 

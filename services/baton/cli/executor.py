@@ -14,6 +14,9 @@ from baton.cli.errors import Failure
 from baton.cli.serving import Address, AddressType, nats_options, serve
 from baton.executor.executor import Executor
 from baton.executor.probes import Vitals, serve_probes
+from baton.executor.watchdog import Watchdog
+from baton.protocol.accord import Release
+from baton.protocol.build import build_digest
 from baton.protocol.holding import Identity
 from baton.store import Store
 
@@ -28,7 +31,9 @@ def executor(nats: str, replicas: int | None, release: str | None, http: Address
     On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0.
     """
     host = re.sub(r"[^A-Za-z0-9-]+", "-", socket.gethostname())[:40]
-    me = Identity(f"{host}-{secrets.token_hex(4)}", release or version("baton-fleet"))
+    me = Identity(
+        f"{host}-{secrets.token_hex(4)}", Release(release or version("baton-fleet"), build_digest())
+    )
     vitals = Vitals()
     if http:
         try:
@@ -44,7 +49,8 @@ def executor(nats: str, replicas: int | None, release: str | None, http: Address
         gc.freeze()
         gc.set_threshold(700, 5, 10_000)
         sys.setswitchinterval(0.0005)  # a tick needs the interpreter several times while a thread compiles
-        await Executor(me, store, vitals).run(stopping)
+        with Watchdog():
+            await Executor(me, store, vitals).run(stopping)
         gc.freeze()
 
     serve(f"baton executor {me.id}", nats, replicas, work)

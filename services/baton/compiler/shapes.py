@@ -5,7 +5,8 @@ import linecache
 import weakref
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Protocol
+from types import CodeType
+from typing import Any, Final, Protocol
 
 from baton.compiler.names import Layout
 from baton.compiler.source import BETWEEN_DEFINITIONS, write_module
@@ -13,6 +14,8 @@ from baton.graph.plan import Plan, plan
 from baton.graph.program import Outline
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
+
+_FILE_PREFIX: Final = "<baton shape "
 
 
 class Log(Protocol):
@@ -28,7 +31,7 @@ class Shape:
         self.plan = planned
         self.layout = Layout()
         self.source = write_module(planned, self.layout)
-        file = f"<baton shape {hashlib.sha256(self.source.encode()).hexdigest()[:12]}>"
+        file = f"{_FILE_PREFIX}{hashlib.sha256(self.source.encode()).hexdigest()[:12]}>"
         # Tracebacks and debuggers find the source here.
         linecache.cache[file] = len(self.source), None, self.source.splitlines(keepends=True), file
         weakref.finalize(self, linecache.cache.pop, file, None)
@@ -40,6 +43,10 @@ class Shape:
         self.table: Callable[[], Any] = module["Table"]
         self.cycle: Callable[[Any, int, int, list[int], Log], None] = module["cycle"]
         self.rest: Callable[[Any, int, list[int]], None] = module["rest"]
+
+
+def is_generated(code: CodeType) -> bool:
+    return code.co_filename.startswith(_FILE_PREFIX)
 
 
 @lru_cache(maxsize=2048)

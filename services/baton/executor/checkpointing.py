@@ -1,75 +1,105 @@
-"""Restores a lane from its checkpoint, and takes new ones."""
+"""Takes a lane's checkpoints, and trims its series and its journal."""
 
-import asyncio
 import random
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from functools import partial
-from time import perf_counter
 from typing import Final
 
-from baton.executor.pacing import HEAVY_BYTES, Pace
+from baton.executor.pacing import Pace
 from baton.executor.runner import Runner
 from baton.executor.surroundings import Surroundings
-from baton.protocol import codec
-from baton.protocol.checkpoints import Checkpoint
-from baton.protocol.holding import Holding, Snapshot
+from baton.protocol import checkpoints, codec, series
+from baton.protocol.holding import Snapshot
 from baton.protocol.records import CheckpointRef
 from baton.store.connection import persistently
+from baton.store.errors import DamagedError, StoreError
 
-CHECKPOINT_SECONDS: Final = 10.0
-_CHECKPOINT_BYTES_A_SECOND: Final = 200_000  # a large lane is checkpointed less often
+# A failover replays the feed since the last checkpoint, so a busy lane takes them often.
+_BUSY_SECONDS: Final = 2.0
+_QUIET_SECONDS: Final = 10.0
+_BUSY_WORK: Final = 1_000  # messages and cycles since the last
+_SECONDS_A_LANE: Final = 0.1  # an executor with many lanes takes each one's less often
+_BYTES_A_SECOND: Final = 200_000  # and so does a large lane
+_MOST_BYTES_READ: Final = 64 * 2**20  # state grows with these, and only a checkpoint measures it
+_TRIM_SECONDS: Final = 30.0
 _LONGEST_STALL_SECONDS: Final = 0.02
 
 
-async def restore(
-    lane: int, opened_at: int, named: CheckpointRef | None, around: Surroundings, pace: Pace
-) -> Holding:
-    checkpoint, programs = Checkpoint(opened_at, {}, 0, 0, {}), list[bytes]()
-    if named:
-        first, *programs = await around.store.checkpoints.get(named)
-        checkpoint = codec.decode(first, Checkpoint)
-    holding = Holding(lane, around.me, checkpoint)
-    for program in programs:
-        if len(program) > HEAVY_BYTES:  # nothing else knows the lane yet
-            await asyncio.to_thread(holding.lane.restore, program)
-        else:
-            holding.lane.restore(program)
-        if pace.is_due():
-            await pace.rest()
-    return holding
+class Checkpointer:
+    def __init__(self, runner: Runner, around: Surroundings) -> None:
+        self._runner, self._around = runner, around
+        self._holding, self._lane, self._store = runner.holding, runner.holding.lane, around.store
+        self._taken_at = time.monotonic()
+        self._trim_at = self._taken_at + random.uniform(0, _TRIM_SECONDS)
+        self._cycles = self._bytes_read = self._feed_start = 0
 
+    async def run(self) -> None:
+        holding, around = self._holding, self._around
+        while True:
+            # Spread out, so that lanes do not all stop the loop at once.
+            seconds = min(max(_BUSY_SECONDS, around.lanes() * _SECONDS_A_LANE), _QUIET_SECONDS)
+            await around.changed.until(
+                lambda: holding.checkpoint_wanted, random.uniform(0.75, 1.25) * seconds
+            )
+            await around.changed.until(lambda: holding.can_checkpoint)
+            if holding.can_checkpoint and self._is_due():
+                await self._take()
+                if time.monotonic() > self._trim_at:
+                    await self._trim()
 
-async def checkpoint_regularly(runner: Runner, around: Surroundings) -> None:
-    checkpoints, holding, lane = around.store.checkpoints, runner.holding, runner.holding.lane
-    size = position = removals = 0
-    while True:
-        # Spread out, so that lanes do not all stop the loop at once.
-        seconds = random.uniform(0.75, 1.25) * (CHECKPOINT_SECONDS + size / _CHECKPOINT_BYTES_A_SECOND)
-        await around.changed.until(lambda: holding.checkpoint_wanted, seconds)
-        if not holding.checkpoint_wanted and position == lane.position and not lane.behind:
-            continue
-        # The one before stays, for whoever is loading it now, unless it holds a removed program.
-        kept = holding.record.checkpoint if removals == lane.removals else None
-        position, removals = lane.position, lane.removals
-        snapshot = await _snapshot(runner)
-        stored = await persistently(partial(checkpoints.put, lane.id, snapshot.parts))
-        size = sum(map(len, snapshot.parts))
-        holding.name_checkpoint(snapshot, stored)
-        del snapshot
-        around.progressed()
-        await around.changed.until(lambda: not holding.awaits_naming)
-        await persistently(partial(checkpoints.drop_before, lane.id, kept or stored))
+    def _is_due(self) -> bool:
+        lane, last = self._lane, self._holding.series[-1]
+        if self._holding.checkpoint_wanted or lane.bytes_read - self._bytes_read > _MOST_BYTES_READ:
+            return True
+        work = lane.position - last.needs + lane.cycles - self._cycles
+        waited = time.monotonic() - self._taken_at - last.size / _BYTES_A_SECOND
+        return work > 0 and waited > (0 if work >= _BUSY_WORK else _QUIET_SECONDS)
 
+    async def _take(self) -> None:
+        holding, lane, stored = self._holding, self._lane, self._store.checkpoints
+        self._cycles, self._bytes_read = lane.cycles, lane.bytes_read
+        snapshot = await self._snapshot()
+        latest = await persistently(partial(stored.put, lane.id, snapshot.ref, snapshot.parts))
+        snapshot.parts.clear()
+        kept = []
+        for ref in series.extended(holding.series, latest, self._feed_start)[:-1]:
+            if cleared := await persistently(partial(self._without, snapshot.removed, ref)):
+                kept.append(cleared)
+        kept.append(latest)
+        through = stored.written_through
+        holding.name_checkpoint(snapshot, kept)
+        self._around.progressed()
+        await self._around.changed.until(lambda: not holding.awaits_naming)
+        self._taken_at = time.monotonic()
+        await persistently(partial(stored.keep_only, lane.id, kept, through))
 
-async def _snapshot(runner: Runner) -> Snapshot:
-    """At one go if that is quick, as it nearly always is."""
-    programs, pace, began = [], None, perf_counter()
-    with ExitStack() as hold:
-        for program in runner.holding.lane.save():
-            programs.append(program)
-            if pace is None and perf_counter() - began > _LONGEST_STALL_SECONDS:
-                hold.enter_context(runner.held())
-                pace = Pace()
-            if pace and pace.is_due():
-                await pace.rest()
-        return runner.holding.snapshot(programs)
+    async def _snapshot(self) -> Snapshot:
+        """At one go if that is quick, as it nearly always is."""
+        programs, pace, began, format = [], None, time.perf_counter(), self._store.format
+        with ExitStack() as hold:
+            for program in self._lane.save(format):
+                programs.append(program)
+                if pace is None and time.perf_counter() - began > _LONGEST_STALL_SECONDS:
+                    hold.enter_context(self._runner.held())
+                    pace = Pace()
+                if pace and pace.is_due():
+                    await pace.rest()
+            return self._holding.snapshot(programs, format)
+
+    async def _without(self, removed: dict[str, int], ref: CheckpointRef) -> CheckpointRef | None:
+        """A removed program leaves no state in earlier checkpoints either. None for one that is damaged."""
+        stored, lane = self._store.checkpoints, self._lane.id
+        if not ref.id or not any(created_at <= ref.position for created_at in removed.values()):
+            return ref
+        with suppress(DamagedError, codec.MalformedError):
+            parts = await stored.get(lane, ref)
+            kept = checkpoints.without(parts, removed, self._store.format)
+            return ref if len(kept) == len(parts) else await stored.put(lane, ref, kept)
+        return None
+
+    async def _trim(self) -> None:
+        self._trim_at = time.monotonic() + _TRIM_SECONDS
+        with suppress(StoreError):  # the next one does the same
+            await self._store.journal.trim(self._lane.id, series.journal_needed_from(self._holding.series))
+            self._feed_start = await self._store.feed.first_position()

@@ -12,7 +12,7 @@ from baton.executor.surroundings import Surroundings
 from baton.graph.times import SECOND
 from baton.protocol import codec
 from baton.protocol.holding import Holding, Role
-from baton.protocol.records import Commit, Record
+from baton.protocol.records import Commit
 from baton.store.connection import persistently
 from baton.store.errors import ConflictError, StoreError
 from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened
@@ -100,12 +100,12 @@ class Committer:
             self._failing = True
             _log.warning("a commit failed, and is tried again until it is stored: %s", error)
         for holding in holdings:
-            last = await persistently(partial(self._around.store.journal.last_record, holding.lane.id))
             try:
-                if last:
-                    holding.observe_last(codec.decode(last.data, Record), last.seq)
+                last = await persistently(partial(self._around.store.journal.last_record, holding.lane.id))
             except codec.FormatError:  # written by a later release, which then owns the lane
                 holding.abandon()
+            else:
+                holding.observe_last(*last or (None, 0))
         # The first retry comes at once: a claim that lost to its own baton must not lengthen the pause.
         await asyncio.sleep(self._wait)
         self._wait = min(2 * self._wait + 0.002, _LONGEST_WAIT_SECONDS)

@@ -41,11 +41,11 @@ class Track(Protocol):
 
 
 class Cursor:
-    def __init__(self, cursors: "Cursors", position: int) -> None:
+    def __init__(self, cursors: "Cursors", position: int, *, for_programs: bool = False) -> None:
         self.position = position  # set before the entry is applied, so that no track joins halfway through it
         self.stamp = 0
         self.tracks: tuple[Track, ...] = ()
-        self._cursors = cursors
+        self._cursors, self._for_programs = cursors, for_programs
         self._pace = Pace()
         self._stirred = False
 
@@ -62,7 +62,7 @@ class Cursor:
                             await self._give(track, entry)
                     if pace.is_due():
                         self._tell()
-                        await pace.rest()
+                        await pace.rest(fairly=self._for_programs)
                 self._tell()
                 if self is not cursors.live:
                     cursors.promote(self)
@@ -74,8 +74,9 @@ class Cursor:
         while (position := track.position) is not None and position < entry.seq:
             if track.congested or self._pace.is_due():
                 self._tell()
+                await self._pace.rest(fairly=self._for_programs)
                 await self._cursors.changed.until(lambda: track.position is None or not track.congested)
-                await self._pace.rest()
+                self._pace.restart()
                 continue
             self._stirred |= track.apply(entry)
             if (
@@ -124,7 +125,7 @@ class Cursors:
         if len(cursor.tracks) == 1 or len(self._running) - len(self._shared) > _MOST_OF_A_KIND:
             return False
         cursor.tracks = tuple(each for each in cursor.tracks if each is not track)
-        self._open((track,))
+        self._open((track,), for_programs=True)
         return True
 
     def promote(self, cursor: Cursor) -> None:
@@ -162,10 +163,11 @@ class Cursors:
                 return
             self._stop(nearest)
             tracks += nearest.tracks
-        self._shared[self._open(tracks)] = to_live
+        self._shared[self._open(tracks, for_programs=not to_live)] = to_live
 
-    def _open(self, tracks: tuple[Track, ...]) -> Cursor:
-        cursor = Cursor(self, min(position for each in tracks if (position := each.position) is not None))
+    def _open(self, tracks: tuple[Track, ...], *, for_programs: bool) -> Cursor:
+        earliest = min(position for each in tracks if (position := each.position) is not None)
+        cursor = Cursor(self, earliest, for_programs=for_programs)
         cursor.tracks = tracks
         self._start(cursor)
         return cursor

@@ -15,14 +15,18 @@ from baton.executor.committer import Committer
 from baton.executor.cursors import Cursors
 from baton.executor.keeper import Keeper
 from baton.executor.probes import Vitals
+from baton.executor.rehearsing import rehearse
+from baton.executor.retention import keep_bounded
 from baton.executor.signals import Signal
 from baton.executor.surroundings import Surroundings
-from baton.protocol import codec
+from baton.protocol import codec, formats
+from baton.protocol.differences import Findings
 from baton.protocol.directory import Directory
 from baton.protocol.holding import Identity
 from baton.protocol.members import HEARTBEAT_SECONDS, Member
 from baton.protocol.steward import Steward
 from baton.store import Store
+from baton.store.connection import persistently
 
 DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
 _RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
@@ -43,26 +47,32 @@ class Executor:
 
     async def run(self, stopping: asyncio.Event) -> None:
         store = self._store
-        directory = await store.catalogue.directory()
-        position = await store.feed.last_position()
-        self._steward.directory = directory.value
+        position = await persistently(store.feed.last_position)
+        self._steward.misfit = formats.misfit(store.accord.current)
         await store.fleet.hear_members(self._hear)
         async with asyncio.TaskGroup() as self._tasks:
             cursors = Cursors(store.feed, position, self._tasks, self._changed, self._progressed)
             self._around = Surroundings(
-                self._me, store, cursors, self._vitals.metrics, self._tasks, self._changed, self._progressed
+                *(self._me, store, cursors, self._vitals.metrics, self._tasks, self._changed),
+                progressed=self._progressed,
+                lanes=self._keepers.__len__,
+                torn={},
             )
             await store.fleet.answer(self._me.id, partial(report_on, self._keepers, self._around))
             committer = Committer(self._keepers, self._around)
             work: list[Coroutine[Any, Any, None]] = [
                 self._steer(),
-                self._follow_directory(directory.version),
+                self._follow_directory(),
+                store.accord.follow(self._heed_accord),
+                self._rehearse(position),
+                self._look_for_the_dead(),
+                keep_bounded(self._around, self._steward),
                 committer.run_steady(),
                 committer.run_moves(),
                 Clock(self._keepers, self._around).run(),
             ]
             running = [self._tasks.create_task(each) for each in work]
-            _log.info("executor %s of release %s has joined", *self._me)
+            _log.info("executor %s of release %s has joined", self._me.id, self._me.release.name)
             await stopping.wait()
             await self._drain()
             for lane in list(self._keepers):
@@ -95,8 +105,35 @@ class Executor:
         if roster.peers() != peers or self._steward.introduced != introduced:
             self._tell_steward()
 
-    async def _follow_directory(self, version: int) -> None:
-        async with self._store.catalogue.directory_changes(version) as changes:
+    async def _look_for_the_dead(self) -> None:
+        roster, asking = self._steward.roster, dict[str, asyncio.Task[None]]()
+
+        async def ask(id: str) -> None:
+            if await self._store.fleet.is_disconnected(id):
+                _log.info("executor %s has gone without a word", id)
+                roster.bury(id, time.monotonic())
+                self._tell_steward()
+
+        while True:
+            asking = {id: task for id, task in asking.items() if not task.done()}
+            for id in roster.overdue(time.monotonic()):
+                asking[id] = asking.get(id) or self._tasks.create_task(ask(id))
+            await asyncio.sleep(HEARTBEAT_SECONDS / 2)
+
+    def _heed_accord(self) -> None:
+        self._steward.misfit = formats.misfit(self._store.accord.current)
+        self._tell_steward()
+
+    async def _rehearse(self, joined_at: int) -> None:
+        def note(findings: Findings) -> None:
+            self._steward.rehearsal = findings
+            self._tell_steward()
+
+        await self._changed.until(lambda: self._steward.introduced and not self._steward.misfit)
+        await rehearse(self._around, self._steward.roster, joined_at, note)
+
+    async def _follow_directory(self) -> None:
+        async with self._store.catalogue.directory_changes(0) as changes:
             while True:
                 try:
                     self._steward.directory = codec.decode((await changes.read())[-1].data, Directory)
@@ -114,7 +151,7 @@ class Executor:
             if runner := keeper.runner:
                 runner.feed_stragglers()
                 holding = runner.holding
-                states.append((holding.role, holding.checkpoint_wanted, keeper.caught_up))
+                states.append((holding.role, holding.checkpoint_wanted, holding.spoiled, keeper.caught_up))
         if states != self._lane_states:
             self._lane_states, self._news = states, True
         self._changed.notify()
@@ -128,24 +165,32 @@ class Executor:
             for lane in self._keepers.keys() - wanted:
                 self._drop(lane)
             for lane in wanted - self._keepers.keys():
-                self._keep(lane)
+                self._keep(lane, urgent=self._steward.is_unowned(lane))
             self._take_stock()
             self._around.cursors.forget_ended()
             await self._announce()
             self._progressed()
-            await self._changed.until(lambda: self._news, HEARTBEAT_SECONDS / 4)
+            await self._changed.until(lambda: self._news, HEARTBEAT_SECONDS / 2)
 
     def _take_stock(self) -> None:
-        for lane, keeper in list(self._keepers.items()):
+        steward, keepers = self._steward, self._keepers
+        for lane, keeper in list(keepers.items()):
+            if keeper.trouble:
+                steward.troubles[lane] = keeper.trouble
+            elif keeper.holding:
+                steward.troubles.pop(lane, None)
             if keeper.finished:
                 self._drop(lane)
-        steward, keepers = self._steward, self._keepers
+            elif keeper.holding and keeper.holding.spoiled:
+                urgent = keeper.holding.owned
+                self._drop(lane)
+                self._keep(lane, urgent=urgent)
         steward.holdings = {lane: each.holding for lane, each in keepers.items() if each.holding}
         steward.loading = keepers.keys() - steward.holdings.keys()
         steward.caught_up = {lane for lane, keeper in keepers.items() if keeper.caught_up}
 
-    def _keep(self, lane: int) -> None:
-        opened_at, urgent = self._steward.directory.lanes[lane].opened_at, self._steward.is_unowned(lane)
+    def _keep(self, lane: int, *, urgent: bool) -> None:
+        opened_at = self._steward.directory.lanes[lane].opened_at
         self._keepers[lane] = Keeper(lane, opened_at, self._around, urgent=urgent)
         self._keeping[lane] = self._tasks.create_task(self._keepers[lane].run())
 
@@ -159,13 +204,16 @@ class Executor:
         if vitals.standing and (lanes := member.lanes.keys()) != (before := vitals.standing.lanes.keys()):
             _log.info("lanes taken: %s; given up: %s", sorted(lanes - before), sorted(before - lanes))
         vitals.standing, vitals.alive_at, vitals.unready_because = member, now, self._unreadiness()
-        if member != last or now - at >= HEARTBEAT_SECONDS or not self._steward.introduced:
+        if member != last or now - at >= 0.75 * HEARTBEAT_SECONDS or not self._steward.introduced:
             self._announced = member, now
             await self._store.fleet.announce(member)
 
     def _unreadiness(self) -> str | None:
-        if self._steward.draining:
+        steward = self._steward
+        if steward.draining:
             return "draining"
         if not self._store.connected:
             return "not connected to NATS"
-        return None if self._steward.introduced else "listening for the other executors"
+        if not steward.introduced:
+            return "listening for the other executors"
+        return steward.misfit or steward.rehearsal.obstacle

@@ -5,12 +5,13 @@ import math
 import time
 from typing import Final
 
-from baton.executor.checkpointing import checkpoint_regularly, restore
+from baton.executor.checkpointing import Checkpointer
+from baton.executor.loading import load
 from baton.executor.pacing import Pace
 from baton.executor.runner import Runner
 from baton.executor.surroundings import Surroundings
 from baton.protocol import codec
-from baton.protocol.holding import Holding, Role
+from baton.protocol.holding import Holding, JournalGapError, Role
 from baton.protocol.records import Record
 from baton.store.errors import StoreError
 from baton.store.reader import Reader
@@ -25,6 +26,7 @@ class Keeper:
         """It is `urgent` if no one runs the lane meanwhile."""
         self.runner: Runner | None = None
         self.baton_stamp: int | None = None  # when the baton that names this executor was stored
+        self.trouble: str | None = None  # why the lane could not be kept
         self._lane, self._opened_at, self._around, self._urgent = lane, opened_at, around, urgent
         self._caught_up = False
         self._retry_at = math.inf
@@ -52,15 +54,18 @@ class Keeper:
     async def run(self) -> None:
         """Until cancelled, or until the lane cannot be kept."""
         try:
-            await checkpoint_regularly(await self._shadow(), self._around)
-        except StoreError as error:
+            await Checkpointer(await self._shadow(), self._around).run()
+        except (StoreError, JournalGapError, codec.FormatError) as error:
+            self.trouble = str(error)
             _log.warning("lane %d cannot be loaded: %s", self._lane, error)
-        except Exception:
+        except Exception as error:
+            self.trouble = repr(error)
             _log.exception("lane %d cannot be kept here", self._lane)
         self._break()
 
     def end(self) -> None:
         if self.runner:
+            self._around.torn[self._lane] += self.runner.holding.lane.torn
             self.runner.end()
         self.runner, self._caught_up = None, False
 
@@ -71,13 +76,11 @@ class Keeper:
     async def _shadow(self) -> Runner:
         """Load the lane, and follow its journal until this executor has written to it."""
         around, pace = self._around, Pace(gentle=not self._urgent)
-        last = await around.store.journal.last_record(self._lane)
-        named = codec.decode(last.data, Record).checkpoint if last else None
-        holding = await restore(self._lane, self._opened_at, named, around, pace)
+        holding, end = await load(around.store, self._lane, self._opened_at, around.me, pace)
         async with around.store.journal.records(self._lane, holding.journal_position) as records:
-            while last and holding.journal_position < last.seq:
+            while holding.journal_position < end:
                 await self._observe(holding, records)
-            holding.loaded()
+            around.torn[self._lane] = holding.loaded(around.torn.get(self._lane, ()))
             self.runner = runner = Runner(holding, around, self._break)
             around.progressed()
             while holding.role in (Role.SHADOW, Role.CLAIMING, Role.ARRIVING):

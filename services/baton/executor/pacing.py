@@ -23,8 +23,11 @@ class Pace:
     def is_due(self) -> bool:
         return perf_counter() > self._until
 
-    async def rest(self) -> None:
-        if self._gentle:
+    async def rest(self, *, fairly: bool = False) -> None:
+        """`fairly`, a step that took many slices is followed by as long a rest."""
+        if fairly and (overrun := perf_counter() - self._until) > 2 * _SLICE_SECONDS:
+            await asyncio.sleep(overrun)
+        elif self._gentle:
             await asyncio.sleep(2 * _SLICE_SECONDS)
         else:
             for _ in range(_TURNS):

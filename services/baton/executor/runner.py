@@ -80,13 +80,10 @@ class Runner:
         if len(entry.data) > HEAVY_BYTES and command.definition and not lane.revisions.is_ahead(command):
             hold = ExitStack()
             hold.enter_context(self.held())
-            self._around.tasks.create_task(self._compile(command, entry, hold))
+            self._around.tasks.create_task(self._compile(command, hold))
         elif command.last_seen:
             entry.seeds = await persistently(partial(self._around.store.feed.seeds, command, entry.seq))
 
-    async def _compile(self, command: Command, entry: Entry, hold: ExitStack) -> None:
+    async def _compile(self, command: Command, hold: ExitStack) -> None:
         with hold:
-            try:
-                await asyncio.to_thread(self.holding.lane.revisions.compile_ahead, command)
-            except Exception:
-                self._fail(entry)
+            await asyncio.to_thread(self.holding.lane.revisions.compile_ahead, command)

@@ -8,6 +8,7 @@ from baton.executor.cursors import Cursors
 from baton.executor.metrics import Metrics
 from baton.executor.signals import Signal
 from baton.protocol.holding import Identity
+from baton.protocol.records import Halt
 from baton.store import Store
 
 
@@ -19,3 +20,5 @@ class Surroundings(NamedTuple):
     tasks: asyncio.TaskGroup
     changed: Signal
     progressed: Callable[[], None]  # to be called whenever a lane may have changed
+    lanes: Callable[[], int]  # how many it keeps
+    torn: dict[int, list[Halt]]  # by lane: where copies that it has dropped were torn

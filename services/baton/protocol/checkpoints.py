@@ -1,12 +1,14 @@
 """What a checkpoint holds."""
 
+from collections.abc import Container
 from typing import Any
 
 import msgspec
 
+from baton.protocol import codec
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import Seed
-from baton.protocol.records import Mark, Seqs
+from baton.protocol.records import CheckpointRef, Halt, Mark
 from baton.runtime.errors import NodeError
 
 
@@ -17,6 +19,10 @@ class Order(msgspec.Struct, frozen=True):
     stamp: int
     command: Command
     seeds: dict[str, Seed] = {}
+
+    @property
+    def resumes(self) -> bool:
+        return self.command.action in ("resume", "resume_silently")
 
 
 class Pause(msgspec.Struct, frozen=True):
@@ -31,11 +37,15 @@ class Standing(msgspec.Struct):
     name: str
     uid: str
     revision: int
+    created_at: int  # the position of its first command
     mark: Mark  # of its next output, at the earliest
     position: int | None = None  # its own place in the feed; None while it moves with its lane
     pause: Pause | None = None
-    resumed_at: int = 0  # the position of the last command that resumed it
-    silently: bool = False  # it emits nothing up to there
+    halt: Halt | None = None
+    halts: int = 0  # how many it has met
+    cycled_at: int = 0  # the position of the last entry that made it cycle
+    resumed_at: int = 0  # the position of the last command that ended a pause
+    silent_through: int = 0  # it emits nothing up to this position
     backlog: list[Order] = []  # commands that its lane has read and that it has not reached
     last_error: NodeError | None = None
     bad_messages: int = 0
@@ -54,7 +64,15 @@ class Checkpoint(msgspec.Struct, frozen=True):
 
     position: int
     passed: dict[str, int]  # team.name -> the number of its last command
-    # The journal as it stood. The records after it bring `seqs` up to date.
-    journal_position: int
-    journal_number: int
-    seqs: Seqs
+    uids: list[str]  # of the programs that follow
+
+
+def opened(ref: CheckpointRef, parts: list[bytes]) -> tuple[Checkpoint, list[bytes]]:
+    """A stored checkpoint's first part, and its programs."""
+    return codec.decode(parts[0], Checkpoint) if parts else Checkpoint(ref.position, {}, []), parts[1:]
+
+
+def without(parts: list[bytes], uids: Container[str], format: int) -> list[bytes]:
+    header = codec.decode(parts[0], Checkpoint)
+    kept = {uid: part for uid, part in zip(header.uids, parts[1:], strict=True) if uid not in uids}
+    return [codec.encode(msgspec.structs.replace(header, uids=list(kept)), format), *kept.values()]

@@ -3,19 +3,22 @@
 What it emits depends on the feed alone, whether it moves with its lane or catches up apart.
 """
 
-import logging
 from collections.abc import Callable
-from typing import Final
+from contextlib import suppress
+from typing import Final, NamedTuple
 
-from baton.compiler import Compiled, compile_program
+import msgspec
+
+from baton.compiler import compile_program
 from baton.graph.times import NEVER
-from baton.graph.types import Value
 from baton.graph.values import UnreadableError
 from baton.protocol import subjects
 from baton.protocol.checkpoints import Order, Pause, SavedProgram, Standing
 from baton.protocol.entries import Entry
-from baton.protocol.records import Outgoing
+from baton.protocol.halts import Halts
+from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
+from baton.protocol.seeds import seeds_for
 from baton.runtime.edits import edited
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED, Instance
@@ -23,36 +26,71 @@ from baton.runtime.messages import read_time
 
 # A program with more timers than this due at once falls behind, so that it holds up no other.
 TIMERS_AT_ONCE: Final = 256
+_STAND_IN: Final = {"name": "damaged", "nodes": {"nothing": {"type": "constant", "value": 0}}}
 
-_log: Final = logging.getLogger(__name__)
-
-Emit = Callable[[Outgoing], None]
 Readers = list[tuple[str, tuple[str | None, str]]]  # feed nodes, each with its field and type
 
 
-class Hosted:
-    __slots__ = ("_emit", "_revisions", "_settled", "_wall", "feeds", "instance", "queued_due", "standing")
+class Host(NamedTuple):
+    """What a lane lends its programs."""
 
-    def __init__(self, standing: Standing, instance: Instance, emit: Emit, revisions: Revisions) -> None:
+    emit: Callable[[Outgoing], None]
+    revisions: Revisions
+    halts: Halts
+
+
+class Hosted:
+    __slots__ = (
+        *("_host", "_settled", "_wall", "damaged", "feeds", "instance"),
+        *("next_halt", "queued_due", "standing", "steps_aside"),
+    )
+
+    def __init__(self, standing: Standing, instance: Instance, host: Host) -> None:
         self.standing = standing
         self.queued_due = NEVER  # for its lane: the time under which it stands among the timers
-        self._emit, self._revisions = emit, revisions
+        self.next_halt = host.halts.next_for(standing)
+        self.steps_aside = False  # it is to stop at the next chance, and catch up apart from its lane
+        self.damaged: SavedProgram | None = None  # kept as it was found, while `instance` is a stand-in
+        self._host = host
         self._adopt(instance)
 
     @classmethod
-    def created(cls, order: Order, emit: Emit, revisions: Revisions) -> "Hosted":
+    def created(cls, order: Order, host: Host) -> "Hosted":
         """It starts when it obeys the same order."""
         command = order.command
-        standing = Standing(command.team, command.name, command.uid, command.revision, (order.seq, 0))
-        compiled = revisions.take(command)
-        return cls(standing, Instance(compiled, None, _seeds(compiled, order, order.seq)), emit, revisions)
+        standing = Standing(
+            command.team, command.name, command.uid, command.revision, order.seq, (order.seq, 0)
+        )
+        try:
+            compiled = host.revisions.take(command)
+            return cls(standing, Instance(compiled, None, seeds_for(compiled, order, order.seq)), host)
+        except Exception as error:
+            return cls._shelved(SavedProgram(standing, command.definition, None), order.seq - 1, error, host)
 
     @classmethod
-    def restored(cls, saved: SavedProgram, emit: Emit, revisions: Revisions) -> "Hosted":
-        return cls(saved.standing, Instance(compile_program(saved.definition), saved.state), emit, revisions)
+    def restored(cls, saved: SavedProgram, position: int, host: Host) -> "Hosted":
+        try:
+            return cls(saved.standing, Instance(compile_program(saved.definition), saved.state), host)
+        except Exception as error:
+            return cls._shelved(saved, position, error, host)
+
+    @classmethod
+    def _shelved(cls, saved: SavedProgram, position: int, error: Exception, host: Host) -> "Hosted":
+        standing = saved.standing
+        hosted = cls(standing, Instance(compile_program(_STAND_IN)), host)
+        hosted.damaged = saved
+        if standing.position is None:
+            standing.position = position
+        if standing.halt is None:
+            reason = f"it cannot be loaded: {error!r}"
+            hosted._halt(Halt(standing.uid, standing.halts + 1, standing.position + 1, -1, position, reason))
+        return hosted
 
     def save(self) -> SavedProgram:
-        return SavedProgram(self.standing, self.instance.compiled.program.definition, self.instance.save())
+        instance = self.instance
+        return self.damaged or SavedProgram(
+            self.standing, instance.compiled.program.definition, instance.save()
+        )
 
     def _adopt(self, instance: Instance) -> None:
         self.instance = instance
@@ -65,7 +103,8 @@ class Hosted:
 
     @property
     def catching_up(self) -> bool:
-        return self.standing.position is not None and self.standing.pause is None
+        standing = self.standing
+        return standing.position is not None and standing.pause is None and standing.halt is None
 
     @property
     def due(self) -> int:
@@ -73,20 +112,23 @@ class Hosted:
         return self.instance.due if self._wall and self.standing.position is None else NEVER
 
     def receive(self, order: Order) -> None:
-        """Take a command. It is obeyed when the program gets that far, or at once where it is paused."""
+        """Take a command. It is obeyed when the program gets that far, or at once where it stands still."""
         self.standing.backlog.append(order)
+        self._obey_while_halted()
         self._obey_while_paused()
 
     def apply(self, entry: Entry) -> None:
-        """Take the next entry. If its own position is then still before it, it needs the same entry again."""
+        """Take the next entry. If its own position is then still before it, it needs the same entry again.
+
+        After an exception its state is torn, and this copy of it must not be used again.
+        """
         standing = self.standing
+        if (self.next_halt or self.steps_aside) and self._stops_before(entry):
+            return
         try:
             done = self._apply(entry)
         except PausedError as paused:
             done, standing.pause = False, Pause(str(paused.error), paused.table)
-        except Exception as error:
-            _log.exception("the program %s is paused by a fault in Baton", standing.name)
-            done, standing.pause = False, Pause(f"a fault in Baton: {error!r}")
         if self.instance.emitted or self.instance.errors:
             self._drain(entry)
         if not done:
@@ -95,6 +137,23 @@ class Hosted:
             standing.position = entry.seq
         if standing.pause:
             self._obey_while_paused()
+
+    def _stops_before(self, entry: Entry) -> bool:
+        standing, halt, cycle = self.standing, self.next_halt, self.instance.cycle
+        aside, self.steps_aside = self.steps_aside and standing.position is None, False
+        if halt and (entry.seq, cycle) >= (halt.position, halt.cycle):
+            standing.position = entry.seq - 1
+            self._halt(msgspec.structs.replace(halt, position=entry.seq, cycle=cycle))
+            self._obey_while_halted()
+            return True
+        if aside:
+            standing.position = entry.seq - 1
+        return aside
+
+    def _halt(self, halt: Halt) -> None:
+        self.standing.halt, self.standing.halts = halt, halt.number
+        self._host.halts.meet(halt)
+        self.next_halt = self._host.halts.next_for(self.standing)
 
     def _apply(self, entry: Entry) -> bool:
         instance, backlog = self.instance, self.standing.backlog
@@ -108,8 +167,16 @@ class Hosted:
         if readers := self.feeds.get(entry.subject):
             return self._tick(entry, readers)
         if entry.subject == subjects.CLOCK and self._wall:
-            return self.instance.advance(entry.stamp, TIMERS_AT_ONCE)
+            return self._advance(entry.stamp)
         return True
+
+    def _advance(self, time: int) -> bool:
+        for _ in range(TIMERS_AT_ONCE):
+            if self.instance.advance(time, 1):
+                return True
+            if self.next_halt or self.steps_aside:
+                break
+        return False
 
     def _tick(self, entry: Entry, readers: Readers) -> bool:
         instance, time = self.instance, entry.stamp
@@ -127,7 +194,7 @@ class Hosted:
             elif value is not None:
                 ticks.append((node, value))
         if ticks or not bad:
-            if instance.due < time and not instance.advance(time, TIMERS_AT_ONCE):
+            if instance.due < time and not self._advance(time):
                 return False
             instance.tick(time, ticks)
         if bad:
@@ -141,37 +208,56 @@ class Hosted:
     def _obey(self, order: Order, entry: Entry) -> bool:
         instance, standing = self.instance, self.standing
         if self._wall or (instance.clock == UNSTARTED and not self.feeds):
-            if not instance.advance(order.stamp, TIMERS_AT_ONCE):
+            if not self._advance(order.stamp):
                 return False
             instance.tick(order.stamp, ())
         self._drain(entry)
         del standing.backlog[0]
         if order.command.action == "pause":
             standing.pause = Pause()
-        elif order.command.revision > standing.revision:
+        elif order.command.revision > standing.revision and order.command.definition:
             self._edit(order, order.seq)
             self._settle(order.stamp if self._wall else self.instance.clock)
         return True
 
     def _obey_while_paused(self) -> None:
         standing = self.standing
-        while standing.pause and standing.backlog:
-            order = standing.backlog[0]
-            action = order.command.action
-            if action in ("resume", "resume_silently") and order.seq > standing.resumed_at:
+        for order in list(standing.backlog) if standing.pause and not standing.halt else ():
+            if order.resumes and order.seq > standing.resumed_at:
                 standing.pause, self._settled = None, False
                 # Its lane has passed the ticks that it missed, so their outputs count as this order's.
-                standing.mark = max(standing.mark, (order.seq, 0))
-                standing.resumed_at, standing.silently = order.seq, action == "resume_silently"
+                standing.mark, standing.resumed_at = max(standing.mark, (order.seq, 0)), order.seq
+                self._set_silence(order)
                 return  # the order stays, to bring the clock up to its time
-            del standing.backlog[0]
-            if order.command.revision > standing.revision:
-                self._edit(order, standing.position or 0)
+            if self._edit_in_place(order):
+                standing.backlog.remove(order)
+
+    def _obey_while_halted(self) -> None:
+        """The orders all stay, since a copy that was not halted has obeyed them in their places."""
+        standing, halt = self.standing, self.standing.halt
+        for order in standing.backlog if halt and not self.damaged else ():
+            if halt and order.resumes and order.seq > halt.decided_at:
+                standing.halt = None
+                self._set_silence(order)
+                return
+            self._edit_in_place(order)
+
+    def _set_silence(self, order: Order) -> None:
+        if self.standing.silent_through <= order.seq:
+            self.standing.silent_through = order.seq if order.command.action == "resume_silently" else 0
+
+    def _edit_in_place(self, order: Order) -> bool:
+        """False if that fails. The order then halts the program in its place, unless replaced by then."""
+        with suppress(Exception):
+            if order.command.revision > self.standing.revision and order.command.definition:
+                self._edit(order, self.standing.position or 0)
+            return True
+        return False
 
     def _edit(self, order: Order, position: int) -> None:
-        compiled = self._revisions.take(order.command)
+        compiled = self._host.revisions.take(order.command)
+        self._adopt(edited(self.instance, compiled, seeds_for(compiled, order, position)))
         self.standing.revision = order.command.revision
-        self._adopt(edited(self.instance, compiled, _seeds(compiled, order, position)))
 
     def _settle(self, time: int) -> None:
         self._settled = True
@@ -183,26 +269,12 @@ class Hosted:
         if instance.errors:
             standing.last_error = instance.errors[-1]
             instance.errors.clear()
-        if not (standing.silently and entry.seq <= standing.resumed_at):
+        if entry.seq > standing.silent_through:
             cause, index = max(standing.mark, (entry.seq, 0))
-            cycle = None
+            cycle, emit = None, self._host.emit
             for emitted in instance.emitted:
                 caused_at = entry.stamp if emitted.cycle != cycle else None
-                self._emit(
-                    Outgoing(standing.uid, (cause, index), standing.team, standing.name, emitted, caused_at)
-                )
+                emit(Outgoing(standing.uid, (cause, index), standing.team, standing.name, emitted, caused_at))
                 cycle, index = emitted.cycle, index + 1
             standing.mark = cause, index
         instance.emitted.clear()
-
-
-def _seeds(compiled: Compiled, order: Order, position: int) -> dict[str, Value]:
-    """Values for `start: last`. A message after the program's position is left to come as a tick."""
-    found = {}
-    for feed in compiled.feeds:
-        seed = order.seeds.get(subjects.feed(order.command.team, feed.subject))
-        if feed.starts_from_last and seed and seed.seq <= position:
-            value = Entry(seed.seq, 0, "", seed.data).read((feed.field, feed.of.name))
-            if value is not None and type(value) is not UnreadableError:
-                found[feed.node] = value
-    return found

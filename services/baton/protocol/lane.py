@@ -1,53 +1,96 @@
 """A lane's programs, driven by the feed. Its state is a function of a checkpoint and the entries after it."""
 
 import heapq
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final
 
+import msgspec
+
+from baton.graph import limits
 from baton.graph.times import NEVER
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
-from baton.protocol.checkpoints import Order, SavedProgram
+from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram
 from baton.protocol.entries import Entry
-from baton.protocol.hosted import Hosted
-from baton.protocol.records import Frontier, Outgoing
+from baton.protocol.halts import Halts
+from baton.protocol.hosted import Host, Hosted
+from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
+
+_REASON_LENGTH: Final = 500
+_log: Final = logging.getLogger(__name__)
+
+
+class TooSlowError(Exception):
+    """Raised into a cycle from outside. Its text is the reason for the halt."""
 
 
 class Lane:
-    def __init__(
-        self, id: int, position: int, passed: dict[str, int], emit: Callable[[Outgoing], None]
-    ) -> None:
+    def __init__(self, id: int, checkpoint: Checkpoint, emit: Callable[[Outgoing], None]) -> None:
         self.id = id
-        self.position = position
-        self.passed = passed
+        self.position = checkpoint.position
+        self.stamp = 0  # of the last entry that it took
+        self.passed = checkpoint.passed
         self.programs: dict[str, Hosted] = {}  # by team.name
         self.behind: dict[str, Hosted] = {}  # those that are catching up; the caller feeds them apart
+        self.halted: dict[str, Hosted] = {}
+        self.halts = Halts()
+        # Programs failed in the middle of a step. The lane must be loaded again, with these halts planned.
+        self.torn: list[Halt] = []
         self.revisions = Revisions()
         self.cycles = 0
-        self.removals = 0
+        self.bytes_read = 0
+        self.removed: dict[str, int] = {}  # uid -> where it was created, while checkpoints may hold it
         self.news = 0  # rises when a timer is set or a program may have fallen behind
-        self._emit = emit
+        self._host = Host(emit, self.revisions, self.halts)
         self._commands = subjects.command(id)
         self._readers: dict[str, list[Hosted]] = {}
         self._indexed: dict[str, tuple[str, ...]] = {}  # team.name -> its subjects in `_readers`
         self._timers: list[tuple[int, str]] = []
 
     def restore(self, saved: bytes) -> None:
-        self._file(Hosted.restored(codec.decode(saved, SavedProgram), self._emit, self.revisions))
+        self._file(Hosted.restored(codec.decode(saved, SavedProgram), self.position, self._host))
 
-    def save(self) -> Iterator[bytes]:
-        return (codec.encode(hosted.save()) for hosted in self.programs.values())
+    def save(self, format: int) -> Iterator[bytes]:
+        for hosted in self.programs.values():
+            saved = codec.encode(hosted.save(), format)
+            if len(saved) > limits.STATE_BYTES:
+                self.halt(hosted, f"its state has {len(saved):,} bytes; the limit is {limits.STATE_BYTES:,}")
+            yield saved
 
     def progress(self) -> Frontier:
         """Which outputs it has emitted."""
-        return Frontier(
-            self.position, {each.standing.uid: each.standing.mark for each in self.behind.values()}
-        )
+        apart = (self.behind | self.halted).values()
+        return Frontier(self.position, {each.standing.uid: each.standing.mark for each in apart})
+
+    def halt(self, hosted: Hosted, reason: str) -> None:
+        """Stop a program before its next step."""
+        if not (hosted.next_halt or hosted.standing.halt):
+            self.halts.plan(self._halt_of(hosted, 0, 0, reason))
+            hosted.next_halt = self.halts.next_for(hosted.standing)
+
+    def plan_halts(self, own: Iterable[Halt]) -> list[Halt]:
+        """Before it runs: heed the journal's halts, and those of torn copies, giving the ones still ahead."""
+        standings = {each.standing.uid: each.standing for each in self.programs.values()}
+        ahead = []
+        for halt in own:
+            position = standing.position if (standing := standings.get(halt.uid)) else None
+            if halt.position > (self.position if position is None else position):
+                self.halts.plan(halt)
+                ahead.append(halt)
+        for hosted in self.programs.values():
+            hosted.next_halt = self.halts.next_for(hosted.standing)
+        return ahead
+
+    def _halt_of(self, hosted: Hosted, position: int, cycle: int, reason: str) -> Halt:
+        standing = hosted.standing
+        return Halt(standing.uid, standing.halts + 1, position, cycle, self.position, reason[:_REASON_LENGTH])
 
     def pass_over(self, entry: Entry) -> bool:
         """A short cut for `apply`: move past the next entry if it is a tick that no program reads."""
         if entry.seq == self.position + 1 and entry.is_tick and entry.subject not in self._readers:
-            self.position = entry.seq
+            self.position, self.stamp = entry.seq, entry.stamp
             return True
         return False
 
@@ -65,8 +108,9 @@ class Lane:
             for hosted in self.programs.values():
                 if hosted.standing.position is None:
                     hosted.standing.lost_messages += entry.seq - self.position - 1
-        self.position = entry.seq
+        self.position, self.stamp = entry.seq, entry.stamp
         if readers := self._readers.get(entry.subject):
+            self.bytes_read += len(entry.data)
             for hosted in readers:
                 if hosted.standing.position is None:
                     self._feed(hosted, entry)
@@ -82,8 +126,13 @@ class Lane:
         standing.lost_messages += min(entry.seq - 1, self.position) - standing.position
         if entry.seq <= self.position:
             self._feed(hosted, entry)
-        if standing.pause is None and (standing.position == self.position or entry.seq > self.position):
-            standing.position = None
+        if hosted.catching_up and (standing.position == self.position or entry.seq > self.position):
+            self.rejoin(hosted)
+        else:
+            self._file(hosted)
+
+    def rejoin(self, hosted: Hosted) -> None:
+        hosted.standing.position = None
         self._file(hosted)
 
     def next_due(self) -> int:
@@ -102,12 +151,25 @@ class Lane:
 
     def _feed(self, hosted: Hosted, entry: Entry) -> None:
         before = hosted.instance.cycle
-        hosted.apply(entry)
-        self.cycles += hosted.instance.cycle - before
+        try:
+            hosted.apply(entry)
+        except Exception as error:
+            self._tear(hosted, entry, before, error)
+        if cycles := hosted.instance.cycle - before:
+            self.cycles += cycles
+            hosted.standing.cycled_at = entry.seq
         if hosted.standing.position is not None:
             self._note_behind(hosted)
         elif hosted.instance.due < hosted.queued_due:
             self._queue_timer(hosted)
+
+    def _tear(self, hosted: Hosted, entry: Entry, cycle: int, error: Exception) -> None:
+        slow = isinstance(error, TooSlowError)
+        halt = self._halt_of(hosted, entry.seq, cycle, str(error) if slow else f"it raised {error!r}")
+        _log.error("%s stops at message %d: %s", _key(hosted), entry.seq, halt.reason, exc_info=not slow)
+        self.torn.append(halt)
+        hosted.standing.position = entry.seq - 1
+        hosted.standing.halt = msgspec.structs.replace(halt, decided_at=NEVER)
 
     def _fire_timers(self, mark: Entry) -> None:
         while self._timers and self._timers[0][0] < mark.stamp:
@@ -137,10 +199,10 @@ class Lane:
         order = Order(entry.seq, entry.stamp, command, entry.seeds or {})
         hosted = self.programs.get(key)
         if (hosted and hosted.standing.uid != command.uid) or command.action == "remove":
-            self._remove(key)
+            self.remove(key)
             hosted = None
         if hosted is None and command.action == "submit":
-            hosted = Hosted.created(order, self._emit, self.revisions)
+            hosted = Hosted.created(order, self._host)
         if hosted:
             hosted.receive(order)
             if hosted.standing.position is None:
@@ -160,17 +222,20 @@ class Lane:
                 self._readers.setdefault(subject, []).append(hosted)
 
     def _note_behind(self, hosted: Hosted) -> None:
-        if hosted.catching_up:
-            self.news += _key(hosted) not in self.behind
-            self.behind[_key(hosted)] = hosted
-        else:
-            self.behind.pop(_key(hosted), None)
+        key = _key(hosted)
+        for group, belongs in ((self.behind, hosted.catching_up), (self.halted, hosted.standing.halt)):
+            if belongs:
+                self.news += key not in group
+                group[key] = hosted
+            else:
+                group.pop(key, None)
 
-    def _remove(self, key: str) -> None:
-        self.removals += 1
+    def remove(self, key: str) -> None:
         self._unindex(key)
-        self.programs.pop(key, None)
+        if hosted := self.programs.pop(key, None):
+            self.removed[hosted.standing.uid] = hosted.standing.created_at
         self.behind.pop(key, None)
+        self.halted.pop(key, None)
 
     def _unindex(self, key: str) -> None:
         for subject in self._indexed.pop(key, ()):

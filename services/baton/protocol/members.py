@@ -4,12 +4,17 @@ from typing import Final
 
 import msgspec
 
-HEARTBEAT_SECONDS: Final = 0.2
+from baton.protocol.differences import Findings
+
+HEARTBEAT_SECONDS: Final = 0.1
 SILENCE_SECONDS: Final = 1.0
 
 
 class Member(msgspec.Struct, frozen=True):
-    """An executor's whole standing, so that no heartbeat depends on an earlier one."""
+    """An executor's whole standing, so that no heartbeat depends on an earlier one.
+
+    Every release must read it, so it only ever gains optional fields.
+    """
 
     id: str
     release: str
@@ -20,6 +25,16 @@ class Member(msgspec.Struct, frozen=True):
     offers: dict[int, str] = {}  # those that it would hand over -> to whom
     shadows: dict[int, bool] = {}  # those that it runs silently -> whether it has caught up
     programs: int = 0
+    build: str = ""
+    newest_format: int = 1
+    vocabulary: str = ""  # a digest of what it can run
+    misfit: str | None = None  # why it cannot work in this fleet
+    troubles: dict[int, str] = {}  # lanes that it cannot load -> why
+    rehearsal: Findings = Findings(done=True)
+
+    @property
+    def takes_lanes(self) -> bool:
+        return self.rehearsal.passed and not (self.draining or self.misfit)
 
 
 class Roster:
@@ -38,10 +53,19 @@ class Roster:
             self._echo = now
             self._forget_silent()
         elif member.left:
-            self._heard.pop(member.id, None)
-            self._departed[member.id] = now
+            self.bury(member.id, now)
         else:
             self._heard[member.id] = member, now
+
+    def overdue(self, now: float) -> list[str]:
+        """Those that have missed a heartbeat. NATS can tell at once if their connection has closed."""
+        if self.listened() < SILENCE_SECONDS / 2 or self.deaf_for(now) > SILENCE_SECONDS / 2:
+            return []
+        return [id for id, (_, at) in self._heard.items() if now - at > 1.5 * HEARTBEAT_SECONDS]
+
+    def bury(self, id: str, now: float) -> None:
+        self._heard.pop(id, None)
+        self._departed[id] = now
 
     def _forget_silent(self) -> None:
         if self.listened() >= SILENCE_SECONDS:

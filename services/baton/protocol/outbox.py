@@ -13,9 +13,9 @@ class Outbox:
     So an owner's ack, a commit read back after an error and a shadow following the journal are one case.
     """
 
-    def __init__(self, stored: Frontier, seqs: Seqs) -> None:
-        self.stored = stored
-        self.seqs = seqs
+    def __init__(self) -> None:
+        self.stored = Frontier(0)
+        self.seqs: Seqs = {}
         self.waiting: list[Outgoing] = []
         self.load = 0  # of what waits, in small outputs; a large one counts as many
         self.added = 0
@@ -30,15 +30,18 @@ class Outbox:
 
     def observe(self, record: Record) -> None:
         self.stored = record.frontier
-        for uid, seqs in record.seqs.items():
-            self.seqs.setdefault(uid, {}).update(seqs)
+        if record.series:
+            self.seqs = {}
+        _merge(self.seqs, record.seqs)
         self.waiting = [output for output in self.waiting if not self.stored.covers(output)]
         self.load = sum(map(_load, self.waiting))
 
-    def forget_all_but(self, uids: set[str]) -> None:
-        """Drop the `seq`s of removed programs, once their last outputs are stored."""
+    def all_seqs(self, uids: set[str], reached: Seqs) -> Seqs:
+        """With those `reached`. A removed program's go once its last outputs are stored."""
         uids = uids | {output.uid for output in self.waiting}
-        self.seqs = {uid: seqs for uid, seqs in self.seqs.items() if uid in uids}
+        kept = {uid: dict(seqs) for uid, seqs in self.seqs.items() if uid in uids}
+        _merge(kept, reached)
+        return kept
 
     def number(self, most: int, most_bytes: int) -> tuple[list[tuple[str, bytes]], Seqs]:
         """The first waiting outputs as messages, and the `seq`s that they would reach."""
@@ -59,6 +62,11 @@ class Outbox:
         """What is stored once the first `taken` are, given how far the lane has got."""
         left = {output.uid: output.mark for output in reversed(self.waiting[taken:])}
         return Frontier(progress.position, progress.behind | left).joined(self.stored)
+
+
+def _merge(seqs: Seqs, reached: Seqs) -> None:
+    for uid, of_nodes in reached.items():
+        seqs.setdefault(uid, {}).update(of_nodes)
 
 
 def _load(output: Outgoing) -> int:

@@ -9,8 +9,8 @@ _TOLERANCE: Final = 0.1  # of a fair share; a smaller difference is not worth a 
 
 
 def place(members: Sequence[Member], weights: Mapping[int, int], held: Mapping[int, str]) -> dict[int, str]:
-    """Fair shares with few moves; none for a draining member, and ties to the one that joined last."""
-    takers = sorted((each for each in members if not each.draining), key=lambda each: (-each.joined, each.id))
+    """Fair shares with few moves; none for a member that takes none, and ties to the one that joined last."""
+    takers = sorted((each for each in members if each.takes_lanes), key=lambda each: (-each.joined, each.id))
     if not takers:
         return {}
     load = {member.id: 0 for member in takers}

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from baton.protocol.accord import Release
 from baton.runtime.outputs import Emitted
 
 # An output's place in its program's history: the feed position that caused it, and how many came before it
@@ -43,8 +44,26 @@ class Frontier(msgspec.Struct, frozen=True):
 
 
 class CheckpointRef(msgspec.Struct, frozen=True):
-    chunks: list[int]  # positions in the checkpoint stream
+    id: str  # empty for the lane's opening, which has no state to store
+    size: int
     checksum: int
+    position: int  # in the feed
+    stamp: int  # when that position was stored
+    journal_position: int  # the outputs of later cycles lie after here
+    release: Release  # that took it
+    needs: int  # the feed after here is still to be read by the lane, or by a program that is catching up
+    paused_at: int | None  # the same for its paused programs
+
+
+class Halt(msgspec.Struct, frozen=True):
+    """A program is stopped by its owner, before it takes the entry at `position` and after `cycle`."""
+
+    uid: str
+    number: int  # counts the program's halts from 1
+    position: int
+    cycle: int
+    decided_at: int  # only a `resume` after this position lifts it
+    reason: str
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -54,10 +73,14 @@ class Record(msgspec.Struct, frozen=True):
     epoch: int  # rises whenever the owner changes
     owner: str | None
     writer: str
-    release: str  # the writer's
+    release: Release  # the writer's
     frontier: Frontier
-    checkpoint: CheckpointRef | None
-    seqs: Seqs = {}  # of the outputs in this commit alone
+    named_at: int = 0  # the position of the last record before it that has a `series`
+    seqs: Seqs = {}  # that this commit's outputs reach
+    halts: list[Halt] = []  # that no earlier record has
+    # The lane's checkpoints, oldest first, if it names a new one. It then has all `seqs` and `halts` too,
+    # so that no earlier record is needed.
+    series: list[CheckpointRef] = []
 
 
 class Commit(NamedTuple):

@@ -45,13 +45,15 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         missed_outputs=instance.missed,
         last_error=str(standing.last_error) if standing.last_error else None,
         last_bad_message=standing.last_bad_message,
-        pause_error=standing.pause.error if standing.pause else None,
+        pause_error=standing.halt.reason if standing.halt else standing.pause and standing.pause.error,
         table=standing.pause.table if standing.pause else {},
     )
     return report if len(codec.encode(report)) < _MOST_BYTES else msgspec.structs.replace(report, table={})
 
 
 def _state(hosted: Hosted) -> State:
+    if hosted.standing.halt:
+        return "failed"
     if pause := hosted.standing.pause:
         return "failed" if pause.error else "paused"
     return "catching_up" if hosted.catching_up else "running"

@@ -18,7 +18,7 @@ class ProgramReport(msgspec.Struct, frozen=True):
     name: str
     uid: str
     revision: int
-    state: State  # `failed` is paused by an error
+    state: State  # `failed` is paused by an error, or halted
     cycle: int  # -1 before the start
     clock: int | None
     waiting_for: list[str]  # the producers whose ticks would let it cycle

@@ -1,5 +1,7 @@
 """Compiles the revisions that commands bring."""
 
+from contextlib import suppress
+
 from baton.compiler import Compiled, compile_program
 from baton.protocol.catalogue import Command
 
@@ -8,10 +10,13 @@ class Revisions:
     """A large one takes seconds, so the caller may have it compiled ahead, in another thread."""
 
     def __init__(self) -> None:
-        self._ahead: dict[tuple[str, int], Compiled] = {}
+        self._ahead: dict[tuple[str, int], Compiled | None] = {}
 
     def compile_ahead(self, command: Command) -> None:
-        self._ahead = {(command.uid, command.revision): compile_program(command.definition)}
+        compiled = None
+        with suppress(Exception):  # `take` meets it again, where it stops that program alone
+            compiled = compile_program(command.definition)
+        self._ahead = {(command.uid, command.revision): compiled}
 
     def is_ahead(self, command: Command) -> bool:
         return (command.uid, command.revision) in self._ahead

@@ -6,6 +6,8 @@ when it has caught up; the owner commits a *baton*. Only a lane that no living m
 
 from typing import Final
 
+from baton.protocol import formats
+from baton.protocol.differences import Findings
 from baton.protocol.directory import Directory
 from baton.protocol.holding import Event, Holding, Identity, Role
 from baton.protocol.members import HEARTBEAT_SECONDS, SILENCE_SECONDS, Member, Roster, owners
@@ -26,14 +28,18 @@ class Steward:
         self.caught_up: set[int] = set()
         self.draining = False
         self.impatient = False  # it can wait no longer for heirs
+        self.misfit: str | None = None
+        self.rehearsal = Findings()
+        self.troubles: dict[int, str] = {}
         self._joined = joined
+        self._rehearsing: set[str] = set()
         self._heirs: dict[int, str | None] = {}
         self._unowned_since: dict[int, float] = {}
 
     @property
     def introduced(self) -> bool:
         """Whether it has listened long enough to know the other members, who answer a newcomer at once."""
-        return self.roster.listened() >= HEARTBEAT_SECONDS / 2
+        return self.roster.listened() >= HEARTBEAT_SECONDS
 
     def is_unowned(self, lane: int) -> bool:
         return lane in self._unowned_since
@@ -50,10 +56,21 @@ class Steward:
         }
         lanes = {lane: holding.record.epoch for lane, holding in owned.items()}
         programs = sum(len(holding.lane.programs) for holding in owned.values())
-        return Member(*self.me, self._joined, self.draining, False, lanes, offers, shadows, programs)
+        return Member(
+            *(self.me.id, self.me.release.name, self._joined, self.draining, False),
+            *(lanes, offers, shadows, programs),
+            build=self.me.release.build,
+            newest_format=formats.newest(),
+            vocabulary=formats.vocabulary_digest(),
+            misfit=self.misfit,
+            troubles=dict(self.troubles),
+            rehearsal=self.rehearsal,
+        )
 
     def decide(self, now: float) -> set[int]:
         """Set the holdings' intentions, and give the lanes that this executor should hold."""
+        if self.misfit or not self.rehearsal.passed:
+            return set()
         me = self.heartbeat()
         members = self.roster.peers() | {me.id: me}
         owner_of = owners(list(members.values()))
@@ -63,8 +80,12 @@ class Steward:
         weights = {lane: entry.weight + 1 for lane, entry in self.directory.lanes.items()}
         held = _held(members, owner_of)
         placed = place(list(members.values()), weights, held)
+        self._checkpoint_for_rehearsals(members)
         self._hand_over(members, placed)
         unowned = weights.keys() - owner_of.keys()
+        self.troubles = {
+            lane: why for lane, why in self.troubles.items() if lane in unowned | me.shadows.keys()
+        }
         self._unowned_since = {lane: self._unowned_since.get(lane, now) for lane in unowned}
         mine = {lane for lane in unowned if held.get(lane, placed.get(lane)) == me.id}
         if not self.introduced:
@@ -82,6 +103,13 @@ class Steward:
             | {lane for lane, holding in self.holdings.items() if holding.wants_commit or holding.owned}
         )
 
+    def _checkpoint_for_rehearsals(self, members: dict[str, Member]) -> None:
+        """So that a newcomer has the present state to compare with, and not only the outputs."""
+        before, self._rehearsing = self._rehearsing, {id for id in members if not members[id].rehearsal.done}
+        if self._rehearsing - before:
+            for holding in self.holdings.values():
+                holding.checkpoint_wanted |= holding.role is Role.OWNER
+
     def _claim(self, holding: Holding, unowned_for: float) -> None:
         named = holding.record.owner
         # A living executor that is named but does not own the lane has missed its baton or lost its copy.
@@ -91,7 +119,7 @@ class Steward:
             holding.move(Event.CLAIM)
 
     def _hand_over(self, members: dict[str, Member], placed: dict[int, str]) -> None:
-        takers = set() if self.impatient else {id for id, member in members.items() if not member.draining}
+        takers = set() if self.impatient else {id for id, member in members.items() if member.takes_lanes}
         owned = {lane: holding for lane, holding in self.holdings.items() if holding.owned}
         self._heirs = {
             lane: heir

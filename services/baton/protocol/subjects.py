@@ -13,6 +13,7 @@ TICKS: Final = "baton.feed."
 CLOCK: Final = "baton.clock"
 COMMANDS: Final = "baton.command."
 DIRECTORY: Final = "baton.catalogue.lanes"
+ACCORD: Final = "baton.catalogue.accord"
 MEMBERS: Final = "baton.fleet.members"
 
 
@@ -41,8 +42,8 @@ def listing(team: str, name: str) -> str:
     return f"baton.catalogue.program.{team}.{name}"
 
 
-def checkpoint(lane: int) -> str:
-    return f"baton.checkpoint.{lane}"
+def checkpoint(lane: int, id: str) -> str:
+    return f"baton.checkpoint.{lane}.{id}"
 
 
 def questions(executor: str) -> str:

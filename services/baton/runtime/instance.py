@@ -112,6 +112,12 @@ class Instance:
     def producers(self) -> Mapping[str, Producer]:
         return self._producers
 
+    @property
+    def has_timers(self) -> bool:
+        return bool(self._timed) or any(
+            each.max_age or "subject" not in each.settings for each in self._producers.values()
+        )
+
     def start(self, time: int) -> None:
         """Start what has not started: the whole program, with cycle 0, or after an edit the new nodes."""
         time = max(self.clock, time)

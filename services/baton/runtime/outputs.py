@@ -1,6 +1,8 @@
 """What a program emits, and the JSON object that users get."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
+
+import msgspec
 
 from baton.graph.times import format_time
 
@@ -10,6 +12,19 @@ class Emitted(NamedTuple):
     cycle: int
     time: int
     value: bytes  # JSON
+
+
+class Rendered(msgspec.Struct):
+    program: str
+    uid: str
+    output: str
+    seq: int
+    cycle: int
+    time: str
+    value: msgspec.Raw
+
+
+read_rendered: Final = msgspec.json.Decoder(Rendered).decode
 
 
 def render(program: str, uid: str, seq: int, emitted: Emitted) -> bytes:

@@ -5,6 +5,7 @@ import logging
 import time
 from typing import Final
 
+from baton.store.accord import StoredAccord
 from baton.store.catalogue import Catalogue
 from baton.store.checkpoints import Checkpoints
 from baton.store.connection import Connection
@@ -30,6 +31,7 @@ class Store:
         self.checkpoints = Checkpoints(connection)
         self.catalogue = Catalogue(connection)
         self.fleet = Fleet(connection)
+        self.accord = StoredAccord(connection)
 
     @classmethod
     async def open(
@@ -44,13 +46,20 @@ class Store:
                 await connection.open(url, name)
                 deadline = max(deadline, began + _ELECTION_SECONDS)
                 await ensure_streams(connection, replicas)
-                return cls(connection)
+                store = cls(connection)
+                await store.accord.read()
+                return store
             except StoreError as error:
                 await connection.close()
                 if isinstance(error, UnusableError) or time.monotonic() > deadline:
                     raise
                 _log.debug("%s", error)
                 await asyncio.sleep(0.25)
+
+    @property
+    def format(self) -> int:
+        """The one in which to write."""
+        return self._connection.format
 
     @property
     def connected(self) -> bool:

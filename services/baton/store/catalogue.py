@@ -31,7 +31,9 @@ class Catalogue:
 
     async def put(self, listing: Listing, after: int) -> int:
         subject = subjects.listing(listing.team, listing.name)
-        return await self._connection.append(subject, codec.encode(listing), after=after)
+        return await self._connection.append(
+            subject, codec.encode(listing, self._connection.format), after=after
+        )
 
     async def listings(self, team: str = "*") -> list[Versioned[Listing]]:
         """Removed ones too."""
@@ -54,7 +56,9 @@ class Catalogue:
         )
 
     async def put_directory(self, directory: Directory, after: int) -> int:
-        return await self._connection.append(subjects.DIRECTORY, codec.encode(directory), after=after)
+        return await self._connection.append(
+            subjects.DIRECTORY, codec.encode(directory, self._connection.format), after=after
+        )
 
     def directory_changes(self, after: int) -> Reader:
         return Reader(self._connection, subjects.CATALOGUE_STREAM, after, subjects.DIRECTORY)

@@ -1,50 +1,60 @@
 """`BATON_CHECKPOINTS`: immutable chunks, which count only once a journal record names them."""
 
+import secrets
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Final
 
 import msgpack
+import msgspec
 
 from baton.protocol import subjects
 from baton.protocol.records import CheckpointRef
 from baton.store.connection import Connection
-from baton.store.errors import StoreError
+from baton.store.errors import DamagedError
 
 _CHUNK_BYTES: Final = 256 * 2**10
+_STREAM: Final = subjects.CHECKPOINT_STREAM
 
 
 class Checkpoints:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self.written_through = 0  # the position of the last chunk that was put here
 
-    async def put(self, lane: int, parts: Sequence[bytes]) -> CheckpointRef:
+    async def put(self, lane: int, ref: CheckpointRef, parts: Sequence[bytes]) -> CheckpointRef:
         """The parts become one msgpack stream. It is never joined, as a large copy would stop the loop."""
-        positions, checksum = [], 0
+        id, size, checksum = secrets.token_hex(6), 0, 0
         for chunk in _chunks(parts):
-            positions.append(await self._connection.append(subjects.checkpoint(lane), chunk))
-            checksum = zlib.crc32(chunk, checksum)
-        return CheckpointRef(positions, checksum)
+            self.written_through = await self._connection.append(subjects.checkpoint(lane, id), chunk)
+            size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+        return msgspec.structs.replace(ref, id=id, size=size, checksum=checksum)
 
-    async def get(self, reference: CheckpointRef) -> list[bytes]:
+    async def get(self, lane: int, ref: CheckpointRef) -> list[bytes]:
+        """Raises DamagedError. A lane's opening has no parts."""
         parts: list[bytes] = []
-        stream, checksum = msgpack.Unpacker(max_buffer_size=0), 0
+        stream, subject = msgpack.Unpacker(max_buffer_size=0), subjects.checkpoint(lane, ref.id)
+        position = size = checksum = 0
         with suppress(ValueError, msgpack.UnpackException):  # the checksum tells
-            for position in reference.chunks:
-                if chunk := await self._connection.get(subjects.CHECKPOINT_STREAM, seq=position):
-                    checksum = zlib.crc32(chunk.data, checksum)
-                    stream.feed(chunk.data)
-                    parts += stream
-        if checksum != reference.checksum:
-            raise StoreError(f"the checkpoint at {reference.chunks[0]} is damaged or gone")
+            while size < ref.size and (
+                chunk := await self._connection.get(_STREAM, seq=position + 1, next_by_subj=subject)
+            ):
+                position, size, checksum = chunk.seq, size + len(chunk.data), zlib.crc32(chunk.data, checksum)
+                stream.feed(chunk.data)
+                parts += stream
+        if (size, checksum) != (ref.size, ref.checksum):
+            raise DamagedError(f"the checkpoint {subject} is damaged or gone")
         return parts
 
-    async def drop_before(self, lane: int, kept: CheckpointRef) -> None:
-        """Safe even for a stale owner, if the journal has named `kept`: later ones lie after it."""
-        await self._connection.call(
-            f"STREAM.PURGE.{subjects.CHECKPOINT_STREAM}", filter=subjects.checkpoint(lane), seq=kept.chunks[0]
-        )
+    async def stored(self, lane: int) -> set[str]:
+        """The subjects of a lane's checkpoints, named or not."""
+        return set(await self._connection.subjects(_STREAM, subjects.checkpoint(lane, "*")))
+
+    async def keep_only(self, lane: int, series: Sequence[CheckpointRef], through: int) -> None:
+        """Safe even for a stale owner, if the journal named `series` after `through` was written."""
+        for subject in await self.stored(lane) - {subjects.checkpoint(lane, each.id) for each in series}:
+            await self._connection.purge(_STREAM, subject, through + 1)
 
 
 def _chunks(parts: Sequence[bytes]) -> Iterator[bytes]:

@@ -14,8 +14,9 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from baton.graph.times import parse_time
+from baton.protocol import formats
 from baton.protocol.entries import Entry
-from baton.store.errors import ConflictError, StoreError, UnansweredError, UnusableError
+from baton.store.errors import ConflictError, StoreError, UnansweredError, UnheardError, UnusableError
 
 OLDEST_SERVER: Final = (2, 15)
 TIMEOUT_SECONDS: Final = 5.0
@@ -61,7 +62,8 @@ def translated() -> Iterator[None]:
         if task.cancelling() <= cancellations:
             if isinstance(error, TimeoutError):
                 raise UnansweredError("NATS gave no answer in time") from None
-            raise StoreError(f"NATS: {str(error).removeprefix('nats: ')}") from None
+            kind = UnheardError if isinstance(error, nats.errors.NoRespondersError) else StoreError
+            raise kind(f"NATS: {str(error).removeprefix('nats: ')}") from None
     if task.cancelling() > cancellations:
         raise asyncio.CancelledError
 
@@ -70,6 +72,7 @@ class Connection:
     def __init__(self) -> None:
         self.client = _Client()
         self.reconnections = 0
+        self.format = formats.FIRST  # in which to write; the fleet's accord sets it
         self._last_error: Exception | None = None
 
     async def open(self, url: str, name: str) -> None:
@@ -181,6 +184,19 @@ class Connection:
         return Entry(
             found["seq"], parse_time(found["time"]), found["subject"], base64.b64decode(found.get("data", ""))
         )
+
+    async def purge(self, stream: str, subject: str, before: int) -> None:
+        """Remove a subject's messages before a position. It may hold wildcards."""
+        if before > 1:  # to the server, a lower bound is no bound
+            await self.call(f"STREAM.PURGE.{stream}", filter=subject, seq=before)
+
+    async def subjects(self, stream: str, subject: str) -> list[str]:
+        """Those that match and hold a message."""
+        info = await self.call(f"STREAM.INFO.{stream}", subjects_filter=subject)
+        return list(info["state"].get("subjects", ()))
+
+    async def first_position(self, stream: str) -> int:
+        return int((await self.call(f"STREAM.INFO.{stream}"))["state"]["first_seq"])
 
     async def last_position(self, stream: str) -> int:
         return int((await self.call(f"STREAM.INFO.{stream}"))["state"]["last_seq"])

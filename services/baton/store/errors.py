@@ -17,5 +17,13 @@ class ConflictError(StoreError):
     """A compare-and-set lost: another write came first, which may be an earlier try of one's own."""
 
 
+class UnheardError(StoreError):
+    """Nothing listens on the subject."""
+
+
+class DamagedError(StoreError):
+    """What was stored is gone, or no longer what it was."""
+
+
 class UnusableError(StoreError):
     """Trying again will not help. The message says what to do."""

@@ -20,17 +20,24 @@ class Feed:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def reader(self, after: int) -> Reader:
-        return Reader(self._connection, subjects.FEED_STREAM, after)
+    def reader(self, after: int, subject: str | None = None) -> Reader:
+        return Reader(self._connection, subjects.FEED_STREAM, after, subject)
+
+    async def first_position(self) -> int:
+        return await self._connection.first_position(subjects.FEED_STREAM)
 
     async def last_position(self) -> int:
         return await self._connection.last_position(subjects.FEED_STREAM)
 
     async def mark_clock(self) -> int:
-        return await self._connection.append(subjects.CLOCK, codec.encode(ClockMark()))
+        return await self._connection.append(
+            subjects.CLOCK, codec.encode(ClockMark(), self._connection.format)
+        )
 
     async def send_command(self, lane: int, command: Command) -> int:
-        return await self._connection.append(subjects.command(lane), codec.encode(command))
+        return await self._connection.append(
+            subjects.command(lane), codec.encode(command, self._connection.format)
+        )
 
     async def last_seen(self, feed_subjects: Iterable[str]) -> dict[str, int]:
         """Where each subject's last message is; 0 if it has none."""

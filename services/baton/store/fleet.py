@@ -9,10 +9,10 @@ from typing import Final
 from nats.aio.msg import Msg
 
 from baton.protocol import codec, subjects
-from baton.protocol.members import Member
+from baton.protocol.members import SILENCE_SECONDS, Member
 from baton.protocol.reports import LaneReport, Question
 from baton.store.connection import Connection
-from baton.store.errors import StoreError
+from baton.store.errors import StoreError, UnheardError
 
 _ANSWER_SECONDS: Final = 3.0
 _log: Final = logging.getLogger(__name__)
@@ -38,16 +38,28 @@ class Fleet:
 
         await self._connection.listen(subjects.MEMBERS, receive)
 
+    async def is_disconnected(self, executor: str) -> bool:
+        """NATS knows as soon as a process has ended. Of one that is frozen or cut off, it does not."""
+        try:
+            await self._connection.request(subjects.questions(executor), b"", timeout=SILENCE_SECONDS)
+        except StoreError as error:
+            return isinstance(error, UnheardError)
+        return False
+
     async def ask(self, executor: str, question: Question) -> LaneReport:
         subject = subjects.questions(executor)
-        reply = await self._connection.request(subject, codec.encode(question), timeout=_ANSWER_SECONDS)
+        reply = await self._connection.request(
+            subject, codec.encode(question, self._connection.format), timeout=_ANSWER_SECONDS
+        )
         return codec.decode(reply, LaneReport)
 
     async def answer(self, executor: str, report: Callable[[Question], Awaitable[LaneReport]]) -> None:
         async def reply(message: Msg) -> None:
             with suppress(StoreError, codec.FormatError):
-                found = await report(codec.decode(message.data, Question))
-                await self._connection.send(message.reply, codec.encode(found))
+                data = message.data
+                if data:  # else it only asks whether anyone is here
+                    data = codec.encode(await report(codec.decode(data, Question)), self._connection.format)
+                await self._connection.send(message.reply, data)
 
         async def receive(message: Msg) -> None:
             task = asyncio.create_task(reply(message))  # one question may wait; the next must not

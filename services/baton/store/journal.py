@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from baton.protocol import codec, subjects
-from baton.protocol.entries import Entry
-from baton.protocol.records import Commit
+from baton.protocol.records import Commit, Record
 from baton.store.connection import EXPECT_LAST, Connection, answer, translated
+from baton.store.errors import DamagedError
 from baton.store.reader import Reader
 
 BATCH_MESSAGES: Final = 1000  # the server's limit
@@ -18,6 +18,16 @@ _COMMIT_SECONDS: Final = 2.0
 class Opened(NamedTuple):
     id: str
     first: tuple[str, bytes]
+
+
+class Stored(NamedTuple):
+    record: Record
+    position: int
+
+
+class Ends(NamedTuple):
+    last: Stored
+    naming: Stored | None  # the last record that has a `series`
 
 
 class Journal:
@@ -31,8 +41,26 @@ class Journal:
         """`subject` may hold wildcards."""
         return Reader(self._connection, subjects.OUT_STREAM, after, subject)
 
-    async def last_record(self, lane: int) -> Entry | None:
-        return await self._connection.get(subjects.OUT_STREAM, last_by_subj=subjects.journal(lane))
+    async def last_record(self, lane: int) -> Stored | None:
+        return await self._record(last_by_subj=subjects.journal(lane))
+
+    async def ends(self, lane: int) -> Ends | None:
+        """None if the lane has never had an owner."""
+        if (last := await self.last_record(lane)) is None:
+            return None
+        if last.record.series or not last.record.named_at:
+            return Ends(last, last if last.record.series else None)
+        if (naming := await self._record(seq=last.record.named_at)) is None:
+            raise DamagedError(f"the journal record that names the checkpoints of lane {lane} is gone")
+        return Ends(last, naming)
+
+    async def _record(self, **which: object) -> Stored | None:
+        entry = await self._connection.get(subjects.OUT_STREAM, **which)
+        return Stored(codec.decode(entry.data, Record), entry.seq) if entry else None
+
+    async def trim(self, lane: int, before: int) -> None:
+        """`before` is the position of one of its records, so the last one, the fence, always stays."""
+        await self._connection.purge(subjects.OUT_STREAM, subjects.journal(lane), before)
 
     async def last_position(self) -> int:
         return await self._connection.last_position(subjects.OUT_STREAM)
@@ -61,7 +89,9 @@ class Journal:
         batch: list[tuple[str, bytes, dict[str, str]]] = [(*message, {}) for message in outputs]
         for commit in commits:
             fence = {EXPECT_LAST: str(commit.after)}
-            batch.append((subjects.journal(commit.lane), codec.encode(commit.record), fence))
+            batch.append(
+                (subjects.journal(commit.lane), codec.encode(commit.record, self._connection.format), fence)
+            )
         if sent + len(batch) > 1:
             for number, (_, _, headers) in enumerate(batch, sent + 1):
                 headers |= _batch_headers(id, number)

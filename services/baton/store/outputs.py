@@ -13,8 +13,7 @@ class Outputs:
 
     async def subjects(self, subject: str) -> list[str]:
         """Those that hold an output."""
-        info = await self._connection.call(f"STREAM.INFO.{subjects.OUT_STREAM}", subjects_filter=subject)
-        return list(info["state"].get("subjects", ()))
+        return await self._connection.subjects(subjects.OUT_STREAM, subject)
 
     async def next(self, subject: str, after: int) -> Entry | None:
         return await self._connection.get(subjects.OUT_STREAM, seq=after + 1, next_by_subj=subject)

@@ -6,6 +6,7 @@ nats-py's ordered consumer can drop messages or start again from the first, so t
 import asyncio
 import logging
 import secrets
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from types import TracebackType
 from typing import Final, Self
@@ -61,6 +62,16 @@ class Reader:
                 await self._wait()
             entries += await self._take()
         return entries
+
+    async def read_through(self, position: int) -> AsyncIterator[list[Entry]]:
+        """What is stored up to a position that the stream has reached."""
+        while True:
+            entries = await self._take()
+            yield [entry for entry in entries if entry.seq <= position]
+            if not self._entries:
+                if self._position >= position or self.pending == 0:
+                    return
+                await self._wait()
 
     async def _wait(self) -> None:
         self._arrived.clear()

@@ -3,11 +3,10 @@
 from typing import Any, Final
 
 from baton.protocol import subjects
-from baton.protocol.codec import FORMAT
 from baton.store.connection import Connection
 from baton.store.errors import StoreError, UnusableError
 
-_FORMAT_KEY: Final = "baton.format"
+_OWNER: Final = {"made_by": "baton"}
 _NO_SUCH_STREAM: Final = 10059
 
 # Nothing expires or is discarded by itself: an emptied journal subject would lose its fence, and a full
@@ -20,9 +19,10 @@ _STREAMS: Final[dict[str, dict[str, Any]]] = {
         "subject_transform": {"src": subjects.committed_as("baton.>"), "dest": "baton.>"},
         "republish": {"src": "baton.out.>", "dest": "baton.out.>"},
         "allow_atomic": True,
+        "deny_delete": True,  # deleting a journal's last record would wind its fence back
     },
     subjects.CATALOGUE_STREAM: {"subjects": ["baton.catalogue.>"], "max_msgs_per_subject": 1},
-    subjects.CHECKPOINT_STREAM: {"subjects": ["baton.checkpoint.*"]},
+    subjects.CHECKPOINT_STREAM: {"subjects": ["baton.checkpoint.>"]},
 }
 
 
@@ -35,14 +35,9 @@ async def ensure_streams(connection: Connection, replicas: int | None) -> None:
         except StoreError as error:
             if error.code != _NO_SUCH_STREAM:
                 raise
-            wanted = _COMMON | config | {"num_replicas": replicas, "metadata": {_FORMAT_KEY: str(FORMAT)}}
+            wanted = _COMMON | config | {"num_replicas": replicas, "metadata": _OWNER}
             info = await connection.call(f"STREAM.CREATE.{name}", name=name, **wanted)
-        found = info["config"].get("metadata", {}).get(_FORMAT_KEY)
-        if found is None:
+        if not _OWNER.items() <= info["config"].get("metadata", {}).items():
             raise UnusableError(
                 f"the stream {name} was not made by Baton; remove it, or use another NATS account"
-            )
-        if found != str(FORMAT):
-            raise UnusableError(
-                f"the stream {name} has format {found} and this release reads {FORMAT}; upgrade Baton"
             )

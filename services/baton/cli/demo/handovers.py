@@ -39,7 +39,13 @@ class JournalWatch:
             return None
         (baton, at), lane = passed, int(entry.subject.rpartition(".")[2])
         return HandOver(
-            lane, baton.writer, record.writer, record.release, baton.frontier.position, at, entry.stamp - at
+            lane,
+            baton.writer,
+            record.writer,
+            record.release.name,
+            baton.frontier.position,
+            at,
+            entry.stamp - at,
         )
 
 

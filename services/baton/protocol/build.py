@@ -1,0 +1,15 @@
+"""Tells apart installations that might compute differently, whatever they are called."""
+
+import hashlib
+import platform
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def build_digest() -> str:
+    """Call it at the start: the files may be replaced while the process runs."""
+    digest = hashlib.sha256(f"{platform.python_version()} {platform.machine()}".encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:8]

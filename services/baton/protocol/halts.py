@@ -1,0 +1,50 @@
+"""Where programs are stopped by their owner: for throwing, for being too slow or too large, or for damage.
+
+Unlike a pause, a halt does not follow from the feed, so the journal names it and every replay stops there
+too. A halted program counts as behind its lane, so its outputs have the same marks in a copy that ran on.
+"""
+
+from collections.abc import Container, Iterable
+from typing import Final
+
+from baton.protocol.checkpoints import Standing
+from baton.protocol.records import Halt
+
+_MOST_REMEMBERED: Final = 500  # only a replay from an old checkpoint meets those before
+
+
+class Halts:
+    def __init__(self) -> None:
+        self.unrecorded: list[Halt] = []  # met in this copy, and in no journal record yet
+        self._recorded: dict[tuple[str, int], Halt] = {}
+        self._planned: dict[tuple[str, int], Halt] = {}
+
+    def next_for(self, standing: Standing) -> Halt | None:
+        key = standing.uid, standing.halts + 1
+        return self._recorded.get(key) or self._planned.get(key)
+
+    def plan(self, halt: Halt) -> None:
+        self._planned[_key(halt)] = halt
+
+    def meet(self, halt: Halt) -> None:
+        self._planned.pop(_key(halt), None)
+        if _key(halt) not in self._recorded:
+            self.unrecorded.append(halt)
+
+    def learn(self, recorded: Iterable[Halt]) -> bool:
+        """Take in a journal record's, and tell whether this copy had reckoned with them all."""
+        news = {_key(halt): halt for halt in recorded if _key(halt) not in self._recorded}
+        expected = all(halt in self.unrecorded for halt in news.values())
+        self._recorded |= news
+        self.unrecorded = [halt for halt in self.unrecorded if _key(halt) not in news]
+        return expected
+
+    def all(self) -> list[Halt]:
+        return [*self._recorded.values(), *self.unrecorded][-_MOST_REMEMBERED:]
+
+    def forget_all_but(self, uids: Container[str]) -> None:
+        self._recorded = {key: halt for key, halt in self._recorded.items() if halt.uid in uids}
+
+
+def _key(halt: Halt) -> tuple[str, int]:
+    return halt.uid, halt.number

@@ -1,0 +1,214 @@
+"""Replays one stretch of a lane's history."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from baton.compiler import compile_program
+from baton.graph.faults import ProgramError
+from baton.graph.times import format_time
+from baton.protocol import codec, subjects
+from baton.protocol.checkpoints import SavedProgram, Standing, opened
+from baton.protocol.differences import Difference
+from baton.protocol.entries import Entry
+from baton.protocol.hosted import Hosted
+from baton.protocol.lane import Lane
+from baton.protocol.records import CheckpointRef, Outgoing
+from baton.protocol.rehearsal.archive import Archive, Past
+from baton.protocol.rehearsal.contrast import ABSENT, Contrast, contrast, shown
+from baton.runtime.instance import Instance
+from baton.runtime.outputs import Rendered, read_rendered
+
+
+class Replay:
+    def __init__(
+        self, past: Past, start: CheckpointRef, archive: Archive, only: set[str] | None = None
+    ) -> None:
+        self.differences: list[Difference] = []
+        self.cycled_at: dict[str, int] = {}  # by uid, as the last checkpoint that it compared has it
+        self._past, self._start, self._archive, self._only = past, start, archive, only
+        self._emitted: dict[str, list[Outgoing]] = defaultdict(list)
+        self._first_cycles: dict[str, int] = defaultdict(int)
+        self._checked_through: dict[str, int] = {}
+        self._lost: dict[str, int] = defaultdict(int)
+        self._left_out: set[str] = set()  # what they read is not all at hand
+        self._apart_at_start: set[str] = set()
+        self._found: list[tuple[Hosted, int, Contrast]] = []
+        self._differing: set[str] = set()
+
+    def cycles_checked(self) -> dict[str, int]:
+        counts = {uid: last + 1 - self._first_cycles[uid] for uid, last in self._checked_through.items()}
+        return {uid: count for uid, count in counts.items() if count > 0}
+
+    async def run(self, stops: Sequence[CheckpointRef], through: int) -> bool:
+        """Compare state at `stops`, and outputs up to `through`. False if that history is not at hand."""
+        if (parts := await self._archive.checkpoint(self._past.lane, self._start)) is None:
+            return False
+        lane = await self._restore(parts)
+        if (entries := await self._entries(lane, through)) is None:
+            return False
+        played = 0
+        for stop in (*stops, None):
+            end = _after(entries, stop.position if stop else through)
+            for entry in entries[played:end]:
+                await self._play(lane, entries, entry)
+            played = end
+            if stop:
+                await self._compare_state(lane, stop)
+        await self._compare_outputs(lane)
+        self._note_failures(lane)
+        for hosted, cycle, (node, part, stored, computed) in self._found:
+            team, name, uid = hosted.standing.team, hosted.standing.name, hosted.standing.uid
+            cycles = self._first_cycles[uid], max(cycle, hosted.instance.cycle)
+            self.differences.append(Difference(team, name, node, part, cycle, stored, computed, *cycles))
+        return True
+
+    async def _restore(self, parts: list[bytes]) -> Lane:
+        checkpoint, programs = opened(self._start, parts)
+        emitted = self._emitted
+        lane = Lane(self._past.lane, checkpoint, lambda output: emitted[output.uid].append(output))
+        lane.halts.learn(self._past.halts)
+        wanted = (part for uid, part in zip(checkpoint.uids, programs, strict=True) if self._wants(uid))
+        await self._archive.restore(lane, wanted)
+        for hosted in lane.programs.values():
+            standing = hosted.standing
+            self._first_cycles[standing.uid] = hosted.instance.cycle + 1
+            self._lost[standing.uid] = standing.lost_messages
+            if standing.position is not None:  # some of its later outputs may have been stored before
+                self._apart_at_start.add(standing.uid)
+        return lane
+
+    def _wants(self, uid: str) -> bool:
+        return uid not in self._left_out and (self._only is None or uid in self._only)
+
+    async def _entries(self, lane: Lane, through: int) -> list[Entry] | None:
+        after, commands = self._start.position, subjects.command(lane.id)
+        readers = [(each.standing.team, each.instance) for each in lane.programs.values()]
+        for entry in await self._archive.feed(after, through, [commands]) or ():
+            if (command := entry.command()) and command.definition and self._wants(command.uid):
+                with suppress(ProgramError):  # playing it tells
+                    readers.append((command.team, Instance(compile_program(command.definition))))
+                await self._archive.breathe()
+        read = {subjects.feed(team, feed.subject) for team, each in readers for feed in each.compiled.feeds}
+        if any(each.has_timers for _, each in readers):
+            read.add(subjects.CLOCK)
+        return await self._archive.feed(after, through, read | {commands})
+
+    async def _play(self, lane: Lane, entries: list[Entry], entry: Entry) -> None:
+        if entry.subject == subjects.command(lane.id) and (command := entry.command()):
+            if command.last_seen and self._wants(command.uid):
+                entry.seeds = await self._archive.seeds(command, entry.seq)
+                if any(seen and subject not in entry.seeds for subject, seen in command.last_seen.items()):
+                    self._left_out.add(command.uid)
+            if not self._wants(command.uid):
+                lane.remove(f"{command.team}.{command.name}")
+                return
+        lane.apply(entry)
+        while lane.behind:
+            key, hosted = next(iter(lane.behind.items()))
+            if (position := hosted.standing.position or 0) < self._start.position:
+                self._left_out.add(hosted.standing.uid)
+                lane.remove(key)
+            elif position >= lane.position:
+                lane.rejoin(hosted)
+            else:
+                lane.apply_apart(hosted, entries[_after(entries, position)])
+            await self._archive.breathe()
+        await self._archive.breathe()
+
+    async def _compare_state(self, lane: Lane, stop: CheckpointRef) -> None:
+        checkpoint, programs = opened(stop, await self._archive.checkpoint(lane.id, stop) or [])
+        replayed = {each.standing.uid: each for each in lane.programs.values()}
+        for uid, part in zip(checkpoint.uids, programs, strict=True):
+            if self._only is not None and uid not in self._only:
+                continue
+            stored, hosted = codec.decode(part, SavedProgram), replayed.get(uid)
+            if stored.standing.cycled_at:
+                self.cycled_at[uid] = stored.standing.cycled_at
+            if stored.standing.lost_messages != self._lost[uid]:
+                self._left_out.add(uid)
+            elif hosted and uid not in self._differing and _stand_alike(stored.standing, hosted.standing):
+                # Through the stored format, which may not hold all that this release keeps.
+                computed = codec.decode(codec.encode(hosted.save(), codec.format_of(part)), SavedProgram)
+                cycle = self._checked_through[uid] = stored.state["cycle"]
+                if found := contrast(stored.state, computed.state, hosted.instance.compiled.shape.plan.nodes):
+                    self._found.append((hosted, cycle, found))
+                    self._differing.add(uid)
+            await self._archive.breathe()
+
+    async def _compare_outputs(self, lane: Lane) -> None:
+        past, unsure = self._past, self._apart_at_start | self._left_out
+        emitting = {uid for uid, _ in past.emitting} | self._emitted.keys()
+        programs = [each for each in lane.programs.values() if each.standing.uid not in unsure]
+        wanted = [_outputs_of(each.standing, "*") for each in programs if each.standing.uid in emitting]
+        entries = await self._archive.outputs(self._start.journal_position, past.journal_position, wanted)
+        stored: dict[str, dict[tuple[int, str], Rendered]] = defaultdict(dict)
+        for entry in entries or ():
+            output = read_rendered(entry.data)
+            stored[output.uid][output.cycle, output.output] = output
+        for hosted in programs if entries is not None else ():
+            await self._compare_outputs_of(hosted, stored[hosted.standing.uid])
+            await self._archive.breathe()
+
+    async def _compare_outputs_of(self, hosted: Hosted, stored: dict[tuple[int, str], Rendered]) -> None:
+        uid, last = hosted.standing.uid, hosted.instance.cycle
+        emitted = {(each.emitted.cycle, each.emitted.output): each for each in self._emitted[uid]}
+        ends_early = self._only is not None or hosted.standing.halt
+        if stored or emitted:
+            self._checked_through[uid] = last
+        for cycle, node in sorted(stored.keys() | emitted.keys()):
+            if cycle < self._first_cycles[uid] or (cycle > last and ends_early):
+                continue
+            theirs, ours = stored.get((cycle, node)), emitted.get((cycle, node))
+            if ours and not theirs and not await self._should_be_stored(hosted.standing, ours):
+                continue
+            values = bytes(theirs.value) if theirs else None, ours.emitted.value if ours else None
+            if values[0] != values[1]:
+                found = Contrast(node, "output", *(shown(each) if each else ABSENT for each in values))
+            elif theirs and ours and theirs.time != (time := format_time(ours.emitted.time)):
+                found = Contrast(node, "the output's time", theirs.time, time)
+            else:
+                continue
+            self._found.append((hosted, cycle, found))
+            return
+
+    async def _should_be_stored(self, standing: Standing, output: Outgoing) -> bool:
+        """Not if the owner has yet to get that far, or if it has been purged."""
+        node = output.emitted.output
+        if not self._past.frontier.covers(output):
+            return False
+        if (standing.uid, node) not in self._past.emitting:
+            return True
+        entry = await self._archive.first_output(_outputs_of(standing, node))
+        first = read_rendered(entry.data) if entry else None
+        return first is not None and (
+            first.uid != standing.uid or first.seq == 1 or first.cycle < output.emitted.cycle
+        )
+
+    def _note_failures(self, lane: Lane) -> None:
+        """Programs that this release cannot load or run, where the owner could."""
+        for hosted in lane.halted.values():
+            halt = hosted.standing.halt
+            assert halt
+            is_new = (
+                halt in lane.halts.unrecorded
+                if hosted.damaged
+                else any(halt.uid == each.uid for each in lane.torn)
+            )
+            if is_new and (hosted.damaged or self._past.frontier.next_mark(halt.uid)[0] > halt.position):
+                self._found.append((hosted, halt.cycle + 1, Contrast("", "status", "running", halt.reason)))
+
+
+def _after(entries: list[Entry], position: int) -> int:
+    return bisect_right(entries, position, key=lambda entry: entry.seq)
+
+
+def _stand_alike(stored: Standing, replayed: Standing) -> bool:
+    """Whether both have read all that they were going to. One that was catching up may be anywhere."""
+    at_rest = stored.position is None or stored.pause is not None
+    return at_rest and not (stored.halt or replayed.halt) and stored.halts == replayed.halts
+
+
+def _outputs_of(standing: Standing, node: str) -> str:
+    return subjects.output(standing.team, standing.name, node)
