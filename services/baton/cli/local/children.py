@@ -14,6 +14,7 @@ from typing import Final
 from baton.cli.errors import Failure
 from baton.cli.local.ports import HOST, claimable, kept_if_free
 from baton.cli.local.tether import spawn
+from baton.protocol.build import build_digest
 
 # -P keeps the working folder's files from being imported in place of the installed ones.
 BATON: Final = (sys.executable, "-P", "-m", "baton")
@@ -29,8 +30,9 @@ class Child(ABC):
 
     process: subprocess.Popen[bytes]
 
-    def __init__(self, name: str, logs: Path, port: int, settings: dict[str, str]) -> None:
+    def __init__(self, name: str, logs: Path, port: int, settings: dict[str, str], code: Path | None) -> None:
         self.name = name
+        self.code = code  # a variant that it runs in place of the installed package
         self.port = port
         self.log_path = logs / f"{name}.log"
         self._settings = settings
@@ -39,6 +41,8 @@ class Child(ABC):
 
     def launch(self) -> None:
         inherited = {name: value for name, value in os.environ.items() if name not in _FLEET_SETTINGS}
+        if self.code:
+            inherited["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.code), os.getenv("PYTHONPATH")]))
         try:
             command = [*BATON, *self._arguments()]
             self.log_path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -93,8 +97,16 @@ class Child(ABC):
 
 
 class LocalGateway(Child):
-    def __init__(self, logs: Path, port: int, nats_url: str, token: str) -> None:
-        super().__init__("gateway", logs, port, {"BATON_NATS": nats_url, "BATON_ADMIN_TOKEN": token})
+    def __init__(self, logs: Path, port: int, nats_url: str, token: str, code: Path | None = None) -> None:
+        super().__init__("gateway", logs, port, {"BATON_NATS": nats_url, "BATON_ADMIN_TOKEN": token}, code)
+        self._build: str | None = None
+
+    def launch(self) -> None:
+        self._build = None if self.code else _installed_build()
+        super().launch()
+
+    def runs_installed_code(self) -> bool:
+        return self.process.poll() is None and self._build == _installed_build()
 
     @property
     def address(self) -> str:
@@ -111,8 +123,8 @@ class LocalGateway(Child):
 
 
 class LocalExecutor(Child):
-    def __init__(self, name: str, logs: Path, nats_url: str, release: str) -> None:
-        super().__init__(name, logs, 0, {"BATON_NATS": nats_url})
+    def __init__(self, name: str, logs: Path, nats_url: str, release: str, code: Path | None = None) -> None:
+        super().__init__(name, logs, 0, {"BATON_NATS": nats_url}, code)
         self.release = release
 
     @property
@@ -129,3 +141,11 @@ class LocalExecutor(Child):
             probe.request("GET", "/readyz")
             return probe.getresponse().status == 200
         return False
+
+
+def _installed_build() -> str:
+    """As the files are now, and not as they were when this process started."""
+    try:
+        return build_digest.__wrapped__()
+    except OSError as error:
+        raise Failure(f"Cannot read the installed code: {error}") from None

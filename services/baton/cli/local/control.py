@@ -22,8 +22,12 @@ _STEP_SECONDS: Final = 300
 _log: Final = logging.getLogger(__name__)
 
 
-class _Request(msgspec.Struct):
+class _Rollout(msgspec.Struct, tag="rollout"):
     release: str
+
+
+class _CurrentGateway(msgspec.Struct, tag="current-gateway"):
+    pass
 
 
 class _Reply(msgspec.Struct):
@@ -49,24 +53,30 @@ def listening(directory: Path) -> Iterator[socket.socket]:
 
 
 def serve_next(listener: socket.socket, fleet: LocalFleet, timeout: float) -> None:
-    """Carry out one rollout, if one is asked for in time. Others wait their turn."""
+    """Carry out one request, if one comes in time. Others wait their turn."""
     if not select.select([listener], [], [], timeout)[0]:
         return
     with listener.accept()[0] as connection:
         connection.settimeout(_REQUEST_SECONDS)
         try:
             with connection.makefile("rb") as lines:
-                request = msgspec.json.decode(lines.readline(_REQUEST_BYTES), type=_Request)
+                request = msgspec.json.decode(lines.readline(_REQUEST_BYTES), type=_Rollout | _CurrentGateway)
         except (OSError, ValueError):
             return
 
         def tell(reply: _Reply) -> None:
-            _log.info("%s", reply.progress or reply.error or f"the fleet runs {request.release}")
+            if news := reply.progress or reply.error:
+                _log.info("%s", news)
             with suppress(OSError):  # the rollout goes on if whoever asked for it has left
                 connection.sendall(msgspec.json.encode(reply) + b"\n")
 
         try:
-            fleet.rollout(request.release, lambda progress: tell(_Reply(progress)))
+            if isinstance(request, _Rollout):
+                fleet.rollout(request.release, lambda progress: tell(_Reply(progress)))
+                _log.info("the fleet runs %s", request.release)
+            elif not fleet.gateway_child.runs_installed_code():
+                fleet.restart_gateway()
+                _log.info("the gateway runs the code now installed")
         except Failure as failure:
             tell(_Reply(error=failure.message))
         else:
@@ -75,6 +85,15 @@ def serve_next(listener: socket.socket, fleet: LocalFleet, timeout: float) -> No
 
 def request_rollout(directory: Path, release: str) -> Iterator[Progress]:
     """Raises `Failure` unless every executor is replaced."""
+    return _ask(directory, _Rollout(release))
+
+
+def request_current_gateway(directory: Path) -> None:
+    """Have the gateway restarted, on the same port, if it runs other code than is now installed."""
+    list(_ask(directory, _CurrentGateway()))
+
+
+def _ask(directory: Path, request: _Rollout | _CurrentGateway) -> Iterator[Progress]:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_STEP_SECONDS)
         try:
@@ -85,7 +104,7 @@ def request_rollout(directory: Path, release: str) -> Iterator[Progress]:
                 f"Cannot reach a fleet in {directory} ({error.strerror}). Is `baton up` running there?"
             ) from None
         with suppress(OSError), connection.makefile("rb") as lines:
-            connection.sendall(msgspec.json.encode(_Request(release)) + b"\n")
+            connection.sendall(msgspec.json.encode(request) + b"\n")
             for line in lines:
                 reply = msgspec.json.decode(line, type=_Reply)
                 if reply.error:
@@ -93,4 +112,4 @@ def request_rollout(directory: Path, release: str) -> Iterator[Progress]:
                 if reply.progress is None:
                     return
                 yield reply.progress
-    raise Failure("`baton up` stopped answering before the rollout was done.")
+    raise Failure("`baton up` stopped answering before it was done.")

@@ -49,6 +49,7 @@ class LocalFleet:
     """Keeps its data and logs in `directory`. As a context manager, starts and stops.
 
     Its methods block, and raise `Failure`. They may be called from any one thread at a time.
+    A `code` is a folder from `make_variant`, to be run in place of the installed package.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class LocalFleet:
         *,
         release: str | None = None,
         settings: Settings | None = None,
+        code: Path | None = None,
     ) -> None:
         self._settings = settings = settings or Settings()
         self.directory = directory.absolute()
@@ -72,6 +74,7 @@ class LocalFleet:
         )
         self.executors: list[LocalExecutor] = []  # oldest first
         self._first_releases = [release or version("baton-fleet")] * executors
+        self._first_code = code
         self._numbers = count(1)
         self._gateway: LocalGateway | None = None
 
@@ -93,10 +96,11 @@ class LocalFleet:
         """Return once every process is ready, or leave none running."""
         try:
             self.nats.start()
-            gateway = LocalGateway(self.logs, self._settings.gateway_port, self.nats_url, self.token)
+            port, code = self._settings.gateway_port, self._first_code
+            gateway = LocalGateway(self.logs, port, self.nats_url, self.token, code)
             gateway.launch()
             self._gateway = gateway
-            for child in (*map(self._launch_executor, self._first_releases), gateway):
+            for child in (*(self.launch_executor(each, code) for each in self._first_releases), gateway):
                 child.wait_until_ready()
         except BaseException:
             self.stop()
@@ -115,9 +119,22 @@ class LocalFleet:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def add_executor(self, release: str) -> LocalExecutor:
+    def restart_gateway(self, code: Path | None = None) -> None:
+        """On the same port."""
+        self.gateway_child.stop()
+        self.gateway_child.code = code
+        self.gateway_child.start()
+
+    def launch_executor(self, release: str, code: Path | None = None) -> LocalExecutor:
+        """Start one, and do not wait for it."""
+        executor = LocalExecutor(f"executor-{next(self._numbers)}", self.logs, self.nats_url, release, code)
+        executor.launch()
+        self.executors.append(executor)
+        return executor
+
+    def add_executor(self, release: str, code: Path | None = None) -> LocalExecutor:
         """Start one, and wait until it is ready."""
-        return self._admit(self._launch_executor(release))
+        return self._admit(self.launch_executor(release, code))
 
     def stop_executor(self, executor: LocalExecutor) -> int:
         """Let it drain, and give its exit status."""
@@ -132,11 +149,16 @@ class LocalFleet:
         while self.executors:
             self.stop_executor(self.executors[0])
 
-    def rollout(self, release: str, on_progress: Callable[[Progress], object] = lambda _: None) -> None:
+    def rollout(
+        self,
+        release: str,
+        on_progress: Callable[[Progress], object] = lambda _: None,
+        code: Path | None = None,
+    ) -> None:
         """Replace the executors one at a time, each only once its successor is ready."""
         outgoing = list(self.executors)
         for done, old in enumerate(outgoing):
-            new = self._launch_executor(release)
+            new = self.launch_executor(release, code)
             on_progress(Progress("starting", new.name, release, done, len(outgoing)))
             try:
                 self._admit(new)
@@ -149,12 +171,6 @@ class LocalFleet:
             if (status := self.stop_executor(old)) and was_running:
                 raise old.failure(f"left with status {status}, so the rollout has stopped")
             on_progress(Progress("stopped", old.name, old.release, done + 1, len(outgoing)))
-
-    def _launch_executor(self, release: str) -> LocalExecutor:
-        executor = LocalExecutor(f"executor-{next(self._numbers)}", self.logs, self.nats_url, release)
-        executor.launch()
-        self.executors.append(executor)
-        return executor
 
     def _admit(self, executor: LocalExecutor) -> LocalExecutor:
         try:
