@@ -7,8 +7,11 @@ from typing import Final
 from nats.aio.msg import Msg
 
 from baton.protocol import codec, subjects
+from baton.protocol.accord import Retention
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import ClockMark, Entry, Seed
+from baton.protocol.retention import Extent, Risk, feed_risk
+from baton.store import streams
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
 from baton.store.reader import Reader
@@ -28,6 +31,21 @@ class Feed:
 
     async def last_position(self) -> int:
         return await self._connection.last_position(subjects.FEED_STREAM)
+
+    async def extent(self) -> Extent:
+        return await streams.extent(self._connection, subjects.FEED_STREAM)
+
+    async def risks(self, positions: Iterable[int], retention: Retention) -> dict[int, Risk]:
+        """For readers that have come so far. It costs one look-up, and one more for each that is near."""
+        feed, risks = await self.extent(), dict.fromkeys(sorted(positions), Risk.SAFE)
+        for after in risks:
+            entry = None
+            if feed.first <= after + 1 <= feed.last:
+                entry = await self._connection.get(subjects.FEED_STREAM, seq=after + 1, next_by_subj=">")
+            risks[after] = feed_risk(after, entry.stamp if entry else None, feed, retention)
+            if risks[after] is Risk.SAFE:
+                break
+        return risks
 
     async def mark_clock(self) -> int:
         return await self._connection.append(
