@@ -6,7 +6,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
 
 from baton.cli.errors import Failure
 from baton.cli.local.nats_binary import ensure_nats_server
@@ -34,6 +34,7 @@ class NatsServer:
     """
 
     name = "nats-server"
+    host = HOST
 
     def __init__(
         self,
@@ -55,9 +56,9 @@ class NatsServer:
     def url(self) -> str:
         """What a client connects to. It holds the password, if there is one: keep it out of argv."""
         if self._credentials is None:
-            return f"nats://{HOST}:{self.port}"
+            return f"nats://{self.host}:{self.port}"
         user, password = self._credentials
-        return f"nats://{user}:{password}@{HOST}:{self.port}"
+        return f"nats://{user}:{password}@{self.host}:{self.port}"
 
     def start(self) -> None:
         """Return once the server greets clients, or raise `Failure` and leave nothing running."""
@@ -121,12 +122,12 @@ class NatsServer:
                 "Stop it, or choose another directory."
             )
 
-    def _write_config(self) -> Path:
+    def _settings(self) -> dict[str, Any]:
         jetstream = {"store_dir": "."}
         if self._sync_always:
             jetstream["sync_interval"] = "always"
         settings = {
-            "host": HOST,
+            "host": self.host,
             "port": self.port or -1,  # -1 lets the server pick, so nobody can take the port in between
             "pid_file": "nats.pid",
             "ports_file_dir": ".",
@@ -134,10 +135,13 @@ class NatsServer:
         }
         if self._credentials is not None:
             settings["authorization"] = self._credentials._asdict()
+        return settings
+
+    def _write_config(self) -> Path:
         path = self.directory / "nats.conf"
         path.unlink(missing_ok=True)
         path.touch(mode=0o600)
-        path.write_text(json.dumps(settings, indent=2, ensure_ascii=False), encoding="utf-8")
+        path.write_text(json.dumps(self._settings(), indent=2, ensure_ascii=False), encoding="utf-8")
         return path
 
     def _wait_until_ready(self, process: subprocess.Popen[bytes]) -> None:
@@ -155,7 +159,7 @@ class NatsServer:
         for ports_file in self.directory.glob("*.ports"):
             with contextlib.suppress(OSError, ValueError):
                 port = int(json.loads(ports_file.read_bytes())["nats"][0].rpartition(":")[2])
-                with socket.create_connection((HOST, port), timeout=1) as connection:
+                with socket.create_connection((self.host, port), timeout=1) as connection:
                     if connection.recv(4) == b"INFO":
                         return port
         return None

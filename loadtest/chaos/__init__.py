@@ -1,0 +1,1 @@
+"""Faults on real processes, and a check of every output afterwards."""
