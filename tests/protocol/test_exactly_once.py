@@ -19,7 +19,8 @@ def _fall_behind_often(monkeypatch):
     monkeypatch.setattr(hosted, "TIMERS_AT_ONCE", 3)
 
 
-def eventful_feed(seed):
+def eventful_feed(seed, edits=True):
+    """Without `edits` it has no command whose effect depends on where a program stands."""
     chance, feed = random.Random(seed), Feed()
 
     def draw(name):
@@ -40,8 +41,8 @@ def eventful_feed(seed):
         if luck < 2:
             feed.pause(name)
         elif luck < 6:
-            feed.resume(name, silently=luck == 5)
-        elif luck == 6:
+            feed.resume(name, silently=edits and luck == 5)
+        elif luck == 6 and edits:
             feed.submit(chance.choice([draw(name), definitions[name] | {"on_error": "skip"}]))
         elif luck == 7:
             feed.send(feed.listings[name])  # a command may be sent twice

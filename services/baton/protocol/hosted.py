@@ -70,9 +70,11 @@ class Hosted:
     @classmethod
     def restored(cls, saved: SavedProgram, position: int, host: Host) -> "Hosted":
         try:
-            return cls(saved.standing, Instance(compile_program(saved.definition), saved.state), host)
+            hosted = cls(saved.standing, Instance(compile_program(saved.definition), saved.state), host)
         except Exception as error:
             return cls._shelved(saved, position, error, host)
+        hosted._obey_standing_still()  # orders that came while it could not be loaded
+        return hosted
 
     @classmethod
     def _shelved(cls, saved: SavedProgram, position: int, error: Exception, host: Host) -> "Hosted":
@@ -114,6 +116,9 @@ class Hosted:
     def receive(self, order: Order) -> None:
         """Take a command. It is obeyed when the program gets that far, or at once where it stands still."""
         self.standing.backlog.append(order)
+        self._obey_standing_still()
+
+    def _obey_standing_still(self) -> None:
         self._obey_while_halted()
         self._obey_while_paused()
 
