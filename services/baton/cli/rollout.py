@@ -1,27 +1,28 @@
-"""`baton rollout` and `baton rollout status`."""
+"""`baton rollout`, and its `status`, `accept` and `finalize`."""
 
 import re
-from collections import Counter
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import click
 from click.core import ParameterSource
 
 from baton.cli.client_options import client_options, json_option
 from baton.cli.errors import BadInput, Failure
+from baton.cli.fleet_standing import show_accepted, show_standing, standing_of
 from baton.cli.local.control import request_rollout
 from baton.cli.local.discovery import find_local_fleet
-from baton.cli.printing import counted, print_json, print_table
+from baton.cli.printing import print_json
+from baton.graph.faults import listed, printable
 from baton.sdk.client import Client
-from baton.v1 import baton_pb2 as pb
+from baton.sdk.plain import plain
 
 _RELEASE: Final = re.compile(r"\w[\w.+:/@-]{0,127}")
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[status]")
+@click.group(invoke_without_command=True, subcommand_metavar="[status|accept|finalize]")
 @click.option("--release", metavar="NAME", help="A name for the new release (Baton's version and the time).")
 @click.option(
     "--dir",
@@ -71,67 +72,42 @@ def _directory_of(server: str | None) -> Path:
 @json_option
 @client_options
 def status(client: Client, as_json: bool) -> None:
-    """Show a fleet's executors, and whether it is settled."""
+    """Show a fleet's executors, what their rehearsals found, and whether it is settled."""
     standing = standing_of(client.fleet_status())
     if as_json:
         print_json(standing)
     else:
-        _show(standing)
+        show_standing(standing)
 
 
-def standing_of(fleet: pb.GetFleetStatusResponse) -> dict[str, Any]:
-    executors = fleet.executors
-    releases = Counter(each.release for each in executors)
-    moving = sorted({lane for each in executors for lane in (*each.offered_lanes, *each.shadowed_lanes)})
-    conditions = {
-        "no executor is up": not executors,
-        "several releases are running": len(releases) > 1,
-        "an executor is draining": any(each.draining for each in executors),
-        f"lanes on the move: {_numbers(moving)}": moving,
-        f"lanes with no owner: {_numbers(list(fleet.unowned_lanes))}": fleet.unowned_lanes,
-    }
-    reasons = [reason for reason, holds in conditions.items() if holds]
-    return {
-        "settled": not reasons,
-        "unsettled_because": reasons,
-        "releases": dict(releases),
-        "executors": [
-            {
-                "id": each.id,
-                "release": each.release,
-                "draining": each.draining,
-                "lanes": sorted(each.lanes),
-                "programs": each.programs,
-            }
-            for each in executors
-        ],
-        "lanes": fleet.lanes,
-        "programs": fleet.programs,
-        "moving_lanes": moving,
-        "unowned_lanes": list(fleet.unowned_lanes),
-    }
+@rollout.command()
+@click.argument("release", default="")
+@json_option
+@client_options
+def accept(release: str, client: Client, as_json: bool) -> None:
+    """Let a held-back release run, though it computes differently.
 
-
-def _numbers(lanes: list[int]) -> str:
-    return " ".join(map(str, lanes))
-
-
-def _show(standing: dict[str, Any]) -> None:
-    rows = [
-        (
-            each["release"],
-            each["id"],
-            "draining" if each["draining"] else "up",
-            len(each["lanes"]),
-            each["programs"],
-        )
-        for each in standing["executors"]
-    ]
-    if rows:
-        print_table([("RELEASE", "EXECUTOR", "STATE", "LANES", "PROGRAMS"), *sorted(rows)])
-    if standing["settled"]:
-        click.echo(
-            f"Settled: {counted(standing['programs'], 'program')} in {counted(standing['lanes'], 'lane')}."
-        )
+    Give its name or build if several are held back. A rollback from it is then let through too.
+    """
+    accepted = plain(client.accept_release(release))
+    if as_json:
+        print_json(accepted)
     else:
-        click.echo(f"Not settled: {'; '.join(standing['unsettled_because'])}.")
+        show_accepted(accepted)
+
+
+@rollout.command()
+@json_option
+@client_options
+def finalize(client: Client, as_json: bool) -> None:
+    """Start using the running release's stored format and node kinds. Older releases can no longer join."""
+    done = client.finalize()
+    if as_json:
+        print_json(plain(done))
+    elif done.changed:
+        was = f", not {done.previous_format}" if done.format != done.previous_format else ""
+        click.echo(f"Finalized: the fleet writes format {done.format}{was}.")
+        if done.new_words:
+            click.echo(printable(f"Programs may now use {listed(done.new_words)}."))
+    else:
+        click.echo(f"Nothing to finalize: the fleet writes format {done.format}, and uses all that it has.")

@@ -15,6 +15,11 @@ _PATIENCE_SECONDS: Final = 2 * SILENCE_SECONDS  # enough for a dead owner's lane
 _RETRY_SECONDS: Final = 0.02
 
 
+def can_run(members: list[Member], lane: int) -> bool:
+    """Whether the lane has an owner, or may be about to."""
+    return any(lane in each.lanes or (each.takes_lanes and lane not in each.troubles) for each in members)
+
+
 class Executors:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -42,9 +47,9 @@ class Executors:
         return [member for member, _ in self._heard.values()]
 
     async def ask_owner(self, question: Question) -> LaneReport | None:
-        """None if there is no executor, or if the lane finds no owner within a moment."""
+        """None if no executor can run the lane, or if it finds no owner within a moment."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while members := await self.alive():
+        while can_run(members := await self.alive(), question.lane):
             if owner := owners(members).get(question.lane):
                 with suppress(StoreError):
                     report = await self._store.fleet.ask(owner.id, question)

@@ -1,12 +1,13 @@
 """How a call fails: a status code, and a message that fits in gRPC's trailers."""
 
+import textwrap
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Final, NoReturn
 
 import grpc
 
-from baton.graph.faults import ProgramError
+from baton.graph.faults import ProgramError, printable
 from baton.protocol.codec import FormatError
 from baton.store.errors import StoreError
 
@@ -29,6 +30,12 @@ def invalid(message: str) -> RefusedError:
 
 def not_found(message: str) -> RefusedError:
     return RefusedError(grpc.StatusCode.NOT_FOUND, message)
+
+
+def not_now(message: str) -> RefusedError:
+    return RefusedError(
+        grpc.StatusCode.FAILED_PRECONDITION, textwrap.shorten(printable(message), 4 * _LINE_CHARACTERS)
+    )
 
 
 def faulty(faults: Sequence[str]) -> RefusedError:

@@ -44,8 +44,10 @@ class Gateway:
 
     async def run(self) -> None:
         await self._service.executors.listen()
+        self._heed_accord()
         async with asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(self._follow_nats()), tasks.create_task(self._sweep())]
+            work = self._keep_health(), self._sweep(), self._store.accord.follow(self._heed_accord)
+            chores = [tasks.create_task(each) for each in work]
             await self._server.start()
             await self._stopping.wait()
             for chore in chores:
@@ -55,22 +57,26 @@ class Gateway:
         if under_way := self._service.changes.under_way:
             await asyncio.wait(under_way, timeout=_GRACE_SECONDS)
 
-    async def _follow_nats(self) -> None:
-        statuses, was_connected = health_pb2.HealthCheckResponse, None
+    def _heed_accord(self) -> None:
+        if misfit := self._service.misfit:
+            _log.error("this gateway refuses every call: %s", misfit)
+
+    async def _keep_health(self) -> None:
+        statuses, was_serving = health_pb2.HealthCheckResponse, None
         while True:
             if not (connected := self._store.connected):
                 self._service.executors.listen_afresh()
-            if connected != was_connected:
+            if (serving := connected and not self._service.misfit) != was_serving:
                 for service in (health.OVERALL_HEALTH, API):
-                    await self._health.set(service, statuses.SERVING if connected else statuses.NOT_SERVING)
-            was_connected = connected
+                    await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
+            was_serving = serving
             await asyncio.sleep(_HEALTH_SECONDS)
 
     async def _sweep(self) -> None:
         """Finish the changes of a gateway that died between the catalogue and the feed."""
         while True:
             try:
-                if self._store.connected:
+                if self._store.connected and not self._service.misfit:
                     await self._service.listings.all()
             except Exception as error:  # one unreadable listing must not end the gateway
                 _log.warning("cannot look for unfinished changes: %s", error)

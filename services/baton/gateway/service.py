@@ -5,13 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Final
 
-from baton.gateway import feeds
+from baton.gateway import feeds, retention
 from baton.gateway.changes import Changes
 from baton.gateway.executors import Executors
 from baton.gateway.listings import Listings
-from baton.gateway.refusals import Context, as_status
+from baton.gateway.refusals import Context, as_status, not_now
+from baton.gateway.rollouts import Rollouts
 from baton.gateway.statuses import Statuses
 from baton.gateway.watching import Watch
+from baton.protocol import formats
 from baton.protocol.subjects import DEFAULT_TEAM
 from baton.store import Store
 from baton.store.errors import StoreError
@@ -28,12 +30,19 @@ class Service(BatonServiceServicer):
         self.executors = Executors(store)
         self.changes = Changes(store, self.listings)
         self._statuses = Statuses(store, self.listings, self.executors)
+        self._rollouts = Rollouts(store, self.listings, self.executors)
+
+    @property
+    def misfit(self) -> str | None:
+        return formats.misfit(self._store.accord.current)
 
     @asynccontextmanager
     async def _call(self, context: Context) -> AsyncIterator[None]:
         async with as_status(context):
             if not self._store.connected:
                 raise StoreError("NATS is out of reach; check that it is running")
+            if misfit := self.misfit:
+                raise not_now(f"this gateway cannot serve the fleet: {misfit}; run a newer release of it")
             yield
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
@@ -86,4 +95,26 @@ class Service(BatonServiceServicer):
         self, request: pb.GetFleetStatusRequest, context: Context
     ) -> pb.GetFleetStatusResponse:
         async with self._call(context):
-            return await self._statuses.fleet()
+            return await self._rollouts.status()
+
+    async def AcceptRelease(
+        self, request: pb.AcceptReleaseRequest, context: Context
+    ) -> pb.AcceptReleaseResponse:
+        async with self._call(context):
+            return await self._rollouts.accept(request.release)
+
+    async def Finalize(self, request: pb.FinalizeRequest, context: Context) -> pb.FinalizeResponse:
+        async with self._call(context):
+            return await self._rollouts.finalize()
+
+    async def GetRetention(
+        self, request: pb.GetRetentionRequest, context: Context
+    ) -> pb.GetRetentionResponse:
+        async with self._call(context):
+            return pb.GetRetentionResponse(retention=await retention.read(self._store))
+
+    async def SetRetention(
+        self, request: pb.SetRetentionRequest, context: Context
+    ) -> pb.SetRetentionResponse:
+        async with self._call(context):
+            return pb.SetRetentionResponse(retention=await retention.change(self._store, request))

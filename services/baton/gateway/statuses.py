@@ -1,17 +1,15 @@
-"""Tells how programs and the fleet stand, from the catalogue and from the executors."""
+"""Tells how programs stand, from the catalogue and from the executors."""
 
 import asyncio
-from collections import Counter
 from typing import Final
 
 import msgspec
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from baton.gateway.executors import Executors
+from baton.gateway.executors import Executors, can_run
 from baton.gateway.listings import Listings
 from baton.graph.times import LATEST, SECOND
 from baton.protocol.catalogue import Listing
-from baton.protocol.members import owners
 from baton.protocol.reports import ProgramReport, Question
 from baton.store import Store
 from baton.v1 import baton_pb2 as pb
@@ -49,14 +47,14 @@ class Statuses:
         questions = [Question(lane, through, team, in_full) for lane in {each.lane for each in listings}]
         answers = filter(None, await asyncio.gather(*map(self._executors.ask_owner, questions)))
         reports = {each.uid: (answer.executor, each) for answer in answers for each in answer.programs or ()}
-        unreported = pb.STATE_PENDING if await self._executors.alive() else pb.STATE_NO_EXECUTOR
+        members = await self._executors.alive()
         programs = []
         for listing in listings:
             program = pb.Program(
                 name=listing.name,
                 uid=listing.uid,
                 revision=listing.revision,
-                state=unreported,
+                state=pb.STATE_PENDING if can_run(members, listing.lane) else pb.STATE_NO_EXECUTOR,
                 pause_requested=listing.paused,
                 lane=listing.lane,
             )
@@ -64,33 +62,6 @@ class Statuses:
                 program.MergeFrom(_reported(*reports[listing.uid], in_full=in_full is not None))
             programs.append(program)
         return programs
-
-    async def fleet(self) -> pb.GetFleetStatusResponse:
-        programs = Counter(listing.lane for listing in await self._listings.all())
-        lanes = (await self._store.catalogue.directory()).value.lanes
-        members = await self._executors.alive()
-        owner = owners(members)
-        unowned = sorted(lanes.keys() - owner.keys())
-        status = pb.GetFleetStatusResponse(
-            lanes=len(lanes),
-            programs=programs.total(),
-            unowned_lanes=unowned,
-            unowned_programs=sum(programs[lane] for lane in unowned),
-        )
-        for member in sorted(members, key=lambda each: (each.joined, each.id)):
-            # For a moment after a hand-over, both sides' heartbeats name the lane.
-            owned = sorted(lane for lane in member.lanes if owner[lane] is member)
-            status.executors.add(
-                id=member.id,
-                release=member.release,
-                joined=timestamp(member.joined),
-                draining=member.draining,
-                lanes=owned,
-                programs=sum(programs[lane] for lane in owned),
-                offered_lanes=sorted(member.offers),
-                shadowed_lanes=sorted(member.shadows),
-            )
-        return status
 
 
 def _reported(executor: str, report: ProgramReport, *, in_full: bool) -> pb.Program:

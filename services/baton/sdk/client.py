@@ -26,6 +26,7 @@ _PREAMBLE: Final = re.compile(r".*last error: \w+: \S+: (Failed to connect to re
 _ERRORS: Final = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidInputError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
+    grpc.StatusCode.FAILED_PRECONDITION: errors.RefusedError,
     grpc.StatusCode.UNAUTHENTICATED: errors.TokenError,
     grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
     grpc.StatusCode.ABORTED: errors.UnavailableError,
@@ -92,6 +93,42 @@ class Client:
     def fleet_status(self) -> pb.GetFleetStatusResponse:
         with self._translated():
             return self._stub.GetFleetStatus(pb.GetFleetStatusRequest(), _CALL_SECONDS, self._metadata)
+
+    def accept_release(self, release: str = "") -> pb.AcceptReleaseResponse:
+        """Let a held-back release run. Give its name or build if several are held back."""
+        with self._translated():
+            request = pb.AcceptReleaseRequest(release=release)
+            return self._stub.AcceptRelease(request, _CALL_SECONDS, self._metadata)
+
+    def finalize(self) -> pb.FinalizeResponse:
+        """Start using the running release's format and node kinds. There is no way back."""
+        with self._translated():
+            return self._stub.Finalize(pb.FinalizeRequest(), _CALL_SECONDS, self._metadata)
+
+    def retention(self) -> pb.Retention:
+        with self._translated():
+            return self._stub.GetRetention(pb.GetRetentionRequest(), _CALL_SECONDS, self._metadata).retention
+
+    def set_retention(
+        self,
+        *,
+        feed_seconds: int | None = None,
+        feed_bytes: int | None = None,
+        output_seconds: int | None = None,
+        output_bytes: int | None = None,
+    ) -> pb.Retention:
+        """Change the bounds that are given, and give them all."""
+        try:
+            request = pb.SetRetentionRequest(
+                feed_seconds=feed_seconds,
+                feed_bytes=feed_bytes,
+                output_seconds=output_seconds,
+                output_bytes=output_bytes,
+            )
+        except ValueError as error:
+            raise errors.InvalidInputError(f"a bound is negative or far too large ({error})") from None
+        with self._translated():
+            return self._stub.SetRetention(request, _CALL_SECONDS, self._metadata).retention
 
     def readers(self, subject: str) -> builtins.list[pb.Reader]:
         with self._translated():

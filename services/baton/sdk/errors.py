@@ -17,6 +17,10 @@ class RemovedError(NotFoundError):
     """The program was removed while it was being watched."""
 
 
+class RefusedError(BatonError):
+    """The request is sound, but the fleet is in no state for it. Nothing was changed."""
+
+
 class TokenError(BatonError):
     """The gateway refused the token."""
 

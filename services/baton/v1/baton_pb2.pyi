@@ -60,11 +60,11 @@ class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_State.ValueType
     """Reading the ticks that it missed."""
     STATE_PAUSED: _State.ValueType  # 3
     STATE_FAILED: _State.ValueType  # 4
-    """Paused by an error."""
+    """Stopped by an error, or for being too slow, too large or damaged."""
     STATE_PENDING: _State.ValueType  # 5
-    """Executors are up, but none has reported on it yet."""
+    """An executor can run it, but none has reported on it yet."""
     STATE_NO_EXECUTOR: _State.ValueType  # 6
-    """No executor is up. Its ticks are kept for the next one."""
+    """No executor is up that can run it. Its ticks are kept for the next one."""
 
 class State(_State, metaclass=_StateEnumTypeWrapper):
     """How a program stands."""
@@ -75,12 +75,42 @@ STATE_CATCHING_UP: State.ValueType  # 2
 """Reading the ticks that it missed."""
 STATE_PAUSED: State.ValueType  # 3
 STATE_FAILED: State.ValueType  # 4
-"""Paused by an error."""
+"""Stopped by an error, or for being too slow, too large or damaged."""
 STATE_PENDING: State.ValueType  # 5
-"""Executors are up, but none has reported on it yet."""
+"""An executor can run it, but none has reported on it yet."""
 STATE_NO_EXECUTOR: State.ValueType  # 6
-"""No executor is up. Its ticks are kept for the next one."""
+"""No executor is up that can run it. Its ticks are kept for the next one."""
 Global___State: _TypeAlias = State  # noqa: Y015
+
+class _Readiness:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ReadinessEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Readiness.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    READINESS_UNSPECIFIED: _Readiness.ValueType  # 0
+    READINESS_UP: _Readiness.ValueType  # 1
+    READINESS_DRAINING: _Readiness.ValueType  # 2
+    READINESS_REHEARSING: _Readiness.ValueType  # 3
+    """It is replaying what other releases computed."""
+    READINESS_HELD_BACK: _Readiness.ValueType  # 4
+    """It computes differently, and waits for AcceptRelease."""
+    READINESS_MISFIT: _Readiness.ValueType  # 5
+    """It lacks the fleet's format or node kinds."""
+
+class Readiness(_Readiness, metaclass=_ReadinessEnumTypeWrapper):
+    """Whether an executor takes lanes, and if not, why."""
+
+READINESS_UNSPECIFIED: Readiness.ValueType  # 0
+READINESS_UP: Readiness.ValueType  # 1
+READINESS_DRAINING: Readiness.ValueType  # 2
+READINESS_REHEARSING: Readiness.ValueType  # 3
+"""It is replaying what other releases computed."""
+READINESS_HELD_BACK: Readiness.ValueType  # 4
+"""It computes differently, and waits for AcceptRelease."""
+READINESS_MISFIT: Readiness.ValueType  # 5
+"""It lacks the fleet's format or node kinds."""
+Global___Readiness: _TypeAlias = Readiness  # noqa: Y015
 
 @_typing.final
 class File(_message.Message):
@@ -941,10 +971,153 @@ class GetFleetStatusRequest(_message.Message):
 Global___GetFleetStatusRequest: _TypeAlias = GetFleetStatusRequest  # noqa: Y015
 
 @_typing.final
+class Release(_message.Message):
+    """The code that an executor runs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    BUILD_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The operator's label, which two builds may share."""
+    build: _builtins.str
+    """A digest of the code and of what it runs on."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        build: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build", b"build", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Release: _TypeAlias = Release  # noqa: Y015
+
+@_typing.final
+class Difference(_message.Message):
+    """Where a release computed something other than what is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRAM_FIELD_NUMBER: _builtins.int
+    NODE_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    CYCLE_FIELD_NUMBER: _builtins.int
+    STORED_FIELD_NUMBER: _builtins.int
+    COMPUTED_FIELD_NUMBER: _builtins.int
+    FIRST_CYCLE_FIELD_NUMBER: _builtins.int
+    LAST_CYCLE_FIELD_NUMBER: _builtins.int
+    program: _builtins.str
+    node: _builtins.str
+    """Empty if it is the program as a whole."""
+    part: _builtins.str
+    """A port, `output`, or a path into the node's state."""
+    cycle: _builtins.int
+    stored: _builtins.str
+    """JSON, cut short if it is long; or `absent`."""
+    computed: _builtins.str
+    first_cycle: _builtins.int
+    """The cycles of this program that were replayed."""
+    last_cycle: _builtins.int
+    def __init__(
+        self,
+        *,
+        program: _builtins.str = ...,
+        node: _builtins.str = ...,
+        part: _builtins.str = ...,
+        cycle: _builtins.int = ...,
+        stored: _builtins.str = ...,
+        computed: _builtins.str = ...,
+        first_cycle: _builtins.int = ...,
+        last_cycle: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["computed", b"computed", "cycle", b"cycle", "first_cycle", b"first_cycle", "last_cycle", b"last_cycle", "node", b"node", "part", b"part", "program", b"program", "stored", b"stored"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Difference: _TypeAlias = Difference  # noqa: Y015
+
+@_typing.final
+class Rehearsal(_message.Message):
+    """What an executor's replay of other releases' history has found so far."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DONE_FIELD_NUMBER: _builtins.int
+    LANES_FIELD_NUMBER: _builtins.int
+    PROGRAMS_FIELD_NUMBER: _builtins.int
+    CYCLES_FIELD_NUMBER: _builtins.int
+    UNCHECKED_FIELD_NUMBER: _builtins.int
+    DIFFERING_FIELD_NUMBER: _builtins.int
+    DIFFERENCES_FIELD_NUMBER: _builtins.int
+    AGAINST_FIELD_NUMBER: _builtins.int
+    done: _builtins.bool
+    lanes: _builtins.int
+    programs: _builtins.int
+    """Programs of which some cycle was replayed and compared."""
+    cycles: _builtins.int
+    unchecked: _builtins.int
+    """Programs that have cycled, but in no history that is left."""
+    differing: _builtins.int
+    """Programs that differ."""
+    @_builtins.property
+    def differences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Difference]:
+        """The first few."""
+
+    @_builtins.property
+    def against(self) -> _containers.RepeatedCompositeFieldContainer[Global___Release]:
+        """The releases that it differs from, but for those accepted."""
+
+    def __init__(
+        self,
+        *,
+        done: _builtins.bool = ...,
+        lanes: _builtins.int = ...,
+        programs: _builtins.int = ...,
+        cycles: _builtins.int = ...,
+        unchecked: _builtins.int = ...,
+        differing: _builtins.int = ...,
+        differences: _abc.Iterable[Global___Difference] | None = ...,
+        against: _abc.Iterable[Global___Release] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["against", b"against", "cycles", b"cycles", "differences", b"differences", "differing", b"differing", "done", b"done", "lanes", b"lanes", "programs", b"programs", "unchecked", b"unchecked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rehearsal: _TypeAlias = Rehearsal  # noqa: Y015
+
+@_typing.final
 class Executor(_message.Message):
     """An executor, as of its last heartbeat."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class TroublesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     ID_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
@@ -954,12 +1127,24 @@ class Executor(_message.Message):
     PROGRAMS_FIELD_NUMBER: _builtins.int
     OFFERED_LANES_FIELD_NUMBER: _builtins.int
     SHADOWED_LANES_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    BUILD_FIELD_NUMBER: _builtins.int
+    NEWEST_FORMAT_FIELD_NUMBER: _builtins.int
+    REHEARSAL_FIELD_NUMBER: _builtins.int
+    MISFIT_FIELD_NUMBER: _builtins.int
+    TROUBLES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     release: _builtins.str
     draining: _builtins.bool
     """It is handing its lanes over, and takes no more."""
     programs: _builtins.int
     """How many programs those hold."""
+    state: Global___Readiness.ValueType
+    build: _builtins.str
+    newest_format: _builtins.int
+    """The newest stored format that it knows."""
+    misfit: _builtins.str
+    """Why it cannot work in this fleet."""
     @_builtins.property
     def joined(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -974,6 +1159,12 @@ class Executor(_message.Message):
     def shadowed_lanes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Lanes that it runs silently, to take them over."""
 
+    @_builtins.property
+    def rehearsal(self) -> Global___Rehearsal: ...
+    @_builtins.property
+    def troubles(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """The lanes that it cannot load, and why."""
+
     def __init__(
         self,
         *,
@@ -985,12 +1176,20 @@ class Executor(_message.Message):
         programs: _builtins.int = ...,
         offered_lanes: _abc.Iterable[_builtins.int] | None = ...,
         shadowed_lanes: _abc.Iterable[_builtins.int] | None = ...,
+        state: Global___Readiness.ValueType = ...,
+        build: _builtins.str = ...,
+        newest_format: _builtins.int = ...,
+        rehearsal: Global___Rehearsal | None = ...,
+        misfit: _builtins.str | None = ...,
+        troubles: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["joined", b"joined"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "joined", b"joined", "misfit", b"misfit", "rehearsal", b"rehearsal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draining", b"draining", "id", b"id", "joined", b"joined", "lanes", b"lanes", "offered_lanes", b"offered_lanes", "programs", b"programs", "release", b"release", "shadowed_lanes", b"shadowed_lanes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "build", b"build", "draining", b"draining", "id", b"id", "joined", b"joined", "lanes", b"lanes", "misfit", b"misfit", "newest_format", b"newest_format", "offered_lanes", b"offered_lanes", "programs", b"programs", "rehearsal", b"rehearsal", "release", b"release", "shadowed_lanes", b"shadowed_lanes", "state", b"state", "troubles", b"troubles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__misfit: _TypeAlias = _typing.Literal["misfit"]  # noqa: Y015
+    _WhichOneofArgType__misfit: _TypeAlias = _typing.Literal["_misfit", b"_misfit"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__misfit) -> _WhichOneofReturnType__misfit | None: ...
 
 Global___Executor: _TypeAlias = Executor  # noqa: Y015
 
@@ -1003,12 +1202,19 @@ class GetFleetStatusResponse(_message.Message):
     PROGRAMS_FIELD_NUMBER: _builtins.int
     UNOWNED_LANES_FIELD_NUMBER: _builtins.int
     UNOWNED_PROGRAMS_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    FINALIZE_OPEN_FIELD_NUMBER: _builtins.int
+    FINALIZE_OBSTACLES_FIELD_NUMBER: _builtins.int
     lanes: _builtins.int
     """How many lanes the fleet has."""
     programs: _builtins.int
     """How many programs the fleet has."""
     unowned_programs: _builtins.int
     """How many programs those hold."""
+    format: _builtins.int
+    """The stored format that the fleet writes."""
+    finalize_open: _builtins.bool
+    """This gateway or an executor has a format or node kinds that the fleet does not use until Finalize."""
     @_builtins.property
     def executors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Executor]:
         """Oldest first."""
@@ -1016,6 +1222,10 @@ class GetFleetStatusResponse(_message.Message):
     @_builtins.property
     def unowned_lanes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Lanes that no live executor owns."""
+
+    @_builtins.property
+    def finalize_obstacles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """While it is open: why Finalize would be refused now."""
 
     def __init__(
         self,
@@ -1025,11 +1235,243 @@ class GetFleetStatusResponse(_message.Message):
         programs: _builtins.int = ...,
         unowned_lanes: _abc.Iterable[_builtins.int] | None = ...,
         unowned_programs: _builtins.int = ...,
+        format: _builtins.int = ...,
+        finalize_open: _builtins.bool = ...,
+        finalize_obstacles: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["executors", b"executors", "lanes", b"lanes", "programs", b"programs", "unowned_lanes", b"unowned_lanes", "unowned_programs", b"unowned_programs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["executors", b"executors", "finalize_obstacles", b"finalize_obstacles", "finalize_open", b"finalize_open", "format", b"format", "lanes", b"lanes", "programs", b"programs", "unowned_lanes", b"unowned_lanes", "unowned_programs", b"unowned_programs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetFleetStatusResponse: _TypeAlias = GetFleetStatusResponse  # noqa: Y015
+
+@_typing.final
+class AcceptReleaseRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELEASE_FIELD_NUMBER: _builtins.int
+    release: _builtins.str
+    """The name or build of a held-back release; empty if there is only one."""
+    def __init__(
+        self,
+        *,
+        release: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["release", b"release"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AcceptReleaseRequest: _TypeAlias = AcceptReleaseRequest  # noqa: Y015
+
+@_typing.final
+class AcceptReleaseResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELEASE_FIELD_NUMBER: _builtins.int
+    AGAINST_FIELD_NUMBER: _builtins.int
+    REHEARSAL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def release(self) -> Global___Release: ...
+    @_builtins.property
+    def against(self) -> _containers.RepeatedCompositeFieldContainer[Global___Release]:
+        """The releases from which it may now differ."""
+
+    @_builtins.property
+    def rehearsal(self) -> Global___Rehearsal:
+        """What had held it back."""
+
+    def __init__(
+        self,
+        *,
+        release: Global___Release | None = ...,
+        against: _abc.Iterable[Global___Release] | None = ...,
+        rehearsal: Global___Rehearsal | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rehearsal", b"rehearsal", "release", b"release"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["against", b"against", "rehearsal", b"rehearsal", "release", b"release"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AcceptReleaseResponse: _TypeAlias = AcceptReleaseResponse  # noqa: Y015
+
+@_typing.final
+class FinalizeRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinalizeRequest: _TypeAlias = FinalizeRequest  # noqa: Y015
+
+@_typing.final
+class FinalizeResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGED_FIELD_NUMBER: _builtins.int
+    PREVIOUS_FORMAT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    NEW_WORDS_FIELD_NUMBER: _builtins.int
+    changed: _builtins.bool
+    """False if there was nothing to finalize."""
+    previous_format: _builtins.int
+    format: _builtins.int
+    @_builtins.property
+    def new_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What programs may use from now on, and could not before."""
+
+    def __init__(
+        self,
+        *,
+        changed: _builtins.bool = ...,
+        previous_format: _builtins.int = ...,
+        format: _builtins.int = ...,
+        new_words: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "format", b"format", "new_words", b"new_words", "previous_format", b"previous_format"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinalizeResponse: _TypeAlias = FinalizeResponse  # noqa: Y015
+
+@_typing.final
+class Retention(_message.Message):
+    """Messages leave once they pass either bound."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEED_SECONDS_FIELD_NUMBER: _builtins.int
+    FEED_BYTES_FIELD_NUMBER: _builtins.int
+    OUTPUT_SECONDS_FIELD_NUMBER: _builtins.int
+    OUTPUT_BYTES_FIELD_NUMBER: _builtins.int
+    feed_seconds: _builtins.int
+    feed_bytes: _builtins.int
+    output_seconds: _builtins.int
+    output_bytes: _builtins.int
+    def __init__(
+        self,
+        *,
+        feed_seconds: _builtins.int = ...,
+        feed_bytes: _builtins.int = ...,
+        output_seconds: _builtins.int = ...,
+        output_bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feed_bytes", b"feed_bytes", "feed_seconds", b"feed_seconds", "output_bytes", b"output_bytes", "output_seconds", b"output_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retention: _TypeAlias = Retention  # noqa: Y015
+
+@_typing.final
+class GetRetentionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRetentionRequest: _TypeAlias = GetRetentionRequest  # noqa: Y015
+
+@_typing.final
+class GetRetentionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RETENTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def retention(self) -> Global___Retention: ...
+    def __init__(
+        self,
+        *,
+        retention: Global___Retention | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["retention", b"retention"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["retention", b"retention"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetRetentionResponse: _TypeAlias = GetRetentionResponse  # noqa: Y015
+
+@_typing.final
+class SetRetentionRequest(_message.Message):
+    """A bound that is unset stays as it is. Each is at least 3 seconds or 1 MiB."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEED_SECONDS_FIELD_NUMBER: _builtins.int
+    FEED_BYTES_FIELD_NUMBER: _builtins.int
+    OUTPUT_SECONDS_FIELD_NUMBER: _builtins.int
+    OUTPUT_BYTES_FIELD_NUMBER: _builtins.int
+    feed_seconds: _builtins.int
+    feed_bytes: _builtins.int
+    output_seconds: _builtins.int
+    output_bytes: _builtins.int
+    def __init__(
+        self,
+        *,
+        feed_seconds: _builtins.int | None = ...,
+        feed_bytes: _builtins.int | None = ...,
+        output_seconds: _builtins.int | None = ...,
+        output_bytes: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_feed_bytes", b"_feed_bytes", "_feed_seconds", b"_feed_seconds", "_output_bytes", b"_output_bytes", "_output_seconds", b"_output_seconds", "feed_bytes", b"feed_bytes", "feed_seconds", b"feed_seconds", "output_bytes", b"output_bytes", "output_seconds", b"output_seconds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_feed_bytes", b"_feed_bytes", "_feed_seconds", b"_feed_seconds", "_output_bytes", b"_output_bytes", "_output_seconds", b"_output_seconds", "feed_bytes", b"feed_bytes", "feed_seconds", b"feed_seconds", "output_bytes", b"output_bytes", "output_seconds", b"output_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__feed_bytes: _TypeAlias = _typing.Literal["feed_bytes"]  # noqa: Y015
+    _WhichOneofArgType__feed_bytes: _TypeAlias = _typing.Literal["_feed_bytes", b"_feed_bytes"]  # noqa: Y015
+    _WhichOneofReturnType__feed_seconds: _TypeAlias = _typing.Literal["feed_seconds"]  # noqa: Y015
+    _WhichOneofArgType__feed_seconds: _TypeAlias = _typing.Literal["_feed_seconds", b"_feed_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__output_bytes: _TypeAlias = _typing.Literal["output_bytes"]  # noqa: Y015
+    _WhichOneofArgType__output_bytes: _TypeAlias = _typing.Literal["_output_bytes", b"_output_bytes"]  # noqa: Y015
+    _WhichOneofReturnType__output_seconds: _TypeAlias = _typing.Literal["output_seconds"]  # noqa: Y015
+    _WhichOneofArgType__output_seconds: _TypeAlias = _typing.Literal["_output_seconds", b"_output_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__feed_bytes) -> _WhichOneofReturnType__feed_bytes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__feed_seconds) -> _WhichOneofReturnType__feed_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__output_bytes) -> _WhichOneofReturnType__output_bytes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__output_seconds) -> _WhichOneofReturnType__output_seconds | None: ...
+
+Global___SetRetentionRequest: _TypeAlias = SetRetentionRequest  # noqa: Y015
+
+@_typing.final
+class SetRetentionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RETENTION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def retention(self) -> Global___Retention: ...
+    def __init__(
+        self,
+        *,
+        retention: Global___Retention | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["retention", b"retention"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["retention", b"retention"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetRetentionResponse: _TypeAlias = SetRetentionResponse  # noqa: Y015

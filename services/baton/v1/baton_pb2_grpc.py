@@ -28,7 +28,8 @@ if _version_not_supported:
 class BatonServiceStub:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
+    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
+    not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -88,12 +89,33 @@ class BatonServiceStub:
                 request_serializer=baton_dot_v1_dot_baton__pb2.GetFleetStatusRequest.SerializeToString,
                 response_deserializer=baton_dot_v1_dot_baton__pb2.GetFleetStatusResponse.FromString,
                 _registered_method=True)
+        self.AcceptRelease = channel.unary_unary(
+                '/baton.v1.BatonService/AcceptRelease',
+                request_serializer=baton_dot_v1_dot_baton__pb2.AcceptReleaseRequest.SerializeToString,
+                response_deserializer=baton_dot_v1_dot_baton__pb2.AcceptReleaseResponse.FromString,
+                _registered_method=True)
+        self.Finalize = channel.unary_unary(
+                '/baton.v1.BatonService/Finalize',
+                request_serializer=baton_dot_v1_dot_baton__pb2.FinalizeRequest.SerializeToString,
+                response_deserializer=baton_dot_v1_dot_baton__pb2.FinalizeResponse.FromString,
+                _registered_method=True)
+        self.GetRetention = channel.unary_unary(
+                '/baton.v1.BatonService/GetRetention',
+                request_serializer=baton_dot_v1_dot_baton__pb2.GetRetentionRequest.SerializeToString,
+                response_deserializer=baton_dot_v1_dot_baton__pb2.GetRetentionResponse.FromString,
+                _registered_method=True)
+        self.SetRetention = channel.unary_unary(
+                '/baton.v1.BatonService/SetRetention',
+                request_serializer=baton_dot_v1_dot_baton__pb2.SetRetentionRequest.SerializeToString,
+                response_deserializer=baton_dot_v1_dot_baton__pb2.SetRetentionResponse.FromString,
+                _registered_method=True)
 
 
 class BatonServiceServicer:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
+    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
+    not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -162,7 +184,35 @@ class BatonServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetFleetStatus(self, request, context):
-        """The executors and the lanes that they hold.
+        """The executors, what their rehearsals found, and the lanes that they hold.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcceptRelease(self, request, context):
+        """Lets a held-back release run, though it computes differently. A rollback is then let through too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Finalize(self, request, context):
+        """Moves the fleet to this gateway's format and node kinds. Older releases can no longer join it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRetention(self, request, context):
+        """How much of the feed and of the outputs the fleet keeps.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetRetention(self, request, context):
+        """Changes those bounds for the whole fleet.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -221,6 +271,26 @@ def add_BatonServiceServicer_to_server(servicer, server):
                     request_deserializer=baton_dot_v1_dot_baton__pb2.GetFleetStatusRequest.FromString,
                     response_serializer=baton_dot_v1_dot_baton__pb2.GetFleetStatusResponse.SerializeToString,
             ),
+            'AcceptRelease': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcceptRelease,
+                    request_deserializer=baton_dot_v1_dot_baton__pb2.AcceptReleaseRequest.FromString,
+                    response_serializer=baton_dot_v1_dot_baton__pb2.AcceptReleaseResponse.SerializeToString,
+            ),
+            'Finalize': grpc.unary_unary_rpc_method_handler(
+                    servicer.Finalize,
+                    request_deserializer=baton_dot_v1_dot_baton__pb2.FinalizeRequest.FromString,
+                    response_serializer=baton_dot_v1_dot_baton__pb2.FinalizeResponse.SerializeToString,
+            ),
+            'GetRetention': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRetention,
+                    request_deserializer=baton_dot_v1_dot_baton__pb2.GetRetentionRequest.FromString,
+                    response_serializer=baton_dot_v1_dot_baton__pb2.GetRetentionResponse.SerializeToString,
+            ),
+            'SetRetention': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetRetention,
+                    request_deserializer=baton_dot_v1_dot_baton__pb2.SetRetentionRequest.FromString,
+                    response_serializer=baton_dot_v1_dot_baton__pb2.SetRetentionResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'baton.v1.BatonService', rpc_method_handlers)
@@ -232,7 +302,8 @@ def add_BatonServiceServicer_to_server(servicer, server):
 class BatonService:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
+    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
+    not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -496,6 +567,114 @@ class BatonService:
             '/baton.v1.BatonService/GetFleetStatus',
             baton_dot_v1_dot_baton__pb2.GetFleetStatusRequest.SerializeToString,
             baton_dot_v1_dot_baton__pb2.GetFleetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcceptRelease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baton.v1.BatonService/AcceptRelease',
+            baton_dot_v1_dot_baton__pb2.AcceptReleaseRequest.SerializeToString,
+            baton_dot_v1_dot_baton__pb2.AcceptReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Finalize(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baton.v1.BatonService/Finalize',
+            baton_dot_v1_dot_baton__pb2.FinalizeRequest.SerializeToString,
+            baton_dot_v1_dot_baton__pb2.FinalizeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRetention(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baton.v1.BatonService/GetRetention',
+            baton_dot_v1_dot_baton__pb2.GetRetentionRequest.SerializeToString,
+            baton_dot_v1_dot_baton__pb2.GetRetentionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetRetention(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baton.v1.BatonService/SetRetention',
+            baton_dot_v1_dot_baton__pb2.SetRetentionRequest.SerializeToString,
+            baton_dot_v1_dot_baton__pb2.SetRetentionResponse.FromString,
             options,
             channel_credentials,
             insecure,

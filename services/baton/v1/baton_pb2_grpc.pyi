@@ -29,7 +29,8 @@ GRPC_VERSION: str
 class BatonServiceStub:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
+    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
+    not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -58,13 +59,22 @@ class BatonServiceStub:
     Remove: _grpc.UnaryUnaryMultiCallable[_baton_pb2.RemoveRequest, _baton_pb2.RemoveResponse]
     """Removes a program and its state."""
     GetFleetStatus: _grpc.UnaryUnaryMultiCallable[_baton_pb2.GetFleetStatusRequest, _baton_pb2.GetFleetStatusResponse]
-    """The executors and the lanes that they hold."""
+    """The executors, what their rehearsals found, and the lanes that they hold."""
+    AcceptRelease: _grpc.UnaryUnaryMultiCallable[_baton_pb2.AcceptReleaseRequest, _baton_pb2.AcceptReleaseResponse]
+    """Lets a held-back release run, though it computes differently. A rollback is then let through too."""
+    Finalize: _grpc.UnaryUnaryMultiCallable[_baton_pb2.FinalizeRequest, _baton_pb2.FinalizeResponse]
+    """Moves the fleet to this gateway's format and node kinds. Older releases can no longer join it."""
+    GetRetention: _grpc.UnaryUnaryMultiCallable[_baton_pb2.GetRetentionRequest, _baton_pb2.GetRetentionResponse]
+    """How much of the feed and of the outputs the fleet keeps."""
+    SetRetention: _grpc.UnaryUnaryMultiCallable[_baton_pb2.SetRetentionRequest, _baton_pb2.SetRetentionResponse]
+    """Changes those bounds for the whole fleet."""
 
 @_typing.type_check_only
 class BatonServiceAsyncStub(BatonServiceStub):
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
+    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
+    not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -90,12 +100,21 @@ class BatonServiceAsyncStub(BatonServiceStub):
     Remove: _aio.UnaryUnaryMultiCallable[_baton_pb2.RemoveRequest, _baton_pb2.RemoveResponse]  # type: ignore[assignment]
     """Removes a program and its state."""
     GetFleetStatus: _aio.UnaryUnaryMultiCallable[_baton_pb2.GetFleetStatusRequest, _baton_pb2.GetFleetStatusResponse]  # type: ignore[assignment]
-    """The executors and the lanes that they hold."""
+    """The executors, what their rehearsals found, and the lanes that they hold."""
+    AcceptRelease: _aio.UnaryUnaryMultiCallable[_baton_pb2.AcceptReleaseRequest, _baton_pb2.AcceptReleaseResponse]  # type: ignore[assignment]
+    """Lets a held-back release run, though it computes differently. A rollback is then let through too."""
+    Finalize: _aio.UnaryUnaryMultiCallable[_baton_pb2.FinalizeRequest, _baton_pb2.FinalizeResponse]  # type: ignore[assignment]
+    """Moves the fleet to this gateway's format and node kinds. Older releases can no longer join it."""
+    GetRetention: _aio.UnaryUnaryMultiCallable[_baton_pb2.GetRetentionRequest, _baton_pb2.GetRetentionResponse]  # type: ignore[assignment]
+    """How much of the feed and of the outputs the fleet keeps."""
+    SetRetention: _aio.UnaryUnaryMultiCallable[_baton_pb2.SetRetentionRequest, _baton_pb2.SetRetentionResponse]  # type: ignore[assignment]
+    """Changes those bounds for the whole fleet."""
 
 class BatonServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
+    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
+    not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -179,6 +198,38 @@ class BatonServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _baton_pb2.GetFleetStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_baton_pb2.GetFleetStatusResponse, _abc.Awaitable[_baton_pb2.GetFleetStatusResponse]]:
-        """The executors and the lanes that they hold."""
+        """The executors, what their rehearsals found, and the lanes that they hold."""
+
+    @_abc_1.abstractmethod
+    def AcceptRelease(
+        self,
+        request: _baton_pb2.AcceptReleaseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_baton_pb2.AcceptReleaseResponse, _abc.Awaitable[_baton_pb2.AcceptReleaseResponse]]:
+        """Lets a held-back release run, though it computes differently. A rollback is then let through too."""
+
+    @_abc_1.abstractmethod
+    def Finalize(
+        self,
+        request: _baton_pb2.FinalizeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_baton_pb2.FinalizeResponse, _abc.Awaitable[_baton_pb2.FinalizeResponse]]:
+        """Moves the fleet to this gateway's format and node kinds. Older releases can no longer join it."""
+
+    @_abc_1.abstractmethod
+    def GetRetention(
+        self,
+        request: _baton_pb2.GetRetentionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_baton_pb2.GetRetentionResponse, _abc.Awaitable[_baton_pb2.GetRetentionResponse]]:
+        """How much of the feed and of the outputs the fleet keeps."""
+
+    @_abc_1.abstractmethod
+    def SetRetention(
+        self,
+        request: _baton_pb2.SetRetentionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_baton_pb2.SetRetentionResponse, _abc.Awaitable[_baton_pb2.SetRetentionResponse]]:
+        """Changes those bounds for the whole fleet."""
 
 def add_BatonServiceServicer_to_server(servicer: BatonServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
