@@ -60,13 +60,19 @@ def show_standing(standing: Plain) -> None:
         namesakes = sum(name == other for other, _ in held) > 1
         _say(["", *_held_back(executor, build if namesakes else name), ""])
     _say(_troubles(executors))
-    _say([_format(standing)])
+    if standing["finalize_open"]:
+        obstacles = "; ".join(standing["finalize_obstacles"])
+        advice = (
+            f"but {obstacles}" if obstacles else "so run `baton rollout finalize` once you will not roll back"
+        )
+        _say([f"A finalize is open, {advice}."])
     if standing["settled"]:
-        _say(
-            [f"Settled: {counted(standing['programs'], 'program')} in {counted(standing['lanes'], 'lane')}."]
+        verdict = (
+            f"Settled: {counted(standing['programs'], 'program')} in {counted(standing['lanes'], 'lane')}"
         )
     else:
-        _say([f"Not settled: {'; '.join(standing['unsettled_because'])}."])
+        verdict = f"Not settled: {'; '.join(standing['unsettled_because'])}"
+    _say([f"{verdict}. The fleet writes format {standing['format']}."])
 
 
 def show_accepted(accepted: Plain) -> None:
@@ -128,12 +134,3 @@ def _troubles(executors: list[Plain]) -> Iterator[str]:
             yield f"Executor {each['id']} does not fit: {each['misfit']}. Replace it with a newer release."
         for lane, why in each["troubles"].items():
             yield f"Executor {each['id']} cannot load lane {lane}: {why}"
-
-
-def _format(standing: Plain) -> str:
-    written = f"Format {standing['format']}"
-    if not standing["finalize_open"]:
-        return f"{written}; nothing to finalize."
-    if obstacles := standing["finalize_obstacles"]:
-        return f"{written}; a finalize is open, but {'; '.join(obstacles)}."
-    return f"{written}; a finalize is open. Run `baton rollout finalize` once you will not roll back."

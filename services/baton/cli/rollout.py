@@ -12,7 +12,7 @@ from click.core import ParameterSource
 from baton.cli.client_options import client_options, json_option
 from baton.cli.errors import BadInput, Failure
 from baton.cli.fleet_standing import show_accepted, show_standing, standing_of
-from baton.cli.local.control import request_rollout
+from baton.cli.local.control import request_current_gateway, request_rollout
 from baton.cli.local.discovery import find_local_fleet
 from baton.cli.printing import print_json
 from baton.graph.faults import listed, printable
@@ -101,6 +101,8 @@ def accept(release: str, client: Client, as_json: bool) -> None:
 @client_options
 def finalize(client: Client, as_json: bool) -> None:
     """Start using the running release's stored format and node kinds. Older releases can no longer join."""
+    if local := find_local_fleet(client.server):  # a rollout replaces its executors alone
+        request_current_gateway(Path(local.directory))
     done = client.finalize()
     if as_json:
         print_json(plain(done))

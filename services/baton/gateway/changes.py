@@ -10,12 +10,14 @@ from functools import partial
 from typing import Any, Final, TypeVar
 
 from baton.compiler import Compiled, compile_program
-from baton.compiler.files import compile_files
+from baton.compiler.files import Report, compile_files
 from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
 from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.faults import ProgramError, printable
-from baton.protocol import catalogue
+from baton.graph.files import read_documents
+from baton.protocol import catalogue, formats
+from baton.protocol.accord import Accord
 from baton.protocol.catalogue import Listing
 from baton.protocol.directory import Directory, weight_of
 from baton.store import Store
@@ -41,7 +43,7 @@ class Changes:
     async def submit(self, files: Sequence[pb.File]) -> pb.SubmitResponse:
         if not files:
             raise invalid("there is no file to submit")
-        report = await off_loop(lambda: compile_files((printable(each.name), each.content) for each in files))
+        report = await off_loop(partial(_checked, files, await self._store.accord.read()))
         if report.faults:
             raise faulty(report.faults)
         changes = await self._to_the_end(self._store_programs(report.programs))
@@ -145,6 +147,18 @@ class Changes:
                 return result
             await give_way(attempt)
         raise AssertionError
+
+
+def _checked(files: Sequence[pb.File], accord: Accord) -> Report:
+    """With a fault, too, wherever a program uses what the fleet has not agreed on."""
+    named = [(printable(each.name), each.content) for each in files]
+    report = compile_files(named)
+    unknown = [formats.unknown_words(compiled, accord) for compiled in report.programs]
+    if any(unknown) and not report.faults:
+        documents = (document for name, content in named for document in read_documents(content, name))
+        for document, faults in zip(documents, unknown, strict=True):
+            report.faults += dict.fromkeys(map(document.describe, faults))
+    return report
 
 
 def _described(changed: Changed) -> pb.Change:

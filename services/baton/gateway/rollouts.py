@@ -38,7 +38,7 @@ class Rollouts:
         members = await self._members(accord)
         owner = owners(members)
         unowned = sorted(lanes.keys() - owner.keys())
-        is_open = _finalized(accord) != accord or any(_unlike(each) for each in members if each.takes_lanes)
+        is_open = _is_open(accord, members)
         status = pb.GetFleetStatusResponse(
             lanes=len(lanes),
             programs=programs.total(),
@@ -76,7 +76,7 @@ class Rollouts:
     async def finalize(self) -> pb.FinalizeResponse:
         before = await self._store.accord.read()
         members = await self._members(before)
-        if _finalized(before) == before and not any(_unlike(each) for each in members if each.takes_lanes):
+        if not _is_open(before, members):
             return pb.FinalizeResponse(previous_format=before.writes, format=before.writes)
         if obstacles := _obstacles(members):
             raise not_now(f"the fleet cannot be finalized: {'; '.join(obstacles)}")
@@ -110,9 +110,12 @@ def _held_back(members: list[Member], named: str) -> Release:
 def _finalized(accord: Accord) -> Accord:
     """Unchanged if another gateway has taken it further than this one could."""
     own = formats.own_accord()
-    if formats.misfit(accord) or (own.writes, {*own.vocabulary}) == (accord.writes, {*accord.vocabulary}):
-        return accord
-    return replace(accord, writes=own.writes, vocabulary=own.vocabulary)
+    return accord if formats.misfit(accord) else replace(accord, writes=own.writes, vocabulary=own.vocabulary)
+
+
+def _is_open(accord: Accord, members: list[Member]) -> bool:
+    """Whether this gateway, or an executor that serves, has more than the fleet uses."""
+    return _finalized(accord) != accord or any(_unlike(each) for each in members if each.takes_lanes)
 
 
 def _unlike(member: Member) -> str | None:
