@@ -60,6 +60,13 @@ class Use:
     wired: Collection[str]
 
 
+class Migration(NamedTuple):
+    """Converts plain data from the format before to a new one, and back. Each may change what it is given."""
+
+    up: Callable[[Value], Value]
+    down: Callable[[Value], Value]
+
+
 class SettingError(ValueError):
     def __init__(self, key: str | None, cause: str) -> None:
         super().__init__(cause)
@@ -74,6 +81,8 @@ class Kind:
     settings: ClassVar[tuple[Setting, ...]] = ()
     outputs: ClassVar[Mapping[str, str]] = {}  # port -> doc
     stateful: ClassVar[bool] = False
+    # By the format that changed a saved node: its `ports`, and as `memory` what `save` gives.
+    migrations: ClassVar[Mapping[int, Migration]] = {}
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         """Check keys against each other, raising SettingError, and finish reading the settings."""

@@ -1,11 +1,11 @@
 """Everything that the fleet stores or says is a msgpack map with a format version."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgpack
 import msgspec
 
-from baton.protocol import formats
+from baton.protocol.migrations import FIRST, converter, newest
 
 _S = TypeVar("_S", bound=msgspec.Struct)
 
@@ -22,10 +22,12 @@ class _Stamped(msgspec.Struct):
     format: int
 
 
-def encode(message: msgspec.Struct, format: int = formats.FIRST) -> bytes:
-    fields = {"format": format} | msgspec.structs.asdict(message)
-    packed: bytes = msgpack.packb(fields, default=msgspec.structs.asdict)
-    return packed
+def encode(message: msgspec.Struct, format: int = FIRST) -> bytes:
+    """Pass the fleet's format, except for what every release must read."""
+    fields = msgspec.structs.asdict(message)
+    if down := converter(type(message), format, "down"):
+        fields = down(_unpack(_pack(fields)))  # a copy, as the message may share a running program's state
+    return _pack({"format": format} | fields)
 
 
 def format_of(data: bytes) -> int:
@@ -33,10 +35,23 @@ def format_of(data: bytes) -> int:
 
 
 def decode(data: bytes, of: type[_S]) -> _S:
+    """In this release's format, whichever earlier one it was written in."""
     try:
-        fields = msgpack.unpackb(data, strict_map_key=False)
-        if (format := fields["format"]) > (newest := formats.newest()):
-            raise FormatError(f"a {of.__name__} has format {format}; this release reads up to {newest}")
-        return msgspec.convert(fields, of)
-    except (ValueError, TypeError, KeyError, msgspec.ValidationError) as error:
+        fields = _unpack(data)
+        if (format := fields.pop("format")) > newest():
+            raise FormatError(f"a {of.__name__} has format {format}; this release reads up to {newest()}")
+        if format not in range(FIRST, newest() + 1):
+            raise ValueError(f"there is no format {format}")
+        up = converter(of, format, "up")
+        return msgspec.convert(up(fields) if up else fields, of)
+    except (ValueError, TypeError, LookupError, AttributeError, msgspec.ValidationError) as error:
         raise MalformedError(f"a {of.__name__} cannot be read: {error}") from None
+
+
+def _pack(fields: Any) -> bytes:
+    packed: bytes = msgpack.packb(fields, default=msgspec.structs.asdict)
+    return packed
+
+
+def _unpack(data: bytes) -> Any:
+    return msgpack.unpackb(data, strict_map_key=False)

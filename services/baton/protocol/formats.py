@@ -2,18 +2,14 @@
 
 import hashlib
 from functools import cache
-from typing import Final
 
 from baton.compiler import Compiled
 from baton.graph.faults import Fault, listed
 from baton.protocol.accord import Accord
+from baton.protocol.migrations import FIRST, newest
 from baton.protocol.vocabulary import own_words, uses_of
 
-FIRST: Final = 1
-
-
-def newest() -> int:
-    return FIRST
+__all__ = ["FIRST", "misfit", "newest", "own_accord", "unknown_words", "vocabulary_digest"]
 
 
 def own_accord() -> Accord:
