@@ -8,7 +8,7 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 STUBS := baton/v1
 
-.PHONY: help demo test lint proto check-proto bench-release bench-failover chaos lock build/stubs
+.PHONY: help demo test lint proto check-proto bench-release bench-failover chaos soak lock build/stubs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ bench-failover: $(RUNTIME) ## Measure failover after kill -9 under the reference
 
 chaos: $(RUNTIME) ## Play 500 faults on a cluster and check every output; partitions need root
 	$(BIN)/python -m loadtest.chaos
+
+soak: $(RUNTIME) ## Watch memory and storage through 20 minutes of the reference load
+	$(BIN)/python -m loadtest.soak
 
 build/stubs: $(DEV)
 	@rm -rf $@ && mkdir -p $@

@@ -5,7 +5,8 @@ import gc
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from baton.store.reader import Reader
 from loadtest.baseline import bare_writes, probe_disk
 from loadtest.expectation import expected_outputs, ticks_by_program
 from loadtest.figures import milliseconds, report
-from loadtest.reference import HERTZ, Load
+from loadtest.reference import HERTZ, Load, as_file
 from loadtest.traffic import Tick, Traffic
 
 _WARM_UP_SECONDS = 50 / HERTZ + 1  # until the slow windows are full
@@ -47,7 +48,7 @@ class Bench:
         await self.connection.open(self.fleet.nats_url, "benchmark")
         self._bare = await bare_writes(self.connection)
         with Client(self.fleet.gateway, self.fleet.token) as client:
-            await asyncio.to_thread(client.submit, [self.load.file()])
+            await asyncio.to_thread(client.submit, [as_file(self.load.definitions())])
         self._position = await self.connection.last_position(subjects.OUT_STREAM)
         self._reading = asyncio.create_task(self._read())
         self._publishing = asyncio.create_task(self._traffic.publish())
@@ -70,7 +71,7 @@ class Bench:
         self._traffic.stopping = True
         self._probing.cancel()
         await self._publishing
-        await until_all_is_read(self.fleet, self.connection, lambda: self._position)
+        await until_all_is_read(self.fleet, self.connection, subjects.OUT_STREAM, lambda: self._position)
         self._reading.cancel()
         async with Reader(self.connection, subjects.FEED_STREAM, 0) as feed:
             stamps = {entry.seq: entry.stamp for entry in await feed.read_to_end()}
@@ -95,14 +96,26 @@ class Bench:
         return delays
 
 
-async def until_all_is_read(fleet: LocalFleet, connection: Connection, position: Callable[[], int]) -> None:
-    """`position` tells how far a reader of `BATON_OUT` has come."""
+async def until_all_is_read(
+    fleet: LocalFleet, connection: Connection, stream: str, position: Callable[[], int]
+) -> None:
+    """`position` tells how far a reader of the stream has come."""
     with Client(fleet.gateway, fleet.token) as client:
         await asyncio.to_thread(client.list)  # answered once the lanes have read the feed and stored all
-    end = await connection.last_position(subjects.OUT_STREAM)
+    end = await connection.last_position(stream)
     async with asyncio.timeout(_LAST_OUTPUTS_SECONDS):
         while position() < end:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
+
+
+@contextmanager
+def throwaway_fleet(sync_always: bool) -> Iterator[LocalFleet]:
+    interrupt_once()
+    with (
+        tempfile.TemporaryDirectory(prefix="baton-load-") as directory,
+        LocalFleet(Path(directory), sync_always=sync_always) as fleet,
+    ):
+        yield fleet
 
 
 def run_bench(
@@ -113,11 +126,7 @@ def run_bench(
 ) -> None:
     """Exits 1 if an output is lost, doubled or wrong."""
     gc.disable()  # a collection of the logs would show as the fleet's latency
-    interrupt_once()
-    with (
-        tempfile.TemporaryDirectory(prefix="baton-bench-") as directory,
-        LocalFleet(Path(directory), sync_always=sync_always) as fleet,
-    ):
+    with throwaway_fleet(sync_always) as fleet:
         figures = uvloop.run(measure(fleet))
     report(figures, as_json, show)
     sys.exit(any(figures["outputs"][fault] for fault in ("lost", "doubled", "wrong")))

@@ -35,6 +35,10 @@ def show_outputs(outputs: Mapping[str, Any]) -> None:
         click.echo(f"  {example}")
 
 
+def show_problems(problems: Sequence[str]) -> None:
+    click.echo("".join(f"\nFAILED: {problem}" for problem in problems) or "\nPASSED")
+
+
 def report(figures: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
     if as_json:
         click.echo(json.dumps(figures, indent=2))

@@ -9,6 +9,10 @@ from typing import Any
 HERTZ = 10
 
 
+def as_file(definitions: list[dict[str, Any]]) -> tuple[str, bytes]:
+    return "load.yaml", "\n---\n".join(map(json.dumps, definitions)).encode()
+
+
 @dataclass(frozen=True)
 class Load:
     programs: int = 1000
@@ -19,10 +23,7 @@ class Load:
         return f"prices.s{feed}"
 
     def definitions(self) -> list[dict[str, Any]]:
-        return [self._breakout(number) for number in range(self.programs)]
-
-    def file(self) -> tuple[str, bytes]:
-        return "reference.yaml", "\n---\n".join(map(json.dumps, self.definitions())).encode()
+        return [self.breakout(number) for number in range(self.programs)]
 
     def schedule(self) -> Iterator[tuple[float, int, float]]:
         """Without end: seconds from the start, a feed, and its next price on a random walk."""
@@ -36,7 +37,7 @@ class Load:
                 yield beat / HERTZ + phase, feed, prices[feed]
             beat += 1
 
-    def _breakout(self, number: int) -> dict[str, Any]:
+    def breakout(self, number: int) -> dict[str, Any]:
         threshold = 0.5 + number / self.programs
         rule = f"fast.mean > slow.mean and (price - fast.mean) / fast.stdev > {threshold}"
         nodes = {

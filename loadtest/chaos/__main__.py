@@ -37,7 +37,7 @@ from loadtest.chaos.publishers import Publishers
 from loadtest.chaos.schedule import Schedule
 from loadtest.chaos.stage import Stage
 from loadtest.chaos.users import Users
-from loadtest.figures import json_option, report, show_outputs, show_times
+from loadtest.figures import json_option, report, show_outputs, show_problems, show_times
 from loadtest.options import POSITIVE
 
 _THREADS = 32  # most only wait for a process or a gateway
@@ -151,7 +151,7 @@ def _show(figures: dict[str, Any]) -> None:
             click.echo(f"{what.title()}: {counts}")
         show_outputs(figures["outputs"])
         show_times(figures["milliseconds"])
-    click.echo("".join(f"\nFAILED: {problem}" for problem in figures["problems"]) or "\nPASSED")
+    show_problems(figures["problems"])
 
 
 @click.command(help=__doc__)

@@ -1,7 +1,6 @@
 """Users who submit, pause and resume programs through whichever gateway answers."""
 
 import asyncio
-import json
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from baton.sdk.client import Client
 from baton.sdk.errors import UnavailableError
 from baton.v1 import baton_pb2 as pb
 from loadtest.chaos.programs import FEEDS, Definition, program
+from loadtest.reference import as_file
 
 _T = TypeVar("_T")
 _PATIENCE_SECONDS = 120
@@ -64,8 +64,7 @@ class Users:
         return stopped.cancel()
 
     async def _submit(self, definitions: list[Definition]) -> None:
-        file = "chaos.yaml", "\n---\n".join(map(json.dumps, definitions)).encode()
-        await self._call(lambda client: client.submit([file]))
+        await self._call(lambda client: client.submit([as_file(definitions)]))
         self.programs += definitions
         self.changes += [Change(each["name"], "submit", time.time_ns() // 1000) for each in definitions]
 

@@ -22,3 +22,10 @@ def test_a_small_release_benchmark_is_exact():
 def test_a_small_failover_benchmark_is_exact():
     figures = measured("failover", "--kills=1", "--phase=0")
     assert figures["milliseconds"]["failover"]["count"] == 1
+
+
+def test_a_small_soak_is_exact_and_too_short_to_judge():
+    figures = measured("soak", "--minutes=0.15")
+    assert figures["programs_added"] > 0
+    assert not figures["growth_judged"]
+    assert figures["by_minute"][0]["messages"]["feed"] > 0

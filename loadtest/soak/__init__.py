@@ -1,0 +1,1 @@
+"""A long run of the reference load, watching memory and storage."""

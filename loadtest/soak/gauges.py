@@ -1,0 +1,82 @@
+"""What a soak samples, and how much of it may grow."""
+
+import os
+import re
+import statistics
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from baton.cli.errors import Failure
+from baton.cli.local.fleet import LocalFleet
+from baton.protocol import subjects
+from baton.store.connection import Connection
+from baton.store.streams import extent
+
+MIB = 2**20
+STREAMS = {
+    "feed": subjects.FEED_STREAM,
+    "out": subjects.OUT_STREAM,
+    "checkpoints": subjects.CHECKPOINT_STREAM,
+    "catalogue": subjects.CATALOGUE_STREAM,
+}
+# Over the second half of a run: a share of the mean, or else these bytes, whichever is more.
+_BATON_MEMORY = 0.05, 2 * MIB
+_NATS_MEMORY = 0.20, 16 * MIB  # its collector and its cache of blocks make it swing
+_STORAGE = 0.10, 1 * MIB
+
+
+class Sample(NamedTuple):
+    seconds: float
+    memory: dict[str, int]  # resident bytes of each process
+    storage: dict[str, int]  # bytes of each stream, and of the store on disk
+    messages: dict[str, int]
+
+
+class Growth(NamedTuple):
+    mean: int
+    growth: int
+    allowed: int
+
+
+async def take_sample(fleet: LocalFleet, connection: Connection, seconds: float) -> Sample:
+    processes = (*fleet.executors, fleet.gateway_child, fleet.nats)
+    memory = {each.name: _resident_bytes(each.name, each.process.pid) for each in processes}
+    extents = {name: await extent(connection, stream) for name, stream in STREAMS.items()}
+    storage = {name: each.size for name, each in extents.items()}
+    storage["disk"] = _bytes_on_disk(fleet.nats.directory / "jetstream")
+    return Sample(seconds, memory, storage, {name: each.messages for name, each in extents.items()})
+
+
+def _resident_bytes(name: str, pid: int) -> int:
+    if found := re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
+        return int(found[1]) * 1024
+    raise Failure(f"{name} has ended.")
+
+
+def _bytes_on_disk(folder: Path) -> int:
+    total = 0
+    for parent, _, files in os.walk(folder):
+        for file in files:
+            with suppress(FileNotFoundError):
+                total += Path(parent, file).stat().st_blocks * 512
+    return total
+
+
+def growth(samples: Sequence[Sample]) -> dict[str, Growth]:
+    """Along the line that best fits the second half, since trimming makes single samples jump."""
+    half = samples[len(samples) // 2 :]
+    times = [sample.seconds for sample in half]
+
+    def fitted(values: list[int], share: float, least: int) -> Growth:
+        mean, slope = statistics.fmean(values), statistics.linear_regression(times, values).slope
+        return Growth(round(mean), round(slope * (times[-1] - times[0])), round(max(mean * share, least)))
+
+    found = {}
+    for name in half[0].memory:
+        allowance = _NATS_MEMORY if name == "nats-server" else _BATON_MEMORY
+        found[f"memory of {name}"] = fitted([sample.memory[name] for sample in half], *allowance)
+    for name in half[0].storage:
+        found[f"storage of {name}"] = fitted([sample.storage[name] for sample in half], *_STORAGE)
+    return found
