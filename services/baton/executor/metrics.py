@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import accumulate
-from typing import Final
+from typing import Final, NamedTuple
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -49,6 +49,27 @@ class Histogram:
         return HistogramMetricFamily(self._name, self._doc, buckets=list(buckets), sum_value=self._sum)
 
 
+class Survey(NamedTuple):
+    """Of the lanes that an executor owns."""
+
+    feed_lag_seconds: float = 0
+    feed_lag_messages: int = 0
+    halted_programs: int = 0
+    lost_messages: int = 0
+    programs_near_loss: int = 0
+    programs_past_loss: int = 0
+
+
+_SURVEYED: Final = {
+    "feed_lag_seconds": "The age of the oldest message that one of its lanes has yet to read.",
+    "feed_lag_messages": "How many messages its slowest lane has yet to read.",
+    "halted_programs": "Programs that were halted, or paused by an error.",
+    "lost_messages": "Messages that its programs found gone from the feed, summed over the programs.",
+    "programs_near_loss": "Programs whose unread messages are near a bound of the feed.",
+    "programs_past_loss": "Programs that have yet to read messages which are gone from the feed.",
+}
+
+
 class Metrics(Collector):
     def __init__(self, standing: Callable[[], Member | None]) -> None:
         self._standing = standing
@@ -65,6 +86,8 @@ class Metrics(Collector):
         )
         self.outputs = 0
         self.failed_commits = 0
+        self.survey = Survey()
+        self.lanes_holding_feed = 0
 
     def collect(self) -> Iterator[Metric]:
         for histogram in (self.latency, self.duration, self.handover_pause):
@@ -76,3 +99,18 @@ class Metrics(Collector):
         standing = self._standing()
         yield GaugeMetricFamily("baton_lanes", "Lanes that it owns.", len(standing.lanes) if standing else 0)
         yield GaugeMetricFamily("baton_programs", "Programs in them.", standing.programs if standing else 0)
+        yield GaugeMetricFamily(
+            "baton_unloadable_lanes", "Lanes that it cannot load.", len(standing.troubles) if standing else 0
+        )
+        yield GaugeMetricFamily(
+            "baton_rehearsal_passed",
+            "1 once its rehearsal has passed; 0 while it runs, or if it found a difference.",
+            bool(standing and standing.rehearsal.passed),
+        )
+        yield GaugeMetricFamily(
+            "baton_lanes_holding_feed",
+            "Lanes for which it keeps the feed past its bound; 0 unless it is the one that trims.",
+            self.lanes_holding_feed,
+        )
+        for name, value in self.survey._asdict().items():
+            yield GaugeMetricFamily(f"baton_{name}", _SURVEYED[name], value)

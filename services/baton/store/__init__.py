@@ -14,6 +14,7 @@ from baton.store.feed import Feed
 from baton.store.fleet import Fleet
 from baton.store.journal import Journal
 from baton.store.outputs import Outputs
+from baton.store.sparing import SparingConnection
 from baton.store.streams import ensure_streams
 
 PATIENCE_SECONDS: Final = 5.0
@@ -41,7 +42,7 @@ class Store:
         began = time.monotonic()
         deadline = began + patience
         while True:
-            connection = Connection()
+            connection = SparingConnection()
             try:
                 await connection.open(url, name)
                 deadline = max(deadline, began + _ELECTION_SECONDS)

@@ -1,7 +1,7 @@
 """`BATON_FEED`: ticks, commands and clock marks, in one order."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Final
 
 from nats.aio.msg import Msg
@@ -11,17 +11,25 @@ from baton.protocol.accord import Retention
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import ClockMark, Entry, Seed
 from baton.protocol.retention import Extent, Risk, feed_risk
-from baton.store import streams
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
+from baton.store.kept import KeptTicks
 from baton.store.reader import Reader
+from baton.store.span import Span
 
 _PUBLISH_SECONDS: Final = 30.0  # for all of one call; the server may write each message through to its disk
+
+
+class _LastOfEach(Reader):
+    def _config(self, name: str) -> dict[str, object]:
+        return super()._config(name) | {"deliver_policy": "last_per_subject", "opt_start_seq": 0}
 
 
 class Feed:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self.span = Span(connection, subjects.FEED_STREAM)
+        self.kept = KeptTicks(connection)
 
     def reader(self, after: int, subject: str | None = None) -> Reader:
         return Reader(self._connection, subjects.FEED_STREAM, after, subject)
@@ -33,15 +41,13 @@ class Feed:
         return await self._connection.last_position(subjects.FEED_STREAM)
 
     async def extent(self) -> Extent:
-        return await streams.extent(self._connection, subjects.FEED_STREAM)
+        return await self.span.extent()
 
     async def risks(self, positions: Iterable[int], retention: Retention) -> dict[int, Risk]:
         """For readers that have come so far. It costs one look-up, and one more for each that is near."""
         feed, risks = await self.extent(), dict.fromkeys(sorted(positions), Risk.SAFE)
         for after in risks:
-            entry = None
-            if feed.first <= after + 1 <= feed.last:
-                entry = await self._connection.get(subjects.FEED_STREAM, seq=after + 1, next_by_subj=">")
+            entry = await self.span.next(after) if feed.first <= after + 1 <= feed.last else None
             risks[after] = feed_risk(after, entry.stamp if entry else None, feed, retention)
             if risks[after] is Risk.SAFE:
                 break
@@ -71,7 +77,21 @@ class Feed:
         for subject, last_seen in command.last_seen.items():
             if entry := await self._last_before(subject, before, earliest=max(last_seen, 1)):
                 found[subject] = Seed(entry.seq, entry.data)
+            # Asked second: a tick is copied there before it is trimmed, which may have been just now.
+            kept = await self.kept.get(subject)
+            if kept and (entry.seq if entry else 0) < kept.seq < before:
+                found[subject] = kept
         return found
+
+    async def commands(self, after: int, lane: int | None = None) -> AsyncIterator[tuple[Entry, Command]]:
+        subject = f"{subjects.COMMANDS}*" if lane is None else subjects.command(lane)
+        async for entry in self.span.each(after, subject):
+            if command := entry.command():
+                yield entry, command
+
+    def last_ticks(self, after: int) -> Reader:
+        """The last tick of each subject, and then all that come."""
+        return _LastOfEach(self._connection, subjects.FEED_STREAM, after, subjects.feed("*", ">"))
 
     async def _last_before(self, subject: str, before: int, earliest: int) -> Entry | None:
         found = await self._connection.get(subjects.FEED_STREAM, last_by_subj=subject)

@@ -1,22 +1,36 @@
 """Looks up stored outputs in `BATON_OUT`, without reading through them. A subject may hold wildcards."""
 
 from collections.abc import Callable
+from typing import Final
 
 from baton.protocol import subjects
 from baton.protocol.entries import Entry
+from baton.protocol.retention import Extent
 from baton.store.connection import Connection
+from baton.store.span import Span
+
+_JOURNALS: Final = "baton.journal.*"
 
 
 class Outputs:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self.span = Span(connection, subjects.OUT_STREAM, subjects.output("*", "*", ">"))
+
+    async def extent(self) -> Extent:
+        """Of the outputs alone. The server does not size subjects, so the journals' share goes by count."""
+        whole, first = await self.span.extent(), await self.span.next(0)
+        info = await self._connection.call(f"STREAM.INFO.{subjects.OUT_STREAM}", subjects_filter=_JOURNALS)
+        outputs = max(0, whole.messages - sum(info["state"].get("subjects", {}).values()))
+        size = whole.size * outputs // max(whole.messages, 1)
+        return whole._replace(first=first.seq if first else whole.last + 1, messages=outputs, size=size)
 
     async def subjects(self, subject: str) -> list[str]:
         """Those that hold an output."""
         return await self._connection.subjects(subjects.OUT_STREAM, subject)
 
     async def next(self, subject: str, after: int) -> Entry | None:
-        return await self._connection.get(subjects.OUT_STREAM, seq=after + 1, next_by_subj=subject)
+        return await self.span.next(after, subject)
 
     async def last_position(self, subject: str) -> int:
         """0 if it has none."""

@@ -2,9 +2,7 @@
 
 from typing import Any, Final
 
-from baton.graph.times import parse_time
 from baton.protocol import subjects
-from baton.protocol.retention import Extent
 from baton.store.connection import Connection
 from baton.store.errors import StoreError, UnusableError
 
@@ -43,13 +41,3 @@ async def ensure_streams(connection: Connection, replicas: int | None) -> None:
             raise UnusableError(
                 f"the stream {name} was not made by Baton; remove it, or use another NATS account"
             )
-
-
-async def extent(connection: Connection, stream: str) -> Extent:
-    info = await connection.call(f"STREAM.INFO.{stream}")
-    state, config = info["state"], info["config"]
-    first = state["first_seq"] if state["messages"] else state["last_seq"] + 1
-    limits = config["max_age"] // 1000, max(config["max_bytes"], 0)
-    return Extent(
-        first, state["last_seq"], state["messages"], state["bytes"], parse_time(info["ts"]), *limits
-    )

@@ -1,0 +1,20 @@
+"""What the lanes need of the feed, by their journals."""
+
+from baton.protocol import series
+from baton.protocol.retention import Need
+from baton.store import Store
+
+
+async def need_of(store: Store, lane: int, opened_at: int) -> Need:
+    ends = await store.journal.ends(lane)
+    if ends is None or ends.naming is None:
+        return Need(opened_at, opened_at)
+    refs = ends.naming.record.series
+    kept, latest = series.feed_needed_after(refs), refs[-1].needs
+    places = [each.paused_at for each in refs[-series.ALWAYS_KEPT :] if each.paused_at is not None]
+    if not places:
+        return Need(kept, latest)
+    async for _, command in store.feed.commands(kept, lane):
+        if command.action in ("resume", "resume_silently"):  # it may be catching up, unknown to a checkpoint
+            return Need(min(kept, *places), latest)
+    return Need(kept, latest, min(places))
