@@ -11,10 +11,10 @@ from typing import Final
 
 from baton.compiler.shapes import is_generated
 from baton.graph.times import SECOND
-from baton.protocol import subjects
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
 from baton.protocol.lane import Lane, TooSlowError
+from baton.runtime.instance import Instance
 
 _SAMPLE_SECONDS: Final = 0.02
 _LONGEST_CYCLE_SECONDS: Final = 1.0
@@ -24,6 +24,7 @@ _SET_APART_AFTER_SECONDS: Final = 0.1
 _HALT_AFTER_SECONDS: Final = 3.0
 _TALLY_SECONDS: Final = 60.0
 _STEP: Final = Lane._feed.__code__
+_TIMER: Final = Instance._fire.__code__
 
 
 @dataclass
@@ -33,7 +34,7 @@ class _Tally:
     cycle: int
     in_cycle: float = 0.0
     spent: float = 0.0
-    on_ticks: bool = False
+    on_timers: float = 0.0
 
 
 class Watchdog:
@@ -56,15 +57,16 @@ class Watchdog:
         seconds, self._sampled_at = min(now - self._sampled_at, 5 * _SAMPLE_SECONDS), now
         if now - self._cleared_at > _TALLY_SECONDS:
             self._tallies, self._cleared_at = {}, now
-        in_cycle = False
+        in_cycle = on_timer = False
         while frame and frame.f_code is not _STEP:
             in_cycle = in_cycle or is_generated(frame.f_code)
+            on_timer = on_timer or frame.f_code is _TIMER
             frame = frame.f_back
         if frame and in_cycle:
             step = frame.f_locals
-            self._charge(step["self"], step["hosted"], step["entry"], seconds)
+            self._charge(step["self"], step["hosted"], step["entry"], seconds, on_timer)
 
-    def _charge(self, lane: Lane, hosted: Hosted, entry: Entry, seconds: float) -> None:
+    def _charge(self, lane: Lane, hosted: Hosted, entry: Entry, seconds: float, on_timer: bool) -> None:
         instance, uid = hosted.instance, hosted.standing.uid
         cycle, now = (
             instance.cycle,
@@ -76,7 +78,7 @@ class Watchdog:
             tally = self._tallies[uid] = _Tally(cycle, now, cycle)
         tally.in_cycle = seconds + (tally.in_cycle if cycle == tally.cycle else 0)
         tally.cycle, tally.spent = cycle, tally.spent + seconds
-        tally.on_ticks |= entry.subject != subjects.CLOCK
+        tally.on_timers += seconds * on_timer
         if tally.in_cycle > _LONGEST_CYCLE_SECONDS:
             del self._tallies[uid]
             raise TooSlowError(
@@ -87,6 +89,7 @@ class Watchdog:
         if tally.spent > _HALT_AFTER_SECONDS:
             del self._tallies[uid]
             # Apart, it gets half of the time. Ticks may be a burst that ends; timers never are.
-            falls_behind = 2 * tally.spent > (now - tally.first_time) / SECOND
-            if falls_behind and (each > _SLOW_CYCLE_SECONDS or not tally.on_ticks):
+            allowed = (now - tally.first_time) / SECOND / 2
+            endless = tally.on_timers if instance.compiled.program.clock == "wall" else 0
+            if (tally.spent if each > _SLOW_CYCLE_SECONDS else endless) > allowed:
                 lane.halt(hosted, f"it is too slow to keep up: its cycles take {each * 1000:.1f} ms each")
