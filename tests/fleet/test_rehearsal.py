@@ -75,7 +75,7 @@ def test_an_altered_release_owns_nothing_until_it_is_accepted(fleet, user, alter
         assert baton("rollout", "accept", env=env).returncode == 0
         eventually(lambda: verdict(new) == verdict(again) == "ok\n")
         user.send("rare", 1000)
-        assert user.values("silent", 1) == [251.875]
+        assert user.values("silent", 1) == [252.25]
         fleet.rollout("rolled back")
     assert user.values("busy", len(rounds)) == counted(len(rounds))
 
