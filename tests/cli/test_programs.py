@@ -46,8 +46,8 @@ def test_a_program_from_submit_to_rm(executor, cli, client, tmp_path):
     assert cli("pause", "spread").stdout == "spread: paused\n"
     assert cli("pause", "spread").stdout == "spread: already paused\n"
     assert cli("ls").stdout.splitlines() == [
-        "NAME    STATE   REVISION  CYCLE  OUTPUTS  TROUBLE",
-        "spread  paused         1      1        1  1 bad message",
+        "NAME    STATE   REVISION  CYCLE  OUTPUTS  LAG  TROUBLE",
+        "spread  paused         1      1        1  -    1 bad message",
     ]
     assert json.loads(cli("resume", "spread", "--silently", "--json").stdout)["outcome"] == "resumed"
     assert cli("rm", "spread").stdout == "spread: removed\n"

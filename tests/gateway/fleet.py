@@ -36,10 +36,10 @@ def values(outputs):
 
 
 class Gateway:
-    def __init__(self, fleet, port, flags, credentials):
+    def __init__(self, fleet, port, flags, credentials, **how):
         self.port = port
         self.address = f"127.0.0.1:{port}"
-        self.process, self.log = fleet.spawn("gateway", "--listen", self.address, *flags)
+        self.process, self.log = fleet.spawn("gateway", "--listen", self.address, *flags, **how)
         options = [("grpc.enable_http_proxy", 0), ("grpc.initial_reconnect_backoff_ms", 100)]
         options += [("grpc.max_reconnect_backoff_ms", 100), ("grpc.use_local_subchannel_pool", 1)]
         if credentials:
@@ -62,13 +62,15 @@ class Fleet:
         self.logs = []
         self._directory, self._cleanup = directory, cleanup
 
-    def spawn(self, command, *flags):
+    def spawn(self, command, *flags, code=None, nats_url=None):
+        """`code` is the folder of an altered release."""
+        variant = {"PYTHONPATH": str(code)} if code else {}
         log = self._directory / f"{command}-{len(self.logs)}.log"
         self.logs.append(log)
         with log.open("wb") as file:
             process = subprocess.Popen(
-                [*BATON, command, "--nats", self.nats_url, *map(str, flags)],
-                env=baton_environment(BATON_ADMIN_TOKEN=TOKEN),
+                [*BATON, command, "--nats", nats_url or self.nats_url, *map(str, flags)],
+                env=baton_environment(BATON_ADMIN_TOKEN=TOKEN, **variant),
                 stdout=file,
                 stderr=file,
             )
@@ -76,11 +78,11 @@ class Fleet:
         self._cleanup.callback(process.kill)
         return process, log
 
-    def executor(self, *flags):
-        return self.spawn("executor", *flags)[0]
+    def executor(self, *flags, **how):
+        return self.spawn("executor", *flags, **how)[0]
 
-    def gateway(self, *flags, port=None, credentials=None):
-        gateway = Gateway(self, port or free_port(), flags, credentials)
+    def gateway(self, *flags, port=None, credentials=None, **how):
+        gateway = Gateway(self, port or free_port(), flags, credentials, **how)
         self._cleanup.enter_context(gateway.channel)
         eventually(lambda: gateway.health() == "SERVING")
         return gateway

@@ -91,9 +91,10 @@ async def test_weights_follow_edits_and_removals(client, store):
     ids=["type", "encoding", "name", "int", "size"],
 )
 async def test_one_fault_stores_nothing(client, store, bad, fault):
+    before = await store.catalogue.last_position()
     with pytest.raises(InvalidInputError, match=fault):
         client.submit([echo("good"), bad])
-    assert (await store.catalogue.last_position(), await store.feed.last_position()) == (0, 0)
+    assert (await store.catalogue.last_position(), await store.feed.last_position()) == (before, 0)
 
 
 def test_more_faults_than_a_status_holds_are_counted(client):
@@ -180,7 +181,7 @@ async def test_a_cancelled_submit_is_carried_through(store):
         pb.File(name=name, content=content) for name, content in map(echo, map("p{}".format, range(300)))
     ]
     call = asyncio.create_task(changes.submit(files))
-    await eventually_async(store.catalogue.last_position)
+    await eventually_async(lambda: changes.under_way)
     call.cancel()
     await eventually_async(lambda: not changes.under_way)
     assert [each.value.sent for each in await store.catalogue.listings()] == [True] * 300

@@ -16,8 +16,18 @@ Program = dict[str, Any]
 
 _VALUE_WIDTH: Final = 100
 _ABSENT_OWNER: Final = {
-    "no_executor": "an executor; its ticks are kept until one starts (`baton up`, or `baton executor`)",
+    "no_executor": "an executor; none is up that can run it (see `baton rollout status`, or `baton up`)",
     "pending": "an executor to take its lane; `baton rollout status` shows the executors",
+}
+_RISKS: Final = {
+    "near": "its oldest unread messages will soon leave the feed",
+    "gone": "its unread messages are leaving the feed",
+}
+_REMEDIES: Final = {"paused": "resume it", "failed": "mend and resume it", "no_executor": "start an executor"}
+_WAYS_OUT: Final = {
+    "node_error": "edit it or set `on_error: skip`, submit it, then `baton resume {name}`",
+    "halted": "its state is kept: edit it, submit it, then `baton resume {name}`; or `baton rm {name}`",
+    "damaged": "`baton resume {name}` under a release that can load it; or `baton rm {name}` and submit it",
 }
 
 
@@ -32,7 +42,7 @@ def ls(client: Client, as_json: bool) -> None:
     if as_json:
         print_json(programs)
     elif programs:
-        heading = ("NAME", "STATE", "REVISION", "CYCLE", "OUTPUTS", "TROUBLE")
+        heading = ("NAME", "STATE", "REVISION", "CYCLE", "OUTPUTS", "LAG", "TROUBLE")
         print_table([heading, *map(_row, programs)])
     else:
         click.echo("There are no programs; add one with `baton submit FILE`.")
@@ -40,13 +50,17 @@ def ls(client: Client, as_json: bool) -> None:
 
 def _row(program: Program) -> tuple[str | int, ...]:
     counts = {"errors": "error", "bad_messages": "bad message", "lost_messages": "lost message"}
+    troubles = [counted(program[key], noun) for key, noun in counts.items() if program[key]]
+    if program["feed_risk"] == "near":
+        troubles.append("unread messages about to be lost")
     return (
         program["name"],
         _state(program),
         program["revision"],
         "-" if program["cycle"] is None else program["cycle"],
         program["emitted"] if program["executor"] else "-",
-        ", ".join(counted(program[key], noun) for key, noun in counts.items() if program[key]),
+        f"{program['unread']:,} ({_age(program['lag_seconds'])})" if program["unread"] else "-",
+        ", ".join(troubles),
     )
 
 
@@ -61,7 +75,7 @@ def status(name: str, client: Client, as_json: bool) -> None:
     if as_json:
         print_json(program)
     else:
-        print_table([*_standing(program), *_troubles(program), *_failure(program)])
+        print_table([*_standing(program), *_lag(program), *_troubles(program), *_failure(program)])
 
 
 def _state(program: Program) -> str:
@@ -81,8 +95,6 @@ def _standing(program: Program) -> Iterator[tuple[str, str]]:
         yield "waiting for", _awaited(program)
     elif state == "paused":
         yield "waiting for", f"`baton resume {program['name']}`"
-    if program["unread"]:
-        yield "behind by", f"{counted(program['unread'], 'message')} of the fleet's feed"
     on_data = program["definition"].get("clock") == "data"
     if program["next_timer"]:
         yield "next timer", program["next_timer"] + (", once a message has a later time" if on_data else "")
@@ -105,6 +117,24 @@ def _awaited(program: Program) -> str:
     return "a tick of " + listed(producers, "and" if program["definition"].get("trigger") == "all" else "or")
 
 
+def _lag(program: Program) -> Iterator[tuple[str, str]]:
+    if program["unread"]:
+        unread, age = counted(program["unread"], "message"), _age(program["lag_seconds"])
+        yield "behind by", f"{unread} of the fleet's feed; the oldest is {age} old"
+    if program["lost_messages"]:
+        yield "lost messages", f"{program['lost_messages']:,} left the fleet's feed before it had read them"
+    if program["unread"] and program["feed_risk"] in _RISKS:
+        remedy = _REMEDIES.get(program["state"], "add executors")
+        yield "warning", f"{_RISKS[program['feed_risk']]}; {remedy}, or keep more with `baton retention`"
+
+
+def _age(seconds: float) -> str:
+    for unit, length in (("d", 24 * 60 * 60), ("h", 60 * 60), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds / length:.1f}{unit}"
+    return f"{seconds:.1f}s"
+
+
 def _troubles(program: Program) -> Iterator[tuple[str, str]]:
     if program["stale"]:
         yield "stale feeds", f"{listed(program['stale'])}: no tick within max_age"
@@ -119,8 +149,6 @@ def _troubles(program: Program) -> Iterator[tuple[str, str]]:
         yield "last error", program["last_error"]
     if program["missed_outputs"]:
         yield "missed outputs", f"{_by_node(program['missed_outputs'])}: `when` was true and `x` absent"
-    if program["lost_messages"]:
-        yield "lost messages", f"{program['lost_messages']:,} left the fleet's feed before it had read them"
 
 
 def _failure(program: Program) -> Iterator[tuple[str, str]]:
@@ -132,7 +160,7 @@ def _failure(program: Program) -> Iterator[tuple[str, str]]:
         if ports:
             yield label, f"{node}: " + ", ".join(f"{port} {_shown(value)}" for port, value in ports.items())
             label = ""
-    yield "to go on", f"edit it or set `on_error: skip`, submit it, then `baton resume {program['name']}`"
+    yield "to go on", _WAYS_OUT.get(program["cause"], _WAYS_OUT["halted"]).format(name=program["name"])
 
 
 def _by_node(counts: dict[str, int]) -> str:

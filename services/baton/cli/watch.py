@@ -12,7 +12,7 @@ import click
 from baton.cli.client_options import client_options, json_option
 from baton.graph.faults import printable
 from baton.sdk.client import Client
-from baton.sdk.errors import RemovedError, UnavailableError
+from baton.sdk.errors import GapError, RemovedError, UnavailableError
 from baton.v1 import baton_pb2 as pb
 
 _AFTER: Final = re.compile(r"(?:([^=]+)=)?([0-9]{1,18})")
@@ -60,7 +60,9 @@ def watch(
         raise click.UsageError("give --from-start or --after, not both")
     if after is None and (from_start or no_follow):
         after = 0
-    outputs = client.watch(name, output=output, after=after, follow=not no_follow, on_break=_note_break)
+    outputs = client.watch(
+        name, output=output, after=after, follow=not no_follow, on_break=_note_break, on_gap=_note_gap
+    )
     if not no_follow:
         click.echo(f"Watching {name}; Ctrl-C stops.", err=True)
     for_people = sys.stdout.isatty() and not as_json
@@ -79,3 +81,7 @@ def _line(output: pb.Output) -> str:
 
 def _note_break(error: UnavailableError) -> None:
     click.echo(f"{error}; trying again, and no output will be missed", err=True)
+
+
+def _note_gap(error: GapError) -> None:
+    click.echo(printable(f"warning: {error}"), err=True)

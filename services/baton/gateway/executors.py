@@ -16,8 +16,12 @@ _RETRY_SECONDS: Final = 0.02
 
 
 def can_run(members: list[Member], lane: int) -> bool:
-    """Whether the lane has an owner, or may be about to."""
-    return any(lane in each.lanes or (each.takes_lanes and lane not in each.troubles) for each in members)
+    """Whether the lane has an owner, or may get one with no help from an operator."""
+    return any(
+        lane in each.lanes
+        or not (each.draining or each.misfit or each.rehearsal.against or lane in each.troubles)
+        for each in members
+    )
 
 
 class Executors:

@@ -7,6 +7,7 @@ import msgspec
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from baton.gateway.executors import Executors, can_run
+from baton.gateway.lag import add_lag
 from baton.gateway.listings import Listings
 from baton.graph.times import LATEST, SECOND
 from baton.protocol.catalogue import Listing
@@ -20,6 +21,7 @@ _STATES: Final = {
     "paused": pb.STATE_PAUSED,
     "failed": pb.STATE_FAILED,
 }
+_CAUSES: Final = {"node_error": pb.CAUSE_NODE_ERROR, "halted": pb.CAUSE_HALTED, "damaged": pb.CAUSE_DAMAGED}
 
 
 def timestamp(micros: int | None) -> Timestamp | None:
@@ -43,10 +45,11 @@ class Statuses:
         return await self._programs(await self._listings.all(), None)
 
     async def _programs(self, listings: list[Listing], in_full: str | None) -> list[pb.Program]:
-        through, team = await self._store.feed.last_position(), self._listings.team
-        questions = [Question(lane, through, team, in_full) for lane in {each.lane for each in listings}]
-        answers = filter(None, await asyncio.gather(*map(self._executors.ask_owner, questions)))
-        reports = {each.uid: (answer.executor, each) for answer in answers for each in answer.programs or ()}
+        feed, team = await self._store.feed.extent(), self._listings.team
+        questions = [Question(lane, feed.last, team, in_full) for lane in {each.lane for each in listings}]
+        answers = await asyncio.gather(*map(self._executors.ask_owner, questions))
+        owned = {asked.lane: answer for asked, answer in zip(questions, answers, strict=True) if answer}
+        reports = {each.uid: (lane.executor, each) for lane in owned.values() for each in lane.programs or ()}
         members = await self._executors.alive()
         programs = []
         for listing in listings:
@@ -61,6 +64,7 @@ class Statuses:
             if listing.uid in reports:
                 program.MergeFrom(_reported(*reports[listing.uid], in_full=in_full is not None))
             programs.append(program)
+        await add_lag(self._store, feed, programs, owned)
         return programs
 
 
@@ -76,7 +80,6 @@ def _reported(executor: str, report: ProgramReport, *, in_full: bool) -> pb.Prog
         errors=report.errors,
         bad_messages=report.bad_messages,
         lost_messages=report.lost_messages,
-        unread=report.unread,
         details=_details(report) if in_full else None,
     )
 
@@ -91,5 +94,6 @@ def _details(report: ProgramReport) -> pb.Details:
         last_error=report.last_error,
         last_bad_message=report.last_bad_message,
         failure=report.pause_error,
+        cause=_CAUSES[report.cause] if report.cause else None,
         table_json=msgspec.json.encode(report.table).decode() if report.table else None,
     )

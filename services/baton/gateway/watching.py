@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Final
 
 import grpc
-import msgspec
 
 from baton.gateway.executors import Executors
 from baton.gateway.listings import Listings
@@ -22,23 +21,14 @@ from baton.protocol import subjects
 from baton.protocol.catalogue import Listing
 from baton.protocol.entries import Entry
 from baton.protocol.reports import Question
+from baton.runtime.outputs import Rendered, read_rendered
 from baton.store import Store
+from baton.store.errors import DamagedError
 from baton.v1 import baton_pb2 as pb
 
 _CHECK_SECONDS: Final = 0.5  # between looks at whether the program is still there
 _RESPONSE_BYTES: Final = 2**20
 _NODE: Final = re.compile(rf"[\w-]{{0,{limits.NAME_LENGTH}}}")
-
-
-class _Envelope(msgspec.Struct):
-    uid: str
-    output: str
-    seq: int
-    cycle: int
-    time: str
-
-
-_envelope: Final = msgspec.json.Decoder(_Envelope).decode
 
 
 class Watch:
@@ -55,12 +45,13 @@ class Watch:
         self._uid = request.uid
         self._seen: Mapping[str, int] = request.after_seqs.seqs
         self._seen_of_any = request.after_seq
+        self._gaps: list[pb.Gap] = []
 
     async def run(self, send: Callable[[pb.WatchResponse], Awaitable[None]]) -> None:
         request, outputs = self._request, self._store.outputs
         listing, position = await self._begin()
         subject = self._subject(request.output or "*")
-        await send(pb.WatchResponse(uid=self._uid, position=position))
+        await send(pb.WatchResponse(uid=self._uid, position=position, gaps=self._gaps))
         removed = False
         end = await self._last_position(listing, subject) if request.stop_at_end else None
         async with self._store.journal.outputs(subject, position) as reader:
@@ -103,19 +94,36 @@ class Watch:
             raise not_found(
                 f"'{listing.name}' has been removed and created again, with the uid {listing.uid}"
             )
+        emitted = await self._emitted(listing)  # first, so that all which it counts lie before `end`
         end = await self._store.journal.last_position()
         stored = [each.rpartition(".")[2] for each in await self._store.outputs.subjects(self._subject("*"))]
-        self._check_nodes(listing, stored)
+        nodes = sorted({*stored, *emitted})
+        self._check_nodes(listing, nodes)
         if request.WhichOneof("start") is None:
             return listing, end
 
         async def first_unseen(node: str) -> int:
-            return await self._store.outputs.position_before(
-                self._subject(node), lambda entry: self._wants(_envelope(entry.data)), end
+            outputs, subject = self._store.outputs, self._subject(node)
+            position = await outputs.position_before(
+                subject, lambda entry: self._wants(read_rendered(entry.data)), end
             )
+            entry = await outputs.next(subject, position) if position < end else None
+            gone = read_rendered(entry.data).seq - 1 if entry else emitted.get(node, 0)
+            if gone > (seen := self._seen.get(node, self._seen_of_any)):
+                self._gaps.append(pb.Gap(output=node, first_seq=seen + 1, last_seq=gone))
+            return position
 
-        nodes = [request.output] if request.output else stored
-        return listing, min(await for_each(nodes, first_unseen), default=end)
+        starts = await for_each([request.output] if request.output else nodes, first_unseen)
+        self._gaps.sort(key=lambda gap: gap.output)
+        return listing, min(starts, default=end)
+
+    async def _emitted(self, listing: Listing) -> dict[str, int]:
+        """Seqs that its nodes have reached, at least. The journal still tells when every output is gone."""
+        with suppress(DamagedError):
+            if ends := await self._store.journal.ends(listing.lane):
+                records = [each.record for each in (ends.naming, ends.last) if each]
+                return {node: seq for each in records for node, seq in each.seqs.get(self._uid, {}).items()}
+        return {}
 
     def _check_nodes(self, listing: Listing, stored: list[str]) -> None:
         """A node that an edit has removed can still be read."""
@@ -132,7 +140,7 @@ class Watch:
     def _subject(self, node: str) -> str:
         return subjects.output(self._listings.team, self._request.name, node)
 
-    def _wants(self, output: _Envelope) -> bool:
+    def _wants(self, output: Rendered) -> bool:
         return output.uid == self._uid and output.seq > self._seen.get(output.output, self._seen_of_any)
 
     def _is_gone(self, listing: Listing | None) -> bool:
@@ -147,7 +155,7 @@ class Watch:
     def _batches(self, entries: list[Entry]) -> Iterator[pb.WatchResponse]:
         outputs, size = [], 0
         for entry in entries:
-            if self._wants(found := _envelope(entry.data)):
+            if self._wants(found := read_rendered(entry.data)):
                 outputs.append(
                     pb.Output(
                         output=found.output,

@@ -8,7 +8,7 @@ from baton.graph.times import NEVER
 from baton.protocol import codec
 from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
-from baton.protocol.reports import ProgramReport, State
+from baton.protocol.reports import Cause, ProgramReport, State
 from baton.runtime.instance import UNSTARTED
 
 _BRIEF_NAMES: Final = 8
@@ -46,16 +46,23 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         last_error=str(standing.last_error) if standing.last_error else None,
         last_bad_message=standing.last_bad_message,
         pause_error=standing.halt.reason if standing.halt else standing.pause and standing.pause.error,
+        cause=_cause(hosted),
         table=standing.pause.table if standing.pause else {},
     )
     return report if len(codec.encode(report)) < _MOST_BYTES else msgspec.structs.replace(report, table={})
 
 
-def _state(hosted: Hosted) -> State:
+def _cause(hosted: Hosted) -> Cause | None:
     if hosted.standing.halt:
+        return "damaged" if hosted.damaged else "halted"
+    return "node_error" if (pause := hosted.standing.pause) and pause.error else None
+
+
+def _state(hosted: Hosted) -> State:
+    if _cause(hosted):
         return "failed"
-    if pause := hosted.standing.pause:
-        return "failed" if pause.error else "paused"
+    if hosted.standing.pause:
+        return "paused"
     return "catching_up" if hosted.catching_up else "running"
 
 

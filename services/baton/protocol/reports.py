@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 State = Literal["running", "catching_up", "paused", "failed"]
+Cause = Literal["node_error", "halted", "damaged"]
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -36,6 +37,7 @@ class ProgramReport(msgspec.Struct, frozen=True):
     last_error: str | None = None
     last_bad_message: str | None = None
     pause_error: str | None = None
+    cause: Cause | None = None
     table: dict[str, dict[str, Any]] = {}  # of a failed program, up to the node that failed
 
 

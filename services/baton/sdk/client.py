@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final, Self
@@ -14,6 +14,7 @@ import grpc
 
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
+from baton.sdk.gaps import Gaps
 from baton.v1 import baton_pb2 as pb
 from baton.v1.baton_pb2_grpc import BatonServiceStub
 
@@ -157,11 +158,13 @@ class Client:
         uid: str = "",
         follow: bool = True,
         on_break: Callable[[errors.UnavailableError], object] | None = None,
+        on_gap: Callable[[errors.GapError], object] | None = None,
     ) -> Iterator[pb.Output]:
         """The program's outputs from this call on, or those after a `seq`; `after=0` gives them all.
 
         Without `follow` it ends after those that are stored. Once begun it outlasts any break, of which
         `on_break` hears, and skips and repeats nothing. Raises RemovedError if the program is removed.
+        Where retention has removed outputs it raises GapError, or tells `on_gap` and goes on.
         """
         request = pb.WatchRequest(name=name, output=output, uid=uid, stop_at_end=not follow)
         if isinstance(after, Mapping):
@@ -171,10 +174,16 @@ class Client:
         elif after == 0:
             request.from_beginning = True
         responses = self._responses(request)
-        next(responses)  # so that "now" is now, and a bad request fails here
-        return self._outputs(request, responses, on_break)
+        gaps = Gaps(name, after, on_gap)
+        try:
+            for gap in next(responses).gaps:  # so that "now" is now, and a bad request fails here
+                gaps.report(gap)
+        except errors.GapError:
+            responses.close()
+            raise
+        return (gaps.check(output) for output in self._outputs(request, responses, on_break))
 
-    def _responses(self, request: pb.WatchRequest) -> Iterator[pb.WatchResponse]:
+    def _responses(self, request: pb.WatchRequest) -> Generator[pb.WatchResponse, None, None]:
         """Keeps `request` pointing just after the last response."""
         call = self._stub.Watch(request, metadata=self._metadata)
         try:

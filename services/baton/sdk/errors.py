@@ -17,6 +17,10 @@ class RemovedError(NotFoundError):
     """The program was removed while it was being watched."""
 
 
+class GapError(BatonError):
+    """Retention has removed outputs that a watch asked for."""
+
+
 class RefusedError(BatonError):
     """The request is sound, but the fleet is in no state for it. Nothing was changed."""
 

@@ -82,6 +82,56 @@ STATE_NO_EXECUTOR: State.ValueType  # 6
 """No executor is up that can run it. Its ticks are kept for the next one."""
 Global___State: _TypeAlias = State  # noqa: Y015
 
+class _Risk:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RiskEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Risk.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    RISK_UNSPECIFIED: _Risk.ValueType  # 0
+    RISK_SAFE: _Risk.ValueType  # 1
+    RISK_NEAR: _Risk.ValueType  # 2
+    """They are past three quarters of a bound of the fleet's retention."""
+    RISK_GONE: _Risk.ValueType  # 3
+    """Some have left. `lost_messages` counts them."""
+
+class Risk(_Risk, metaclass=_RiskEnumTypeWrapper):
+    """How near a program's unread messages are to leaving the feed."""
+
+RISK_UNSPECIFIED: Risk.ValueType  # 0
+RISK_SAFE: Risk.ValueType  # 1
+RISK_NEAR: Risk.ValueType  # 2
+"""They are past three quarters of a bound of the fleet's retention."""
+RISK_GONE: Risk.ValueType  # 3
+"""Some have left. `lost_messages` counts them."""
+Global___Risk: _TypeAlias = Risk  # noqa: Y015
+
+class _Cause:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CAUSE_UNSPECIFIED: _Cause.ValueType  # 0
+    CAUSE_NODE_ERROR: _Cause.ValueType  # 1
+    """A node failed under `on_error: pause`."""
+    CAUSE_HALTED: _Cause.ValueType  # 2
+    """It threw, was too slow, or grew too large."""
+    CAUSE_DAMAGED: _Cause.ValueType  # 3
+    """Its stored state or definition cannot be loaded, so no edit can be applied to it."""
+
+class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
+    """What stopped a failed program."""
+
+CAUSE_UNSPECIFIED: Cause.ValueType  # 0
+CAUSE_NODE_ERROR: Cause.ValueType  # 1
+"""A node failed under `on_error: pause`."""
+CAUSE_HALTED: Cause.ValueType  # 2
+"""It threw, was too slow, or grew too large."""
+CAUSE_DAMAGED: Cause.ValueType  # 3
+"""Its stored state or definition cannot be loaded, so no edit can be applied to it."""
+Global___Cause: _TypeAlias = Cause  # noqa: Y015
+
 class _Readiness:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -220,7 +270,7 @@ Global___SubmitResponse: _TypeAlias = SubmitResponse  # noqa: Y015
 
 @_typing.final
 class Program(_message.Message):
-    """A program. The fields from `executor` on come from its owner, and are unset while there is none."""
+    """A program. The fields from `executor` to `bad_messages` come from its owner, and are unset without one."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -241,6 +291,8 @@ class Program(_message.Message):
     LOST_MESSAGES_FIELD_NUMBER: _builtins.int
     UNREAD_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    LAG_SECONDS_FIELD_NUMBER: _builtins.int
+    FEED_RISK_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     uid: _builtins.str
     revision: _builtins.int
@@ -263,7 +315,10 @@ class Program(_message.Message):
     lost_messages: _builtins.int
     """Messages, of any subject, that left the feed before the program had read that far."""
     unread: _builtins.int
-    """How far a paused or catching-up program is behind, in messages of any subject."""
+    """Messages, of any subject, that it has yet to pass. With no owner, those since its last checkpoint."""
+    lag_seconds: _builtins.float
+    """The age of the oldest unread message; 0 if there is none. A list may overstate it by 5% or a second."""
+    feed_risk: Global___Risk.ValueType
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """Its clock; unset before its start."""
@@ -296,10 +351,12 @@ class Program(_message.Message):
         lost_messages: _builtins.int = ...,
         unread: _builtins.int = ...,
         details: Global___Details | None = ...,
+        lag_seconds: _builtins.float = ...,
+        feed_risk: Global___Risk.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "cycle", b"cycle", "details", b"details", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "bad_messages", b"bad_messages", "cycle", b"cycle", "details", b"details", "emitted", b"emitted", "errors", b"errors", "executor", b"executor", "lane", b"lane", "lost_messages", b"lost_messages", "name", b"name", "pause_requested", b"pause_requested", "revision", b"revision", "running_revision", b"running_revision", "state", b"state", "time", b"time", "uid", b"uid", "unread", b"unread", "waiting_for", b"waiting_for"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "bad_messages", b"bad_messages", "cycle", b"cycle", "details", b"details", "emitted", b"emitted", "errors", b"errors", "executor", b"executor", "feed_risk", b"feed_risk", "lag_seconds", b"lag_seconds", "lane", b"lane", "lost_messages", b"lost_messages", "name", b"name", "pause_requested", b"pause_requested", "revision", b"revision", "running_revision", b"running_revision", "state", b"state", "time", b"time", "uid", b"uid", "unread", b"unread", "waiting_for", b"waiting_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cycle: _TypeAlias = _typing.Literal["cycle"]  # noqa: Y015
     _WhichOneofArgType__cycle: _TypeAlias = _typing.Literal["_cycle", b"_cycle"]  # noqa: Y015
@@ -383,14 +440,16 @@ class Details(_message.Message):
     LAST_BAD_MESSAGE_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     TABLE_JSON_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
     definition_json: _builtins.str
     """The latest revision."""
     last_error: _builtins.str
     last_bad_message: _builtins.str
     failure: _builtins.str
-    """What stopped a failed program."""
+    """The reason that a failed program stopped."""
     table_json: _builtins.str
     """A failed program's execution table up to the node that failed: {"node": {"port": value}}."""
+    cause: Global___Cause.ValueType
     @_builtins.property
     def next_timer(self) -> _timestamp_pb2.Timestamp:
         """When its next timer is due, on its own clock."""
@@ -422,11 +481,14 @@ class Details(_message.Message):
         last_bad_message: _builtins.str | None = ...,
         failure: _builtins.str | None = ...,
         table_json: _builtins.str | None = ...,
+        cause: Global___Cause.ValueType | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "next_timer", b"next_timer", "table_json", b"table_json"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cause", b"_cause", "_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "cause", b"cause", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "next_timer", b"next_timer", "table_json", b"table_json"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "definition_json", b"definition_json", "errors_by_node", b"errors_by_node", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "missed_outputs", b"missed_outputs", "next_timer", b"next_timer", "seqs", b"seqs", "stale", b"stale", "table_json", b"table_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cause", b"_cause", "_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "cause", b"cause", "definition_json", b"definition_json", "errors_by_node", b"errors_by_node", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "missed_outputs", b"missed_outputs", "next_timer", b"next_timer", "seqs", b"seqs", "stale", b"stale", "table_json", b"table_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cause: _TypeAlias = _typing.Literal["cause"]  # noqa: Y015
+    _WhichOneofArgType__cause: _TypeAlias = _typing.Literal["_cause", b"_cause"]  # noqa: Y015
     _WhichOneofReturnType__failure: _TypeAlias = _typing.Literal["failure"]  # noqa: Y015
     _WhichOneofArgType__failure: _TypeAlias = _typing.Literal["_failure", b"_failure"]  # noqa: Y015
     _WhichOneofReturnType__last_bad_message: _TypeAlias = _typing.Literal["last_bad_message"]  # noqa: Y015
@@ -435,6 +497,8 @@ class Details(_message.Message):
     _WhichOneofArgType__last_error: _TypeAlias = _typing.Literal["_last_error", b"_last_error"]  # noqa: Y015
     _WhichOneofReturnType__table_json: _TypeAlias = _typing.Literal["table_json"]  # noqa: Y015
     _WhichOneofArgType__table_json: _TypeAlias = _typing.Literal["_table_json", b"_table_json"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cause) -> _WhichOneofReturnType__cause | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__failure) -> _WhichOneofReturnType__failure | None: ...
     @_typing.overload
@@ -631,7 +695,7 @@ class Output(_message.Message):
     output: _builtins.str
     """The node that emitted it."""
     seq: _builtins.int
-    """Counts from 1 for each output node, with no gaps."""
+    """Counts from 1 for each output node. It jumps only over outputs that retention has removed."""
     cycle: _builtins.int
     json: _builtins.str
     """The whole output object, with its `value`, exactly as it is stored."""
@@ -655,6 +719,33 @@ class Output(_message.Message):
 Global___Output: _TypeAlias = Output  # noqa: Y015
 
 @_typing.final
+class Gap(_message.Message):
+    """Outputs of one node that a watch asked for, and that retention has removed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    FIRST_SEQ_FIELD_NUMBER: _builtins.int
+    LAST_SEQ_FIELD_NUMBER: _builtins.int
+    output: _builtins.str
+    first_seq: _builtins.int
+    last_seq: _builtins.int
+    def __init__(
+        self,
+        *,
+        output: _builtins.str = ...,
+        first_seq: _builtins.int = ...,
+        last_seq: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_seq", b"first_seq", "last_seq", b"last_seq", "output", b"output"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Gap: _TypeAlias = Gap  # noqa: Y015
+
+@_typing.final
 class WatchResponse(_message.Message):
     """The first response has no outputs, and says that the watch has begun."""
 
@@ -664,6 +755,7 @@ class WatchResponse(_message.Message):
     UID_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
     REMOVED_FIELD_NUMBER: _builtins.int
+    GAPS_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     position: _builtins.int
     """How far the watch has read."""
@@ -671,6 +763,10 @@ class WatchResponse(_message.Message):
     """The program has been removed, and this is the last response."""
     @_builtins.property
     def outputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Output]: ...
+    @_builtins.property
+    def gaps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Gap]:
+        """Only in the first response."""
+
     def __init__(
         self,
         *,
@@ -678,10 +774,11 @@ class WatchResponse(_message.Message):
         uid: _builtins.str = ...,
         position: _builtins.int = ...,
         removed: _builtins.bool = ...,
+        gaps: _abc.Iterable[Global___Gap] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outputs", b"outputs", "position", b"position", "removed", b"removed", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gaps", b"gaps", "outputs", b"outputs", "position", b"position", "removed", b"removed", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
