@@ -12,6 +12,7 @@ from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram, Standing
 from baton.protocol.directory import Directory, LaneEntry
 from baton.protocol.lane import Lane
 from baton.protocol.records import Frontier, Halt, Record
+from tests.formats.streams import plain
 from tests.protocol.world import Feed, run
 
 NOW = formats.newest()
@@ -39,10 +40,6 @@ def renamed(old, new):
         return lambda fields: {target if key == source else key: value for key, value in fields.items()}
 
     return Migration(move(old, new), move(new, old))
-
-
-def plain(data):
-    return msgpack.unpackb(data, strict_map_key=False)
 
 
 def test_steps_apply_in_order_and_reach_messages_under_a_field_that_was_renamed_later(release):
