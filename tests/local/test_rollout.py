@@ -22,7 +22,7 @@ async def test_replaces_every_executor_and_programs_keep_their_state(start_up, t
 
     rolled = baton("rollout", "--release", "v2", cwd="/")
     assert rolled.returncode == 0, rolled.stderr
-    steps = [line.split(maxsplit=2) for line in rolled.stdout.splitlines()[:4]]
+    steps = [line.split(maxsplit=2) for line in rolled.stdout.splitlines() if "rehearsing" not in line][:4]
     assert [(name, step) for name, _, step in steps] == [
         ("executor-3", "is starting"),
         ("executor-3", "is ready"),

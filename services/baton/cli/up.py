@@ -119,8 +119,9 @@ def _as_json(fleet: LocalFleet) -> str:
 
 
 def _welcome(fleet: LocalFleet) -> str:
+    state = "up, but held back (see below)" if fleet.is_held_back else "up"
     return f"""\
-The fleet is up. Ctrl-C stops it, and its data stays.
+The fleet is {state}. Ctrl-C stops it, and its data stays.
   gateway    {fleet.gateway}
   NATS       {without_credentials(fleet.nats_url)} (user baton)
   executors  {len(fleet.executors)}

@@ -1,11 +1,13 @@
 """The gateway and the executors of a local fleet, each a `baton` process with a log."""
 
+import math
 import os
 import socket
 import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -14,15 +16,30 @@ from typing import Final
 from baton.cli.errors import Failure
 from baton.cli.local.ports import HOST, claimable, kept_if_free
 from baton.cli.local.tether import spawn
+from baton.graph.faults import printable
 from baton.protocol.build import build_digest
 
 # -P keeps the working folder's files from being imported in place of the installed ones.
 BATON: Final = (sys.executable, "-P", "-m", "baton")
 START_SECONDS: Final = 60
+REHEARSAL_SECONDS: Final = 30 * 60
 STOP_SECONDS: Final = 40  # longer than an executor's drain
 _POLL_SECONDS: Final = 0.02
+_REMINDER_SECONDS: Final = 10
 _LOG_LINES_SHOWN: Final = 12
 _FLEET_SETTINGS: Final = ("BATON_ADMIN_TOKEN", "BATON_REPLICAS", "BATON_SERVER", "BATON_TOKEN")
+
+# How an executor's answers to /readyz begin.
+_REHEARSING: Final = "rehearsing"
+_WAYS_ON: Final = {
+    "it computes differently": "If the change is intended, run `baton rollout accept`, and the fleet goes on "
+    "by itself.\nIf it is not, fix the code and run `baton rollout` again.",
+    "the fleet": "Install a release that can work with this fleet's data, and run `baton rollout`.",
+}
+
+
+class HeldBack(Failure):
+    """An executor runs, but may take no lanes. Waiting will not change that."""
 
 
 class Child(ABC):
@@ -30,16 +47,21 @@ class Child(ABC):
 
     process: subprocess.Popen[bytes]
 
-    def __init__(self, name: str, logs: Path, port: int, settings: dict[str, str], code: Path | None) -> None:
+    def __init__(
+        self, name: str, logs: Path, port: int, settings: dict[str, str], code: Path | None = None
+    ) -> None:
         self.name = name
         self.code = code  # a variant that it runs in place of the installed package
         self.port = port
         self.log_path = logs / f"{name}.log"
+        self.has_been_ready = False  # since its last launch
         self._settings = settings
+        self._awaited_since: float | None = None
         self._log_start = 0
         self._asked_to_stop = False
 
     def launch(self) -> None:
+        self.has_been_ready, self._awaited_since = False, None
         inherited = {name: value for name, value in os.environ.items() if name not in _FLEET_SETTINGS}
         if self.code:
             inherited["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self.code), os.getenv("PYTHONPATH")]))
@@ -52,15 +74,20 @@ class Child(ABC):
         except OSError as error:
             raise Failure(f"Cannot start {self.name}: {error}") from None
 
-    def wait_until_ready(self) -> None:
-        """Raises `Failure`, with the end of its log, and then leaves it stopped."""
-        deadline = time.monotonic() + START_SECONDS
-        while not self._is_ready():
+    def check_start(self) -> bool:
+        """Whether it is ready yet. Raises `Failure`, with the end of its log, and then leaves it stopped."""
+        self.has_been_ready = self._is_ready()
+        if not self.has_been_ready:
             if (status := self.process.poll()) is not None:
                 raise self.failure(f"stopped as it started, with status {status}")
-            if time.monotonic() > deadline:
+            self._awaited_since = self._awaited_since or time.monotonic()
+            if time.monotonic() - self._awaited_since > (patience := self._patience()):
                 self.stop()
-                raise self.failure(f"was not ready in {START_SECONDS} s")
+                raise self.failure(f"was not ready in {patience} s")
+        return self.has_been_ready
+
+    def wait_until_ready(self) -> None:
+        while not self.check_start():
             time.sleep(_POLL_SECONDS)
 
     def start(self) -> None:
@@ -88,6 +115,9 @@ class Child(ABC):
             lines = [str(error)]
         end = "".join(f"\n  {line}" for line in lines[-_LOG_LINES_SHOWN:])
         return Failure(f"{self.name} {what}. The end of {self.log_path}:{end or ' (empty)'}")
+
+    def _patience(self) -> float:
+        return START_SECONDS
 
     @abstractmethod
     def _arguments(self) -> list[str]: ...
@@ -126,6 +156,31 @@ class LocalExecutor(Child):
     def __init__(self, name: str, logs: Path, nats_url: str, release: str, code: Path | None = None) -> None:
         super().__init__(name, logs, 0, {"BATON_NATS": nats_url}, code)
         self.release = release
+        self.held_back: str | None = None  # why, as of the last `check_start`
+        self._answer = ""  # to /readyz
+
+    def launch(self) -> None:
+        self.held_back, self._answer = None, ""
+        super().launch()
+
+    def wait_until_ready(self, still_rehearsing: Callable[[], object] = lambda: None) -> None:
+        """Raises `HeldBack` as soon as it is, and then leaves it running."""
+        reminded = time.monotonic()
+        while not self.check_start():
+            if self.held_back:
+                raise HeldBack(self.why_held_back)
+            if self._answer.startswith(_REHEARSING) and time.monotonic() - reminded > _REMINDER_SECONDS:
+                reminded = time.monotonic()
+                still_rehearsing()
+            time.sleep(_POLL_SECONDS)
+
+    @property
+    def why_held_back(self) -> str:
+        return f"{self.name} ({self.release}) is held back, as {self.held_back}"
+
+    @property
+    def ways_on(self) -> str:
+        return next(ways for start, ways in _WAYS_ON.items() if self._answer.startswith(start))
 
     @property
     def http(self) -> str:
@@ -139,8 +194,17 @@ class LocalExecutor(Child):
     def _is_ready(self) -> bool:
         with suppress(OSError, HTTPException), closing(HTTPConnection(HOST, self.port, timeout=1)) as probe:
             probe.request("GET", "/readyz")
-            return probe.getresponse().status == 200
+            response = probe.getresponse()
+            if (answer := printable(response.read().decode(errors="replace").strip())) != self._answer:
+                self._answer, self._awaited_since = answer, None  # it has got further
+                self.held_back = answer if answer.startswith(tuple(_WAYS_ON)) else None
+            return response.status == 200
         return False
+
+    def _patience(self) -> float:
+        if self.held_back:
+            return math.inf
+        return REHEARSAL_SECONDS if self._answer.startswith(_REHEARSING) else START_SECONDS
 
 
 def _installed_build() -> str:

@@ -11,13 +11,13 @@ from typing import Final
 import msgspec
 
 from baton.cli.errors import Failure
-from baton.cli.local.fleet import LocalFleet, Progress
+from baton.cli.local.fleet import LocalFleet
+from baton.cli.local.rollout import Progress
 
 # Always used from within its directory, as a socket's path may have only about 100 bytes.
 _SOCKET: Final = Path("up.sock")
 _REQUEST_BYTES: Final = 4096
 _REQUEST_SECONDS: Final = 2
-_STEP_SECONDS: Final = 300
 
 _log: Final = logging.getLogger(__name__)
 
@@ -71,16 +71,22 @@ def serve_next(listener: socket.socket, fleet: LocalFleet, timeout: float) -> No
                 connection.sendall(msgspec.json.encode(reply) + b"\n")
 
         try:
+            # Where every executor is held back, a gateway of the same code may refuse every call.
+            if isinstance(request, _CurrentGateway) or fleet.is_held_back:
+                _update_gateway(fleet)
             if isinstance(request, _Rollout):
                 fleet.rollout(request.release, lambda progress: tell(_Reply(progress)))
                 _log.info("the fleet runs %s", request.release)
-            elif not fleet.gateway_child.runs_installed_code():
-                fleet.restart_gateway()
-                _log.info("the gateway runs the code now installed")
         except Failure as failure:
             tell(_Reply(error=failure.message))
         else:
             tell(_Reply())
+
+
+def _update_gateway(fleet: LocalFleet) -> None:
+    if not fleet.gateway_child.runs_installed_code():
+        fleet.restart_gateway()
+        _log.info("the gateway runs the code now installed")
 
 
 def request_rollout(directory: Path, release: str) -> Iterator[Progress]:
@@ -94,8 +100,8 @@ def request_current_gateway(directory: Path) -> None:
 
 
 def _ask(directory: Path, request: _Rollout | _CurrentGateway) -> Iterator[Progress]:
+    """With no time-out: it may wait behind a long rehearsal, and `baton up` bounds each step itself."""
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_STEP_SECONDS)
         try:
             with chdir(directory):
                 connection.connect(str(_SOCKET))

@@ -1,20 +1,26 @@
 """A whole fleet on loopback: NATS, a gateway and executors, each a process of its own."""
 
+import logging
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Final, Self
 
 import msgspec
 
 from baton.cli.errors import Failure
-from baton.cli.local.children import LocalExecutor, LocalGateway
+from baton.cli.local.children import HeldBack, LocalExecutor, LocalGateway
 from baton.cli.local.nats_server import Credentials, NatsServer
+from baton.cli.local.rollout import Progress, Rollout
 
 _Secret = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{16,256}\Z")]  # safe in a URL and a header
 _Port = Annotated[int, msgspec.Meta(ge=0, lt=2**16)]
+
+_log: Final = logging.getLogger(__name__)
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -24,25 +30,6 @@ class Settings(msgspec.Struct, frozen=True):
     nats_password: _Secret = msgspec.field(default_factory=lambda: secrets.token_hex(24))
     gateway_port: _Port = 0
     nats_port: _Port = 0
-
-
-class Progress(NamedTuple):
-    """One step of a rollout."""
-
-    step: Literal["starting", "ready", "draining", "stopped"]
-    executor: str
-    release: str
-    replaced: int
-    total: int
-
-    def __str__(self) -> str:
-        what = {
-            "starting": "is starting",
-            "ready": "is ready",
-            "draining": "is handing its lanes over",
-            "stopped": f"has left ({self.replaced} of {self.total} replaced)",
-        }
-        return f"{self.executor} ({self.release}) {what[self.step]}"
 
 
 class LocalFleet:
@@ -76,6 +63,7 @@ class LocalFleet:
         self._first_releases = [release or version("baton-fleet")] * executors
         self._first_code = code
         self._numbers = count(1)
+        self._rollout: Rollout | None = None
         self._gateway: LocalGateway | None = None
 
     @property
@@ -92,16 +80,23 @@ class LocalFleet:
         """HOST:PORT."""
         return self.gateway_child.address
 
+    @property
+    def is_held_back(self) -> bool:
+        """Whether every executor is, so that no program runs."""
+        return all(executor.held_back for executor in self.executors)
+
     def start(self) -> None:
-        """Return once every process is ready, or leave none running."""
+        """Return once every process is ready or held back, or else leave none running."""
         try:
             self.nats.start()
             port, code = self._settings.gateway_port, self._first_code
             gateway = LocalGateway(self.logs, port, self.nats_url, self.token, code)
             gateway.launch()
             self._gateway = gateway
-            for child in (*(self.launch_executor(each, code) for each in self._first_releases), gateway):
-                child.wait_until_ready()
+            for executor in [self.launch_executor(release, code) for release in self._first_releases]:
+                with suppress(HeldBack):
+                    executor.wait_until_ready(partial(_log.info, "%s is still rehearsing", executor.name))
+            gateway.wait_until_ready()
         except BaseException:
             self.stop()
             raise
@@ -133,13 +128,22 @@ class LocalFleet:
         return executor
 
     def add_executor(self, release: str, code: Path | None = None) -> LocalExecutor:
-        """Start one, and wait until it is ready."""
-        return self._admit(self.launch_executor(release, code))
+        """Start one, and wait until it is ready. One that is `HeldBack` stays."""
+        executor = self.launch_executor(release, code)
+        try:
+            executor.wait_until_ready()
+        except Failure:
+            if executor.process.poll() is not None:
+                self.executors.remove(executor)
+            raise
+        return executor
 
     def stop_executor(self, executor: LocalExecutor) -> int:
         """Let it drain, and give its exit status."""
         status = executor.stop()
         self.executors.remove(executor)
+        if self._rollout and self._rollout.newcomer is executor:
+            self._rollout = None
         return status
 
     def stop_executors(self) -> None:
@@ -155,27 +159,14 @@ class LocalFleet:
         on_progress: Callable[[Progress], object] = lambda _: None,
         code: Path | None = None,
     ) -> None:
-        """Replace the executors one at a time, each only once its successor is ready."""
-        outgoing = list(self.executors)
-        for done, old in enumerate(outgoing):
-            new = self.launch_executor(release, code)
-            on_progress(Progress("starting", new.name, release, done, len(outgoing)))
-            try:
-                self._admit(new)
-            except Failure as failure:
-                serving = f"{done} of {len(outgoing)} executors were replaced, and the others go on serving."
-                raise Failure(f"{failure.message}\nThe rollout has stopped: {serving}") from None
-            on_progress(Progress("ready", new.name, release, done, len(outgoing)))
-            on_progress(Progress("draining", old.name, old.release, done, len(outgoing)))
-            was_running = old.process.poll() is None  # one that is down is what a rollout may be meant to fix
-            if (status := self.stop_executor(old)) and was_running:
-                raise old.failure(f"left with status {status}, so the rollout has stopped")
-            on_progress(Progress("stopped", old.name, old.release, done + 1, len(outgoing)))
+        """Replace every executor. It takes the place of an earlier rollout that was `HeldBack`."""
+        if self._rollout and self._rollout.newcomer:
+            self.stop_executor(self._rollout.newcomer)
+        launch = partial(self.launch_executor, release, code)
+        self._rollout = Rollout(list(self.executors), launch, self.stop_executor)
+        self._rollout.run(on_progress)
 
-    def _admit(self, executor: LocalExecutor) -> LocalExecutor:
-        try:
-            executor.wait_until_ready()
-        except Failure:
-            self.executors.remove(executor)
-            raise
-        return executor
+    def resume_rollout(self, on_progress: Callable[[Progress], object]) -> None:
+        """Go on with one that was held back, if its new executor has since been found ready."""
+        if self._rollout and self._rollout.newcomer and self._rollout.newcomer.has_been_ready:
+            self._rollout.run(on_progress)
