@@ -22,6 +22,9 @@ def test_replaces_every_executor_and_leaves_nothing_behind(tmp_path):
         "alert: ",
         "ticks sent",
         "Longest pause",
+        "red is refused",
+        ", computed ",
+        "refused, 0 journal records written",
     ):
         assert told in run.stdout
     assert "10,000 sent, 0 lost, 0 doubled" in run.stdout
@@ -41,7 +44,20 @@ def test_streams_a_real_series():
     assert "out of time order" in run.stderr
 
 
-def test_exits_1_if_the_fleet_and_baton_run_differ(tmp_path, monkeypatch):
+def test_refuses_the_bad_release_even_on_a_flat_series(tmp_path, monkeypatch):
+    monkeypatch.setattr(traffic, "SECONDS", 3)
+    monkeypatch.setattr("baton.cli.demo.interrupt_once", lambda: None)
+    (path := tmp_path / "flat.csv").write_text("time,value\n2020-01-01,0")
+    run = CliRunner().invoke(demo, ["--json", "--input", str(path)])
+    assert run.exit_code == 0, run.output
+    bad_release = json.loads(run.stdout)["bad_release"]
+    assert (bad_release["caught"], bad_release["journal_records"]) == (True, 0)
+    assert bad_release["difference"]["node"] == "coverage"
+    assert bad_release["difference"]["stored"] != bad_release["difference"]["computed"]
+
+
+def test_exits_1_if_outputs_differ_or_the_bad_release_gets_through(tmp_path, monkeypatch):
+    monkeypatch.setattr(release, "SLIP", release.SLIP._replace(new=f"({release.SLIP.old})"))
     baton_run = release._baton_run
     monkeypatch.setattr(release, "_baton_run", lambda *given: baton_run(*given)[:-1])
     monkeypatch.setattr(traffic, "SECONDS", 3)
@@ -51,7 +67,9 @@ def test_exits_1_if_the_fleet_and_baton_run_differ(tmp_path, monkeypatch):
     (path := tmp_path / "odd.csv").write_text("\n".join(["time,load,note", *rows]))
     run = CliRunner().invoke(demo, ["--json", "--input", str(path), "--column", "load", "--file-order"])
     assert run.exit_code == 1
-    assert json.loads(run.stdout)["faults"] == ["outputs wrong: 1"]
+    *faults, written = json.loads(run.stdout)["faults"]
+    assert faults == ["outputs wrong: 1", "the bad release was not caught"]
+    assert written.startswith("journal records written by the bad release: ")
 
 
 def test_cleans_up_when_it_is_interrupted_in_the_release(tmp_path):

@@ -5,14 +5,18 @@ import pytest
 from baton.cli.demo.comparison import compare
 from baton.cli.demo.feeds import DemoFeed, Tick
 from baton.cli.demo.handovers import HandOver, read_handovers
+from baton.cli.demo.slip import BadRelease
 from baton.cli.demo.verdict import Verdict, count_ticks
 from baton.protocol import codec, subjects
 from baton.protocol.accord import Release
+from baton.protocol.differences import Difference
 from baton.protocol.entries import Entry
 from baton.protocol.records import Frontier, Record
 
 FEED = DemoFeed("a", [Tick("", number, 0.0, None, None) for number in range(1, 5)], "", acked=3)
 MOVE = HandOver(3, "old", "new", "green", position=10, at=1_000, pause=2_500)
+DIFFERENCE = Difference("default", "alarm-a", "coverage", "port value", 9, "0.25", "0.26", 1, 9)
+REFUSED = BadRelease(DIFFERENCE, journal_records=0)
 
 
 def output(seq, uid="fleet", **changes):
@@ -21,9 +25,9 @@ def output(seq, uid="fleet", **changes):
     return json.dumps(fields | {"time": "2024-03-01T00:00:00Z", "value": value} | changes).encode()
 
 
-def judge(stored, handovers=(MOVE,)):
+def judge(stored, handovers=(MOVE,), bad_release=REFUSED):
     expected = [output(seq, uid="run") for seq in (1, 2, 3)]
-    return Verdict(count_ticks([FEED], stored), compare(expected, stored), list(handovers), 1, 2)
+    return Verdict(count_ticks([FEED], stored), compare(expected, stored), list(handovers), 1, 2, bad_release)
 
 
 def test_the_same_outputs_pass():
@@ -63,7 +67,18 @@ def test_any_difference_fails_and_is_shown(stored, faults):
 def test_a_run_with_no_handover_fails():
     verdict = judge([output(1), output(2), output(3)], handovers=[])
     assert verdict.faults == ["no lane was handed over while ticks flowed"]
-    assert verdict.lines()[-1].endswith("none")
+    assert "Longest pause  none" in verdict.lines()
+
+
+@pytest.mark.parametrize(
+    ("bad_release", "fault"),
+    [
+        (BadRelease(None, 0), "the bad release was not caught"),
+        (BadRelease(DIFFERENCE, 1), "journal records written by the bad release: 1"),
+    ],
+)
+def test_a_bad_release_must_be_caught_and_write_nothing(bad_release, fault):
+    assert judge([output(1), output(2), output(3)], bad_release=bad_release).faults == [fault]
 
 
 def test_a_pause_runs_from_a_lanes_baton_to_its_next_record():

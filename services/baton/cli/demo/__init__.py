@@ -36,7 +36,8 @@ from baton.store.errors import StoreError
 def demo(path: Path | None, column: str | None, as_json: bool, reading: ReadOptions) -> None:
     """Replace every executor of a throwaway fleet under traffic, and check its outputs with `baton run`.
 
-    Exits 1 if any tick or output was lost, doubled or wrong.
+    Then release a build with a slip in one node, and see it refused. Exits 1 if it is not, or if any tick or
+    output was lost, doubled or wrong.
     """
     if path is None and (column is not None or reading != ReadOptions()):
         raise BadInput("these options say how to read a file; name one with --input FILE.csv")

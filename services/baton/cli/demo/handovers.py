@@ -1,5 +1,6 @@
 """Reads hand-overs, and how long each paused its lane, from the lanes' journals."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -26,11 +27,13 @@ class JournalWatch:
     """Give it the records of any lanes, each lane's in stored order."""
 
     def __init__(self) -> None:
+        self.written: Counter[str] = Counter()  # records, by the name of the release
         self._batons: dict[str, tuple[Record, int]] = {}
 
     def see(self, entry: Entry) -> HandOver | None:
         """The hand-over that this record completes, if any."""
         record = codec.decode(entry.data, Record)
+        self.written[record.release.name] += 1
         passed = self._batons.pop(entry.subject, None)
         # A baton that names nobody is the last executor's farewell, and the wait after it no hand-over.
         if record.owner not in (None, record.writer):

@@ -25,7 +25,8 @@ nodes:
     when: $crossed
     x: {up: $crossing.up, stdev: $slow.stdev, median: $recent.median, ema: $smooth}
 ---
-# Latches and timers: an alert that must hold for a while, and one for a feed that falls silent.
+# Latches and timers: an alert that must hold for a while, and one for a feed that falls silent or patchy.
+# `coverage` moves whatever the series is, so a slip in `ema` always shows in its state.
 name: alarm-%(feed)s
 clock: data
 nodes:
@@ -37,7 +38,11 @@ nodes:
   is_high: {type: expr, expr: "x > high"}
   is_extreme: {type: expr, expr: "x > extreme"}
   height: {type: alert, warn: $is_high, crit: $is_extreme, warn_clear: $is_usual, for: %(hold)s}
-  quiet: {type: alert, warn: $x.stale}
+  probe: {type: feed, subject: %(subject)s, field: left}
+  reported: {type: expr, expr: "1 if x.ticked and probe.ticked else 0"}
+  coverage: {type: ema, x: $reported, n: 30}
+  is_patchy: {type: expr, expr: "coverage < 0.1"}
+  quiet: {type: alert, warn: $x.stale, crit: $is_patchy}
   level: {type: output, x: $height}
   silence: {type: output, x: $quiet}
 ---

@@ -1,4 +1,4 @@
-"""The demo's story: start a fleet, feed its programs, replace its executors, and judge what they stored."""
+"""The demo's story: feed a fleet's programs, make a good release and a bad one, and judge what was stored."""
 
 import subprocess
 from collections.abc import Callable
@@ -11,19 +11,24 @@ from baton.cli.demo.comparison import compare
 from baton.cli.demo.feeds import DemoFeed, make_feeds
 from baton.cli.demo.scene import Scene
 from baton.cli.demo.series import Series
+from baton.cli.demo.slip import BAD_RELEASE, SLIP, BadRelease, best_hidden, told
 from baton.cli.demo.traffic import Traffic
 from baton.cli.demo.verdict import Verdict, count_ticks
 from baton.cli.demo.view import View
 from baton.cli.errors import Failure
-from baton.cli.local.children import BATON
+from baton.cli.local.children import BATON, HeldBack
 from baton.cli.local.fleet import LocalFleet
 from baton.cli.local.tether import spawn
+from baton.cli.local.variants import make_variant
+from baton.cli.printing import counted
 from baton.graph.times import format_time
+from baton.protocol.differences import Difference
 from baton.sdk.client import Client
 
 OLD_RELEASE: Final = "blue"
 NEW_RELEASE: Final = "green"
-_RELEASE_AT: Final = 0.25  # of the ticks
+_RELEASE_AT: Final = 0.2  # of the ticks
+_SECOND_ACT_BY: Final = 0.75  # the rest are kept for the bad release, however slow the machine
 _PATIENCE_SECONDS: Final = 120
 _QUIET_SECONDS: Final = 10  # an output that is still missing after so long a silence counts as lost
 
@@ -33,6 +38,7 @@ def run_release(series: Series, folder: Path, view: View) -> Verdict:
     programs = folder / "programs.yaml"
     programs.write_text("---\n".join(feed.programs for feed in feeds), encoding="utf-8")
     scene = Scene(sum(len(feed.ticks) for feed in feeds), view.say)
+    bad_code = make_variant(folder / BAD_RELEASE, SLIP)
     view.say("starting a throwaway fleet: NATS, a gateway and two executors")
     with ExitStack() as stack:
         # Nothing is kept, so no write need wait for the disk.
@@ -52,14 +58,22 @@ def run_release(series: Series, folder: Path, view: View) -> Verdict:
         view.say(f"streaming {series.name}: {len(series.times):,} rows")
         view.say(f"one feed gets every row, and {len(feeds) - 1} more each get a sample")
 
-        traffic = Traffic(background.store, feeds, scene)
+        traffic = Traffic(background.store, feeds, scene, _SECOND_ACT_BY)
         sending = background.start(traffic.send(last_time))
         background.start(view.tally(scene))
         expect("ticks to flow", lambda: scene.sent >= _RELEASE_AT * scene.ticks)
         view.say(f"releasing {NEW_RELEASE} in place of {OLD_RELEASE}, while the ticks flow")
         old = list(fleet.executors)
         fleet.rollout(NEW_RELEASE)
-        traffic.may_end = True
+
+        view.say(f"releasing {BAD_RELEASE}, with a slip in {SLIP.file}: {SLIP.new} in place of {SLIP.old}")
+        traffic.ceiling, difference = 1, None
+        try:
+            fleet.rollout(BAD_RELEASE, code=bad_code)
+        except HeldBack:  # it stays up to the end, with every chance to do harm
+            expect("the rehearsal's findings", lambda: bool(scene.differences(BAD_RELEASE)))
+            difference = _tell_of_refusal(scene, view)
+        traffic.ceiling = None
         expect("the last tick", sending.done)
 
         view.say("running `baton run` on the same ticks, to compare every output")
@@ -74,7 +88,16 @@ def run_release(series: Series, folder: Path, view: View) -> Verdict:
         [move for move in scene.handovers if move.position in traffic.positions],
         lanes,
         len(old),
+        BadRelease(difference, scene.journals.written[BAD_RELEASE]),
     )
+
+
+def _tell_of_refusal(scene: Scene, view: View) -> Difference:
+    difference, outputs = best_hidden(scene.differences(BAD_RELEASE), list(scene.outputs))
+    view.say(f"{BAD_RELEASE} is refused, and gets no lane; {NEW_RELEASE} goes on serving")
+    for line in (*told(difference), f"that program has emitted {counted(outputs, 'output')} so far"):
+        view.say(f"  {line}")
+    return difference
 
 
 def _submit(fleet: LocalFleet, programs: Path) -> int:

@@ -9,6 +9,7 @@ import msgspec
 from baton.cli.demo.comparison import read_output
 from baton.cli.demo.handovers import HandOver, JournalWatch
 from baton.protocol import subjects
+from baton.protocol.differences import Difference
 from baton.protocol.entries import Entry
 from baton.protocol.members import Member
 from baton.store import Store
@@ -31,9 +32,9 @@ class Scene:
         self.alerts = 0
         self.handovers: list[HandOver] = []
         self.members: dict[str, Member] = {}  # by label
+        self.journals = JournalWatch()
         self._tell = say
         self._labels: dict[str, str] = {}
-        self._journals = JournalWatch()
         self._next_alert = 0.0
 
     def is_settled(self, programs: int) -> bool:
@@ -42,6 +43,11 @@ class Scene:
         return hosted == programs and all(
             member.lanes and not member.offers and not member.shadows for member in members
         )
+
+    def differences(self, release: str) -> list[Difference]:
+        """What the executors of that release have found, once they have rehearsed every lane."""
+        rehearsals = (member.rehearsal for member in self.members.values() if member.release == release)
+        return [difference for each in rehearsals if each.done for difference in each.differences]
 
     async def follow(self, store: Store) -> None:
         await store.fleet.hear_members(self._hear)
@@ -69,6 +75,11 @@ class Scene:
             self._say(f"{label} has left")
         elif member.draining and not before.draining:
             self._say(f"{label} is told to stop, and drains")
+        elif (found := member.rehearsal).done and found.lanes and not before.rehearsal.done:
+            outcome = f"{found.differing} differ" if found.differing else "all agree"
+            self._say(
+                f"{label} has rehearsed {found.cycles:,} cycles of {found.programs} programs: {outcome}"
+            )
 
     def _see(self, entry: Entry) -> None:
         if entry.subject.startswith(_OUTPUTS):
@@ -76,7 +87,7 @@ class Scene:
             self.answered += entry.subject.startswith(_LEDGERS)
             if entry.subject.startswith(_ALERTS):
                 self._see_alert(entry.data)
-        elif (move := self._journals.see(entry)) and self.sent:
+        elif (move := self.journals.see(entry)) and self.sent:
             self.handovers.append(move)
             giver, taker = self._labels[move.giver], self._label(move.taker, move.release)
             self._say(f"lane {move.lane} moves from {giver} to {taker}, pausing {move.pause_ms:.1f} ms")

@@ -13,17 +13,17 @@ from baton.graph.times import format_time
 from baton.protocol import subjects
 from baton.store import Store
 
-SECONDS: Final = 12.0
+SECONDS: Final = 16.0
 _ROUND_SECONDS: Final = 0.02
 _LONGEST_ROUND_SECONDS: Final = 0.1  # after a stall it goes on at its pace, and sends no burst
-_RESERVE_SECONDS: Final = 4.0
+_RESERVE_SECONDS: Final = 3.0
 _BACKLOG_SECONDS: Final = 0.25  # a slow or busy machine that falls this far behind gets fewer ticks a second
 _SWAMPED_PACE: Final = 0.25
 
 
 class Traffic:
-    def __init__(self, store: Store, feeds: list[DemoFeed], scene: Scene) -> None:
-        self.may_end = False  # until then it slows down rather than run out of ticks
+    def __init__(self, store: Store, feeds: list[DemoFeed], scene: Scene, ceiling: float) -> None:
+        self.ceiling: float | None = ceiling  # the share of the ticks that it slows down rather than reach
         self.positions = range(0)  # where in the feed more ticks were still to come
         self._store, self._feeds, self._scene = store, feeds, scene
 
@@ -46,7 +46,7 @@ class Traffic:
         scene = self._scene
         is_swamped = (scene.sent - scene.answered) / scene.ticks * SECONDS > _BACKLOG_SECONDS
         pace = (_SWAMPED_PACE if is_swamped else 1) / SECONDS
-        return pace if self.may_end else min(pace, (1 - share) / _RESERVE_SECONDS)
+        return pace if self.ceiling is None else min(pace, (self.ceiling - share) / _RESERVE_SECONDS)
 
     async def _send_up_to(self, feed: DemoFeed, share: float) -> None:
         if ticks := feed.ticks[feed.acked : math.floor(share * len(feed.ticks))]:

@@ -1,4 +1,4 @@
-"""Whether the release was flawless, and the figures that say so."""
+"""Whether the good release was flawless and the bad one refused, and the figures that say so."""
 
 import statistics
 from collections import Counter
@@ -11,6 +11,7 @@ import msgspec
 from baton.cli.demo.comparison import Comparison, read_output
 from baton.cli.demo.feeds import DemoFeed
 from baton.cli.demo.handovers import HandOver
+from baton.cli.demo.slip import BadRelease
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Verdict:
     handovers: list[HandOver]  # those under traffic
     lanes: int
     executors_replaced: int
+    bad_release: BadRelease
 
     @property
     def faults(self) -> list[str]:
@@ -51,7 +53,7 @@ class Verdict:
         faults = [f"{what}: {count:,}" for what, count in counts.items() if count]
         if not self.handovers:
             faults.append("no lane was handed over while ticks flowed")
-        return faults
+        return faults + self.bad_release.faults
 
     def figures(self) -> dict[str, Any]:
         pauses = [each.pause_ms for each in self.handovers]
@@ -66,6 +68,7 @@ class Verdict:
             "handovers": len(pauses),
             "median_pause_ms": round(statistics.median(pauses), 3) if pauses else None,
             "longest_pause_ms": max(pauses, default=None),
+            "bad_release": self.bad_release.figures(),
         }
 
     def lines(self) -> list[str]:
@@ -78,10 +81,14 @@ class Verdict:
             "Executors": f"{self.executors_replaced} replaced",
             "Lanes": "{lanes_handed_over} of {lanes} handed over, in {handovers} moves".format(**figures),
             "Longest pause": pause.format(**figures),
+            "Bad release": str(self.bad_release).replace("\n", "\n" + " " * 15),
         }
         return [f"{name:15}{text}" for name, text in rows.items()] + outputs.examples
 
     def conclusion(self) -> str:
         if self.faults:
             return f"FAILED: {'; '.join(self.faults)}."
-        return "PASSED: every executor was replaced, and the outputs are exactly those of `baton run`."
+        return (
+            "PASSED: every executor was replaced, the bad release was refused, "
+            "and the outputs are exactly those of `baton run`."
+        )

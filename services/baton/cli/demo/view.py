@@ -19,7 +19,12 @@ from baton.protocol.members import Member
 
 _PANEL_WIDTH: Final = 80
 _TALLY_SECONDS: Final = 2.0
-_COLOURS: Final = {r"\bblue-\d+": "bright_blue", r"\bgreen-\d+": "green", r"(?<=s  )alert:.*": "yellow"}
+_COLOURS: Final = {
+    r"\bblue-\d+": "bright_blue",
+    r"\bgreen-\d+": "green",
+    r"\bred-\d+": "red",
+    r"(?<=s  )alert:.*": "yellow",
+}
 
 
 class View:
@@ -78,7 +83,7 @@ def _panel(scene: Scene) -> RenderableType:
         lanes = (" ".join(map(str, sorted(each))) for each in (member.lanes, member.shadows))
         style = "dim" if member.left else None
         executors.add_row(
-            _coloured(label), _state(member).ljust(8), str(member.programs), *lanes, style=style
+            _coloured(label), _state(member).ljust(10), str(member.programs), *lanes, style=style
         )
     results = f"{_results(scene)}, {len(scene.handovers)} hand-overs"
     return Panel(Group(counts, results, "", executors), width=_PANEL_WIDTH)
@@ -89,4 +94,6 @@ def _state(member: Member) -> str:
         return "left"
     if member.draining:
         return "draining"
+    if not member.rehearsal.passed:
+        return "refused" if member.rehearsal.against else "rehearsing"
     return "serving" if member.lanes else "joining"
