@@ -173,6 +173,24 @@ def test_a_program_or_an_edit_that_this_release_cannot_compile_stops_nothing_els
     assert finish(copy).journal.values("bad") == [1, 3]
 
 
+def test_a_program_whose_state_cannot_be_saved_is_stopped_at_its_last_checkpoint(feed, monkeypatch):
+    tick(feed, 1)
+    copy, save = owner(feed), Instance.save
+    copy.checkpoint()
+    tick(feed, 2)
+    copy.finish()
+    with monkeypatch.context() as patch:
+        unsaveable = lambda it: it.compiled.program.name == "bad" and it.cycle > 1  # noqa: E731
+        patch.setattr(Instance, "save", lambda it: object() if unsaveable(it) else save(it))
+        list(copy.lane.save(formats.FIRST))
+        tick(feed, 4)
+        copy = finish(copy)
+        assert failure(copy).startswith("it cannot be saved: TypeError")
+        assert len(copy.checkpoint()) == 3
+    feed.resume("bad")
+    assert finish(copy).journal.values("bad") == copy.journal.values("good") == [1, 3, 7]
+
+
 def test_a_program_with_too_much_state_is_stopped_and_keeps_it(monkeypatch):
     monkeypatch.setattr(limits, "STATE_BYTES", 2_000)
     feed = Feed()

@@ -60,6 +60,8 @@ class Checkpointer:
         holding, lane, stored = self._holding, self._lane, self._store.checkpoints
         self._cycles, self._bytes_read = lane.cycles, lane.bytes_read
         snapshot = await self._snapshot()
+        if holding.spoiled:
+            return
         latest = await persistently(partial(stored.put, lane.id, snapshot.ref, snapshot.parts))
         snapshot.parts.clear()
         kept = []

@@ -20,9 +20,11 @@ from baton.protocol.rehearsal import excused, needs_rehearsal, rehearse_lane
 from baton.protocol.rehearsal.archive import Past
 from baton.store.connection import persistently
 from baton.store.errors import DamagedError
+from baton.store.journal import Ends
 
 _FRESH_CHECKPOINT_SECONDS: Final = 5.0  # for all lanes; one that takes longer is compared on what it has
 _POLL_SECONDS: Final = 0.02
+_ATTEMPTS: Final = 5
 
 _log: Final = logging.getLogger(__name__)
 
@@ -31,7 +33,11 @@ async def rehearse(
     around: Surroundings, roster: Roster, joined_at: int, note: Callable[[Findings], None]
 ) -> None:
     """Return once it has passed, or its differences are accepted. `joined_at` is a feed position."""
-    findings = await persistently(partial(_rehearse_all, around, roster, joined_at, note))
+    rehearsal, findings = _Rehearsal(around, roster, joined_at), Findings()
+    for lane, entry in (await persistently(around.store.catalogue.directory)).value.lanes.items():
+        findings = await persistently(partial(rehearsal.of_lane, lane, entry.opened_at, findings))
+        note(findings)
+    findings = msgspec.structs.replace(findings, done=True)
     if findings.lanes:
         counts = findings.programs, findings.cycles, findings.unchecked, findings.differing
         _log.info("rehearsed %d programs over %d cycles; %d have no history to check; %d differ", *counts)
@@ -46,34 +52,51 @@ async def rehearse(
     note(standing())
 
 
-async def _rehearse_all(
-    around: Surroundings, roster: Roster, joined_at: int, note: Callable[[Findings], None]
-) -> Findings:
-    store, deadline, pasts = around.store, time.monotonic() + _FRESH_CHECKPOINT_SECONDS, []
-    for lane, entry in (await store.catalogue.directory()).value.lanes.items():
-        with suppress(DamagedError):  # no release can run that lane, so it tells none from another
-            while past := await _past(around, lane, entry.opened_at):
-                is_owned = lane in owners(list(roster.peers().values()))
-                if past.series[-1].position >= joined_at or not is_owned or time.monotonic() > deadline:
-                    pasts.append(past)
-                    break
-                await asyncio.sleep(_POLL_SECONDS)
-    history = StoredHistory(store, await store.feed.last_position(), await store.journal.last_position())
-    findings = Findings()
-    for past in pasts:
-        note(
-            findings := await rehearse_lane(past, around.me.release, store.accord.current, history, findings)
+class _Rehearsal:
+    def __init__(self, around: Surroundings, roster: Roster, joined_at: int) -> None:
+        self._store, self._me, self._roster, self._joined_at = (
+            around.store,
+            around.me.release,
+            roster,
+            joined_at,
         )
-    return msgspec.structs.replace(findings, done=True)
+        self._history = StoredHistory(around.store)
+        self._patient_until = time.monotonic() + _FRESH_CHECKPOINT_SECONDS
 
+    async def of_lane(self, lane: int, opened_at: int, so_far: Findings) -> Findings:
+        findings, missing = so_far, self._history.missing
+        missing.clear()
+        for _ in range(_ATTEMPTS):
+            past = await self._past(lane, opened_at)
+            # Checkpoints that it missed and that are still named are damaged; the others were replaced.
+            if past is None or (missing and missing <= {ref.id for ref in past.series}):
+                break
+            missing.clear()
+            findings = await rehearse_lane(past, self._me, self._store.accord.current, self._history, so_far)
+            if not missing or findings.differing > so_far.differing:
+                break
+        return findings
 
-async def _past(around: Surroundings, lane: int, opened_at: int) -> Past | None:
-    """None if there is nothing to compare with."""
-    store = around.store
-    ends = await store.journal.ends(lane)
-    if ends is None or not needs_rehearsal(ends.last.record.release, around.me.release, store.accord.current):
+    async def _past(self, lane: int, opened_at: int) -> Past | None:
+        """None if there is nothing to compare with."""
+        if (ends := await self._fresh_ends(lane)) is None:
+            return None
+        async with self._store.journal.records(
+            lane, ends.naming.position - 1 if ends.naming else 0
+        ) as reader:
+            entries = [entry async for batch in reader.read_through(ends.last.position) for entry in batch]
+        records = [codec.decode(entry.data, Record) for entry in entries]
+        return Past.of(lane, records or [ends.last.record], ends.last.position, series.opening(opened_at))
+
+    async def _fresh_ends(self, lane: int) -> Ends | None:
+        """An owner takes a checkpoint when it hears of a newcomer."""
+        with suppress(DamagedError):  # no release can run that lane, so it tells none from another
+            while ends := await self._store.journal.ends(lane):
+                if not needs_rehearsal(ends.last.record.release, self._me, self._store.accord.current):
+                    break
+                is_fresh = ends.naming and ends.naming.record.series[-1].position >= self._joined_at
+                is_owned = lane in owners(list(self._roster.peers().values()))
+                if is_fresh or not is_owned or time.monotonic() > self._patient_until:
+                    return ends
+                await asyncio.sleep(_POLL_SECONDS)
         return None
-    async with store.journal.records(lane, ends.naming.position - 1 if ends.naming else 0) as reader:
-        entries = [entry async for batch in reader.read_through(ends.last.position) for entry in batch]
-    records = [codec.decode(entry.data, Record) for entry in entries]
-    return Past.of(lane, records or [ends.last.record], ends.last.position, series.opening(opened_at))

@@ -18,6 +18,7 @@ from baton.protocol.hosted import Host, Hosted
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
 
+_AT_ONCE: Final = 0  # as the position of a halt
 _REASON_LENGTH: Final = 500
 _log: Final = logging.getLogger(__name__)
 
@@ -53,8 +54,16 @@ class Lane:
         self._file(Hosted.restored(codec.decode(saved, SavedProgram), self.position, self._host))
 
     def save(self, format: int) -> Iterator[bytes]:
+        """What it gives counts only if the lane is not torn afterwards."""
         for hosted in self.programs.values():
-            saved = codec.encode(hosted.save(), format)
+            try:
+                saved = codec.encode(hosted.save(), format)
+            except Exception as error:
+                if hosted.standing.halt:
+                    raise
+                # The next copy stops it at once, in the state of the checkpoint that it starts from.
+                self.torn.append(self._halt_of(hosted, _AT_ONCE, 0, f"it cannot be saved: {error!r}"))
+                continue
             if len(saved) > limits.STATE_BYTES:
                 self.halt(hosted, f"its state has {len(saved):,} bytes; the limit is {limits.STATE_BYTES:,}")
             yield saved
@@ -67,7 +76,7 @@ class Lane:
     def halt(self, hosted: Hosted, reason: str) -> None:
         """Stop a program before its next step."""
         if not (hosted.next_halt or hosted.standing.halt):
-            self.halts.plan(self._halt_of(hosted, 0, 0, reason))
+            self.halts.plan(self._halt_of(hosted, _AT_ONCE, 0, reason))
             hosted.next_halt = self.halts.next_for(hosted.standing)
 
     def plan_halts(self, own: Iterable[Halt]) -> list[Halt]:
@@ -75,8 +84,10 @@ class Lane:
         standings = {each.standing.uid: each.standing for each in self.programs.values()}
         ahead = []
         for halt in own:
-            position = standing.position if (standing := standings.get(halt.uid)) else None
-            if halt.position > (self.position if position is None else position):
+            standing = standings.get(halt.uid)
+            position = self.position if standing is None or standing.position is None else standing.position
+            is_met = standing is not None and standing.halts >= halt.number
+            if not is_met and (halt.position == _AT_ONCE or halt.position > position):
                 self.halts.plan(halt)
                 ahead.append(halt)
         for hosted in self.programs.values():

@@ -127,7 +127,11 @@ class Steward:
             if lane in owned
             and (owned[lane].role is Role.PASSING or (heir in takers if heir else not takers))
         }
-        at_once = 1 + len(owned) // _LANES_FOR_EACH_MOVE
+        # A lane that its heir cannot load holds up no other.
+        stuck = sum(
+            heir in members and lane in members[heir].troubles for lane, heir in self._heirs.items() if heir
+        )
+        at_once = 1 + len(owned) // _LANES_FOR_EACH_MOVE + stuck
         for lane, holding in sorted(owned.items()):
             if holding.role is not Role.OWNER:
                 continue

@@ -9,7 +9,7 @@ from baton.compiler import compile_program
 from baton.graph.faults import ProgramError
 from baton.graph.times import format_time
 from baton.protocol import codec, subjects
-from baton.protocol.checkpoints import SavedProgram, Standing, opened
+from baton.protocol.checkpoints import Checkpoint, SavedProgram, Standing, opened
 from baton.protocol.differences import Difference
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
@@ -45,17 +45,19 @@ class Replay:
         """Compare state at `stops`, and outputs up to `through`. False if that history is not at hand."""
         if (parts := await self._archive.checkpoint(self._past.lane, self._start)) is None:
             return False
+        # All at once, since the owner may replace them meanwhile.
+        stored = [opened(stop, await self._archive.checkpoint(self._past.lane, stop) or []) for stop in stops]
         lane = await self._restore(parts)
         if (entries := await self._entries(lane, through)) is None:
             return False
         played = 0
-        for stop in (*stops, None):
-            end = _after(entries, stop.position if stop else through)
+        for stop in (*stored, None):
+            end = _after(entries, stop[0].position if stop else through)
             for entry in entries[played:end]:
                 await self._play(lane, entries, entry)
             played = end
             if stop:
-                await self._compare_state(lane, stop)
+                await self._compare_state(lane, *stop)
         await self._compare_outputs(lane)
         self._note_failures(lane)
         for hosted, cycle, (node, part, stored, computed) in self._found:
@@ -117,8 +119,7 @@ class Replay:
             await self._archive.breathe()
         await self._archive.breathe()
 
-    async def _compare_state(self, lane: Lane, stop: CheckpointRef) -> None:
-        checkpoint, programs = opened(stop, await self._archive.checkpoint(lane.id, stop) or [])
+    async def _compare_state(self, lane: Lane, checkpoint: Checkpoint, programs: list[bytes]) -> None:
         replayed = {each.standing.uid: each for each in lane.programs.values()}
         for uid, part in zip(checkpoint.uids, programs, strict=True):
             if self._only is not None and uid not in self._only:
@@ -129,10 +130,8 @@ class Replay:
             if stored.standing.lost_messages != self._lost[uid]:
                 self._left_out.add(uid)
             elif hosted and uid not in self._differing and _stand_alike(stored.standing, hosted.standing):
-                # Through the stored format, which may not hold all that this release keeps.
-                computed = codec.decode(codec.encode(hosted.save(), codec.format_of(part)), SavedProgram)
                 cycle = self._checked_through[uid] = stored.state["cycle"]
-                if found := contrast(stored.state, computed.state, hosted.instance.compiled.shape.plan.nodes):
+                if found := _contrast_state(stored, hosted, codec.format_of(part)):
                     self._found.append((hosted, cycle, found))
                     self._differing.add(uid)
             await self._archive.breathe()
@@ -202,6 +201,15 @@ class Replay:
 
 def _after(entries: list[Entry], position: int) -> int:
     return bisect_right(entries, position, key=lambda entry: entry.seq)
+
+
+def _contrast_state(stored: SavedProgram, hosted: Hosted, format: int) -> Contrast | None:
+    try:
+        # Through the stored format, which may not hold all that this release keeps.
+        computed = codec.decode(codec.encode(hosted.save(), format), SavedProgram)
+    except Exception as error:
+        return Contrast("", "status", "running", f"it cannot be saved: {error!r}")
+    return contrast(stored.state, computed.state, hosted.instance.compiled.shape.plan.nodes)
 
 
 def _stand_alike(stored: Standing, replayed: Standing) -> bool:
