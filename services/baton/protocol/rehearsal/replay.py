@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from baton.compiler import compile_program
 from baton.graph.faults import ProgramError
-from baton.graph.times import format_time
 from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Checkpoint, SavedProgram, Standing, opened
 from baton.protocol.differences import Difference
@@ -16,9 +15,10 @@ from baton.protocol.hosted import Hosted
 from baton.protocol.lane import Lane
 from baton.protocol.records import CheckpointRef, Outgoing
 from baton.protocol.rehearsal.archive import Archive, Past
-from baton.protocol.rehearsal.contrast import ABSENT, Contrast, contrast, shown
+from baton.protocol.rehearsal.contrast import Contrast, contrast
+from baton.protocol.rehearsal.outputs import contrast_outputs
 from baton.runtime.instance import Instance
-from baton.runtime.outputs import Rendered, read_rendered
+from baton.runtime.outputs import read_rendered
 
 
 class Replay:
@@ -46,12 +46,14 @@ class Replay:
         if (parts := await self._archive.checkpoint(self._past.lane, self._start)) is None:
             return False
         # All at once, since the owner may replace them meanwhile.
-        stored = [opened(stop, await self._archive.checkpoint(self._past.lane, stop) or []) for stop in stops]
+        checkpoints = [
+            opened(stop, await self._archive.checkpoint(self._past.lane, stop) or []) for stop in stops
+        ]
         lane = await self._restore(parts)
         if (entries := await self._entries(lane, through)) is None:
             return False
         played = 0
-        for stop in (*stored, None):
+        for stop in (*checkpoints, None):
             end = _after(entries, stop[0].position if stop else through)
             for entry in entries[played:end]:
                 await self._play(lane, entries, entry)
@@ -138,52 +140,29 @@ class Replay:
 
     async def _compare_outputs(self, lane: Lane) -> None:
         past, unsure = self._past, self._apart_at_start | self._left_out
-        emitting = {uid for uid, _ in past.emitting} | self._emitted.keys()
-        programs = [each for each in lane.programs.values() if each.standing.uid not in unsure]
-        wanted = [_outputs_of(each.standing, "*") for each in programs if each.standing.uid in emitting]
+        emitting = ({uid for uid, _ in past.emitting} | self._emitted.keys()) - unsure
+        programs = {
+            each.standing.uid: each for each in lane.programs.values() if each.standing.uid in emitting
+        }
+        wanted = [subjects.output(each.standing.team, each.standing.name, "*") for each in programs.values()]
         entries = await self._archive.outputs(self._start.journal_position, past.journal_position, wanted)
-        stored: dict[str, dict[tuple[int, str], Rendered]] = defaultdict(dict)
-        for entry in entries or ():
-            output = read_rendered(entry.data)
-            stored[output.uid][output.cycle, output.output] = output
-        for hosted in programs if entries is not None else ():
-            await self._compare_outputs_of(hosted, stored[hosted.standing.uid])
-            await self._archive.breathe()
-
-    async def _compare_outputs_of(self, hosted: Hosted, stored: dict[tuple[int, str], Rendered]) -> None:
-        uid, last = hosted.standing.uid, hosted.instance.cycle
-        emitted = {(each.emitted.cycle, each.emitted.output): each for each in self._emitted[uid]}
-        ends_early = self._only is not None or hosted.standing.halt
-        if stored or emitted:
-            self._checked_through[uid] = last
-        for cycle, node in sorted(stored.keys() | emitted.keys()):
-            if cycle < self._first_cycles[uid] or (cycle > last and ends_early):
-                continue
-            theirs, ours = stored.get((cycle, node)), emitted.get((cycle, node))
-            if ours and not theirs and not await self._should_be_stored(hosted.standing, ours):
-                continue
-            values = bytes(theirs.value) if theirs else None, ours.emitted.value if ours else None
-            if values[0] != values[1]:
-                found = Contrast(node, "output", *(shown(each) if each else ABSENT for each in values))
-            elif theirs and ours and theirs.time != (time := format_time(ours.emitted.time)):
-                found = Contrast(node, "the output's time", theirs.time, time)
-            else:
-                continue
-            self._found.append((hosted, cycle, found))
+        if entries is None:
             return
-
-    async def _should_be_stored(self, standing: Standing, output: Outgoing) -> bool:
-        """Not if the owner has yet to get that far, or if it has been purged."""
-        node = output.emitted.output
-        if not self._past.frontier.covers(output):
-            return False
-        if (standing.uid, node) not in self._past.emitting:
-            return True
-        entry = await self._archive.first_output(_outputs_of(standing, node))
-        first = read_rendered(entry.data) if entry else None
-        return first is not None and (
-            first.uid != standing.uid or first.seq == 1 or first.cycle < output.emitted.cycle
-        )
+        by_uid = defaultdict(list)
+        for entry in entries:
+            output = read_rendered(entry.data)
+            by_uid[output.uid].append(output)
+        for uid, hosted in programs.items():
+            first, last = self._first_cycles[uid], hosted.instance.cycle
+            to_present = self._only is None and not hosted.standing.halt
+            stored = [
+                each for each in by_uid[uid] if first <= each.cycle and (to_present or each.cycle <= last)
+            ]
+            if stored or self._emitted[uid]:
+                self._checked_through[uid] = last
+            if found := await contrast_outputs(stored, self._emitted[uid], past, self._archive):
+                self._found.append((hosted, *found))
+            await self._archive.breathe()
 
     def _note_failures(self, lane: Lane) -> None:
         """Programs that this release cannot load or run, where the owner could."""
@@ -216,7 +195,3 @@ def _stand_alike(stored: Standing, replayed: Standing) -> bool:
     """Whether both have read all that they were going to. One that was catching up may be anywhere."""
     at_rest = stored.position is None or stored.pause is not None
     return at_rest and not (stored.halt or replayed.halt) and stored.halts == replayed.halts
-
-
-def _outputs_of(standing: Standing, node: str) -> str:
-    return subjects.output(standing.team, standing.name, node)

@@ -1,0 +1,41 @@
+"""Finds the first output of a program that a replay gives otherwise than it is stored."""
+
+from collections.abc import Iterable
+
+from baton.graph.times import format_time
+from baton.protocol import subjects
+from baton.protocol.records import Outgoing
+from baton.protocol.rehearsal.archive import Archive, Past
+from baton.protocol.rehearsal.contrast import ABSENT, Contrast, shown
+from baton.runtime.outputs import Rendered, read_rendered
+
+
+async def contrast_outputs(
+    stored: Iterable[Rendered], emitted: Iterable[Outgoing], past: Past, archive: Archive
+) -> tuple[int, Contrast] | None:
+    """Both are of the same cycles. Gives the cycle too."""
+    all_theirs = {(each.cycle, each.output): each for each in stored}
+    all_ours = {(each.emitted.cycle, each.emitted.output): each for each in emitted}
+    for cycle, node in sorted(all_theirs.keys() | all_ours.keys()):
+        theirs, ours = all_theirs.get((cycle, node)), all_ours.get((cycle, node))
+        if ours and not theirs and not await _should_be_stored(ours, past, archive):
+            continue
+        values = bytes(theirs.value) if theirs else None, ours.emitted.value if ours else None
+        if values[0] != values[1]:
+            return cycle, Contrast(node, "output", *(shown(each) if each else ABSENT for each in values))
+        if theirs and ours and theirs.time != (time := format_time(ours.emitted.time)):
+            return cycle, Contrast(node, "the output's time", theirs.time, time)
+    return None
+
+
+async def _should_be_stored(output: Outgoing, past: Past, archive: Archive) -> bool:
+    """Not if the owner has yet to get that far, or if it has been purged."""
+    node = output.emitted.output
+    if not past.frontier.covers(output):
+        return False
+    if (output.uid, node) not in past.emitting:
+        return True
+    if (entry := await archive.first_output(subjects.output(output.team, output.program, node))) is None:
+        return False
+    first = read_rendered(entry.data)
+    return first.uid != output.uid or first.seq == 1 or first.cycle < output.emitted.cycle
