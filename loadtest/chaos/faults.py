@@ -3,13 +3,13 @@
 import asyncio
 import random
 import signal
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from baton.protocol import subjects
-from baton.protocol.members import Member
 from loadtest.chaos.posts import ExecutorPost, Post
 from loadtest.chaos.stage import Stage
 from loadtest.hosts import Host
@@ -60,31 +60,29 @@ async def _replace(blow: Blow) -> None:
 
 async def _kill_in_handover(blow: Blow, side: Literal["giver", "heir"]) -> None:
     """SIGTERM starts hand-overs. One side dies within moments of an offer, so at any step of that move."""
-    giver, stage = blow.post, blow.stage
-    offered: asyncio.Future[ExecutorPost] = asyncio.get_running_loop().create_future()
-    giver_id, others = giver.member, {post.member: post for post in stage.executors if post is not giver}
-
-    def hear(member: Member) -> None:
-        if member.id == giver_id and not offered.done():
-            victims = [giver if side == "giver" else others.get(heir) for heir in member.offers.values()]
-            if victims and (victim := victims[0]) and (victim is giver or not victim.busy):
-                victim.busy = True
-                offered.set_result(victim)
-
-    stage.heartbeat_hearers.append(hear)
+    heard = blow.stage.heartbeats
+    heir, giver = sorted(blow.posts, key=lambda post: len(heard[post.member].lanes))
+    giver_id, heir_id, victim = giver.member, heir.member, giver if side == "giver" else heir
     giver.child.ask_to_stop()
-    await asyncio.wait([offered], timeout=_OFFER_SECONDS)
-    stage.heartbeat_hearers.remove(hear)
-    victim = offered.result() if offered.done() else None
-    await blow.last(0, 0.05)
-    if landed := victim and giver.process.poll() is None:
+    deadline = time.monotonic() + _OFFER_SECONDS
+    while not (offered := heir_id in heard[giver_id].offers.values()):
+        if time.monotonic() > deadline or giver.process.poll() is not None:
+            break
+        await asyncio.sleep(0.002)
+    await blow.last(0, 0.03)
+    restarts = []
+    if offered and giver.process.poll() is None:
         victim.kill()
         blow.struck(victim.name)
-    if not (landed and victim is giver):
-        await giver.dismiss(giver.child)
-    await asyncio.gather(*(post.start() for post in {giver, victim if landed else giver}))
-    if victim and victim is not giver:
-        victim.busy = False
+        restarts.append(victim.start())
+    if not (restarts and victim is giver):
+        restarts.append(_restart(giver))
+    await asyncio.gather(*restarts)
+
+
+async def _restart(post: ExecutorPost) -> None:
+    await post.dismiss(post.child)
+    await post.start()
 
 
 async def _freeze(blow: Blow, least: float, most: float) -> None:
@@ -170,8 +168,8 @@ _SHORT, _LONG = partial(_freeze, least=0.1, most=1.5), partial(_freeze, least=3,
 KINDS = (
     Kind("executor killed", 14, _kill, _executors),
     Kind("all executors killed", 1, _kill, _executors, takes=3),
-    Kind("giver killed in a hand-over", 6, partial(_kill_in_handover, side="giver"), _executors),
-    Kind("heir killed in a hand-over", 6, partial(_kill_in_handover, side="heir"), _executors),
+    Kind("giver killed in a hand-over", 6, partial(_kill_in_handover, side="giver"), _executors, takes=2),
+    Kind("heir killed in a hand-over", 6, partial(_kill_in_handover, side="heir"), _executors, takes=2),
     Kind("executor terminated", 3, _terminate, _executors),
     Kind("executor replaced by another release", 4, _replace, _executors),
     Kind("executor frozen briefly", 12, _SHORT, _executors),

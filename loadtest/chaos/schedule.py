@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from loadtest.chaos.stage import Stage
 
 _PATIENCE_SECONDS = 120
 _POLL_SECONDS = 0.02
+_MOST_MISSES = 20
 _GAP_SECONDS = (0.2, 1.0)
 _PILED_ON = 0.2  # of the faults do not wait for the fleet to show life after the one before
 _SECOND_SERVER = 0.15  # of the faults of a server may come while another server has one
@@ -41,6 +42,7 @@ class Schedule:
         self._stage, self._chance, self._count = stage, random.Random(seed), count
         self._waiting = deque((kind, self._chance.random()) for kind in plan(kinds, count, self._chance))
         self._active = 0
+        self._misses: Counter[Kind] = Counter()  # in a row
 
     async def run(self) -> None:
         """Return once every fault has struck and is healed."""
@@ -87,6 +89,9 @@ class Schedule:
 
         await kind.strike(Blow(self._stage, chance, posts, struck))
         _log.debug("%s: %s %s", "healed" if landed else "missed", kind.name, [post.name for post in posts])
+        self._misses[kind] = 0 if landed else self._misses[kind] + 1
+        if self._misses[kind] > _MOST_MISSES:
+            raise Failure(f"The fault '{kind.name}' found no chance to strike in {_MOST_MISSES} tries.")
         if not landed:  # as when there was no leader to step down
             self._waiting.append((kind, chance.random()))
         for post in posts:

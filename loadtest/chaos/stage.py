@@ -3,7 +3,8 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class Stage:
         self.links = [
             Connection() for _ in self.servers
         ]  # one to each server, so that some link always works
-        self.heartbeat_hearers: list[Callable[[Member], None]] = []
+        self.heartbeats: defaultdict[str, Member] = defaultdict(lambda: Member("", "", 0))  # the latest
         self.last_output_at = 0.0
 
     @asynccontextmanager
@@ -66,8 +67,7 @@ class Stage:
         self.last_output_at = time.monotonic()
 
     def _note_heartbeat(self, member: Member) -> None:
-        for hear in self.heartbeat_hearers:
-            hear(member)
+        self.heartbeats[member.id] = member
 
     async def call(self, operation: str, **arguments: Any) -> dict[str, Any] | None:
         """JetStream's answer through the first link that gives one."""
