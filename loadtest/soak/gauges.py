@@ -12,7 +12,7 @@ from baton.cli.errors import Failure
 from baton.cli.local.fleet import LocalFleet
 from baton.protocol import subjects
 from baton.store.connection import Connection
-from baton.store.streams import extent
+from baton.store.span import Span
 
 MIB = 2**20
 STREAMS = {
@@ -43,7 +43,7 @@ class Growth(NamedTuple):
 async def take_sample(fleet: LocalFleet, connection: Connection, seconds: float) -> Sample:
     processes = (*fleet.executors, fleet.gateway_child, fleet.nats)
     memory = {each.name: _resident_bytes(each.name, each.process.pid) for each in processes}
-    extents = {name: await extent(connection, stream) for name, stream in STREAMS.items()}
+    extents = {name: await Span(connection, stream).extent() for name, stream in STREAMS.items()}
     storage = {name: each.size for name, each in extents.items()}
     storage["disk"] = _bytes_on_disk(fleet.nats.directory / "jetstream")
     return Sample(seconds, memory, storage, {name: each.messages for name, each in extents.items()})
