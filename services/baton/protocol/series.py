@@ -20,7 +20,7 @@ def opening(position: int) -> CheckpointRef:
 
 def extended(series: Sequence[CheckpointRef], latest: CheckpointRef, feed_start: int) -> list[CheckpointRef]:
     """With `latest`, and thinned with age. `feed_start` is the first position that the feed still holds."""
-    whole = [*(each for each in series if each.position < latest.position), latest]
+    whole = [*(each for each in series if each.position < latest.position or not each.id), latest]
     older, kept = whole[:-ALWAYS_KEPT], whole[-ALWAYS_KEPT:]
     older = [each for each in older if each.position + 1 >= feed_start]
     room = _BYTES - sum(each.size for each in kept)
