@@ -134,3 +134,14 @@ def test_client_commands_load_nothing_of_the_engine(module):
     script = f"import sys, baton.cli.{module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not {"polars", "nats", "rich", "baton.compiler", "baton.store"} & set(loaded.stdout.split())
+
+
+def test_status_and_ls_show_lag_and_warn_before_ticks_are_lost(cli, client):
+    client.submit([echo()])
+    client.push("x", [b"1" + b" " * 90_000] * 10)
+    assert "11 messages of the fleet's feed; the oldest is " in cli("status", "echo").stdout
+    client.set_retention(feed_bytes=2**20)
+    assert "will soon leave the feed; start an executor" in cli("status", "echo").stdout
+    row = cli("ls").stdout.splitlines()[1]
+    assert " 11 (" in row
+    assert row.endswith("unread messages about to be lost")

@@ -123,8 +123,7 @@ class Changes:
 
         def subtract_replaced() -> None:
             for listing in replaced:
-                with suppress(ProgramError):
-                    gains[listing.lane] -= weight_of(compile_program(listing.definition))
+                gains[listing.lane] -= stored_weight(listing)
 
         def apply(directory: Directory) -> None:
             for lane, gain in gains.items():
@@ -147,6 +146,13 @@ class Changes:
                 return result
             await give_way(attempt)
         raise AssertionError
+
+
+def stored_weight(listing: Listing) -> int:
+    """0 if this release cannot compile it."""
+    with suppress(ProgramError):
+        return weight_of(compile_program(listing.definition))
+    return 0
 
 
 def _checked(files: Sequence[pb.File], accord: Accord) -> Report:

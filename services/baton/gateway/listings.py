@@ -14,7 +14,7 @@ from baton.compiler import Compiled, compile_program
 from baton.gateway.refusals import RefusedError, not_found
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph import limits
-from baton.graph.faults import printable, suggest
+from baton.graph.faults import ProgramError, printable, suggest
 from baton.graph.program import NAME
 from baton.protocol import catalogue, subjects
 from baton.protocol.catalogue import Listing
@@ -66,8 +66,11 @@ class Listings:
         if position != self._read.version:
             self._read = Versioned(await self._store.catalogue.listings(self.team), position)
         found = self._read.value
-        await for_each((each for each in found if not each.value.sent), self._finish)
+        await for_each((each for each in found if not each.value.sent), self._finish_if_able)
         return sorted((each.value for each in found if not each.value.removed), key=lambda each: each.name)
+
+    def forget(self) -> None:
+        self._read = Versioned([], 0)
 
     async def change(
         self, name: str, decide: Callable[[Listing | None], Listing], compiled: Compiled | None = None
@@ -98,6 +101,11 @@ class Listings:
             if isinstance(error, ConflictError):
                 return None
             raise
+
+    async def _finish_if_able(self, stored: Versioned[Listing]) -> None:
+        """One that only another release can compile is left to it, and holds up no other."""
+        with suppress(ProgramError):
+            await self._finish(stored)
 
     async def _finish(self, stored: Versioned[Listing], compiled: Compiled | None = None) -> None:
         listing, last_seen = stored.value, {}

@@ -11,13 +11,13 @@ from grpc_reflection.v1alpha import reflection
 from baton.gateway.auth import TokenCheck
 from baton.gateway.limits import REQUEST_BYTES
 from baton.gateway.service import Service
+from baton.gateway.sweeping import Sweeper
 from baton.store import Store
 from baton.v1 import baton_pb2, baton_pb2_grpc
 
 API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"].full_name
 
 _GRACE_SECONDS: Final = 1.0  # for calls under way, and then again for changes
-_SWEEP_SECONDS: Final = 5.0
 _HEALTH_SECONDS: Final = 0.1
 _OPTIONS: Final = (
     ("grpc.so_reuseport", 0),  # or a second gateway would silently share the port
@@ -45,8 +45,13 @@ class Gateway:
     async def run(self) -> None:
         await self._service.executors.listen()
         self._heed_accord()
+        sweeper = Sweeper(self._store, self._service.listings)
         async with asyncio.TaskGroup() as tasks:
-            work = self._keep_health(), self._sweep(), self._store.accord.follow(self._heed_accord)
+            work = (
+                self._keep_health(),
+                sweeper.run(self._is_serving),
+                self._store.accord.follow(self._heed_accord),
+            )
             chores = [tasks.create_task(each) for each in work]
             await self._server.start()
             await self._stopping.wait()
@@ -57,6 +62,9 @@ class Gateway:
         if under_way := self._service.changes.under_way:
             await asyncio.wait(under_way, timeout=_GRACE_SECONDS)
 
+    def _is_serving(self) -> bool:
+        return self._store.connected and not self._service.misfit
+
     def _heed_accord(self) -> None:
         if misfit := self._service.misfit:
             _log.error("this gateway refuses every call: %s", misfit)
@@ -64,20 +72,10 @@ class Gateway:
     async def _keep_health(self) -> None:
         statuses, was_serving = health_pb2.HealthCheckResponse, None
         while True:
-            if not (connected := self._store.connected):
+            if not self._store.connected:
                 self._service.executors.listen_afresh()
-            if (serving := connected and not self._service.misfit) != was_serving:
+            if (serving := self._is_serving()) != was_serving:
                 for service in (health.OVERALL_HEALTH, API):
                     await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
             was_serving = serving
             await asyncio.sleep(_HEALTH_SECONDS)
-
-    async def _sweep(self) -> None:
-        """Finish the changes of a gateway that died between the catalogue and the feed."""
-        while True:
-            try:
-                if self._store.connected and not self._service.misfit:
-                    await self._service.listings.all()
-            except Exception as error:  # one unreadable listing must not end the gateway
-                _log.warning("cannot look for unfinished changes: %s", error)
-            await asyncio.sleep(_SWEEP_SECONDS)
