@@ -45,7 +45,7 @@ class Peak(Kind):
 """
 
 
-def make_next_release(folder):
+def make_next_release(folder, *bugs):
     package = Path(baton.__file__).parent
     naming = [path.relative_to(package) for path in package.rglob("*.py") if "named_at" in path.read_text()]
     return make_variant(
@@ -57,4 +57,5 @@ def make_next_release(folder):
         Replace("nodes/ema.py", 'saved["seen"]', 'saved["level"][1]'),
         Replace("nodes/ema.py", '{"average": floats[0], "seen": ints[0]}\n', _EMA),
         Add("nodes/peak.py", _PEAK),
+        *bugs,
     )

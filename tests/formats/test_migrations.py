@@ -13,7 +13,7 @@ from baton.protocol.directory import Directory, LaneEntry
 from baton.protocol.lane import Lane
 from baton.protocol.records import Frontier, Halt, Record
 from tests.formats.streams import plain
-from tests.protocol.world import Feed, run
+from tests.protocol.world import Copy, Feed, run
 
 NOW = formats.newest()
 NEXT, LATER = NOW + 1, NOW + 2
@@ -148,6 +148,23 @@ def test_a_migration_that_fails_halts_one_program_and_keeps_its_state_for_a_mend
     assert not mended.programs["default.b"].damaged
     release()
     assert averages(restored(before_finalize)) == [1, 3]
+
+
+def test_a_program_that_a_migration_halted_misses_no_tick_once_resumed_on_a_mended_release(release):
+    feed = Feed()
+    nodes = {"x": {"type": "feed", "subject": "x"}, "e": {"type": "ema", "x": "$x", "n": 3, "partial": True}}
+    feed.submit({"name": "p", "nodes": nodes | {"out": {"type": "output", "x": "$e"}}})
+    feed.tick("x", 4)
+    owner = run(feed)
+    for up in (scale(1, failing_at=4), scale(1)):
+        owner.checkpoint()
+        owner.finish()
+        release(ema={NEXT: Migration(up, scale(1))})
+        feed.tick("x", 8)
+        owner = Copy(f"after-{owner.id}", feed, owner.journal).claim().finish()
+    assert owner.journal.values() == [4]
+    feed.resume("p")
+    assert owner.finish().journal.values() == [4, 6, 7]
 
 
 def test_state_that_cannot_be_written_down_stops_only_its_program_and_only_after_a_rollback(release):

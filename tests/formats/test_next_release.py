@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 from baton.cli.local.fleet import LocalFleet
+from baton.cli.local.variants import Replace
 from baton.protocol import codec, formats, subjects
 from baton.protocol.accord import Accord
 from baton.protocol.catalogue import Command, Listing
@@ -237,6 +238,27 @@ def test_an_old_owner_that_was_frozen_through_finalize_does_no_harm(scene, code)
     later = [each for each in scene.stored()[subjects.OUT_STREAM] if each[0] > asleep_until]
     records = [streams.plain(data) for _, data in streams.messages({subjects.OUT_STREAM: later})]
     assert {each["release"][0] for each in records} == {"new"}
+
+
+def test_a_release_with_a_faulty_migration_is_held_back(scene, tmp_path):
+    bugs = {
+        "down-swaps": Replace("nodes/ema.py", '["average", "seen"]', '["seen", "average"]'),
+    }
+    scene.send(20)
+    scene.check_outputs()
+    for name, bug in bugs.items():
+        scene.fleet.launch_executor(name, make_next_release(tmp_path / name, bug))
+
+    def verdicts():
+        tried = [each for each in scene.client.fleet_status().executors if each.rehearsal.done]
+        return len(tried) == 1 + len(bugs) and {each.release: each for each in tried}
+
+    found = eventually(verdicts)
+    for name in bugs:
+        assert found[name].state == pb.READINESS_HELD_BACK
+        assert {(each.program, each.node) for each in found[name].rehearsal.differences} >= {
+            ("windows", "smooth")
+        }
 
 
 def test_a_finalized_fleet_goes_on_from_data_that_is_all_in_the_old_format(code, tmp_path):
