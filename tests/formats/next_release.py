@@ -20,10 +20,13 @@ _EMA = f"""{{"level": [floats[0], ints[0]]}}
 
     migrations = {{
         {NEXT}: Migration(
-            up=lambda node: node | {{"memory": {{"level": list(node["memory"].values())}}}},
-            down=lambda node: node | {{"memory": dict(zip(["average", "seen"], node["memory"]["level"]))}},
+            up=lambda node: node | {{"memory": {{"level": [node["memory"][key] for key in _KEYS]}}}},
+            down=lambda node: node | {{"memory": dict(zip(_KEYS, node["memory"]["level"]))}},
         )
     }}
+
+
+_KEYS = ["average", "seen"]
 """
 _PEAK = """
 from baton.graph.kinds import Input, Kind, Rule
