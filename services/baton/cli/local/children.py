@@ -156,7 +156,7 @@ class LocalExecutor(Child):
     def __init__(self, name: str, logs: Path, nats_url: str, release: str, code: Path | None = None) -> None:
         super().__init__(name, logs, 0, {"BATON_NATS": nats_url}, code)
         self.release = release
-        self.held_back: str | None = None  # why, as of the last `check_start`
+        self.held_back: str | None = None  # why, until `check_start` finds it ready
         self._answer = ""  # to /readyz
 
     def launch(self) -> None:
@@ -180,7 +180,7 @@ class LocalExecutor(Child):
 
     @property
     def ways_on(self) -> str:
-        return next(ways for start, ways in _WAYS_ON.items() if self._answer.startswith(start))
+        return next(ways for start, ways in _WAYS_ON.items() if (self.held_back or "").startswith(start))
 
     @property
     def http(self) -> str:
@@ -197,7 +197,10 @@ class LocalExecutor(Child):
             response = probe.getresponse()
             if (answer := printable(response.read().decode(errors="replace").strip())) != self._answer:
                 self._answer, self._awaited_since = answer, None  # it has got further
-                self.held_back = answer if answer.startswith(tuple(_WAYS_ON)) else None
+            if response.status == 200:
+                self.held_back = None
+            elif answer.startswith(tuple(_WAYS_ON)):  # a passing trouble, such as losing NATS, lifts no hold
+                self.held_back = answer
             return response.status == 200
         return False
 
