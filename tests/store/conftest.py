@@ -1,10 +1,28 @@
 import pytest
 
-from baton.store import Store
+from tests.store.support import opened
+from tests.support.proxy import Proxy
 
 
 @pytest.fixture
 async def store(nats_url):
-    opened = await Store.open(nats_url, "test")
-    yield opened
-    await opened.close()
+    async with opened(nats_url) as store:
+        yield store
+
+
+@pytest.fixture
+def connection(store):
+    return store._connection
+
+
+@pytest.fixture
+def proxy(nats_url):
+    with Proxy(nats_url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+async def proxied(proxy):
+    """A second store, behind the proxy."""
+    async with opened(proxy.url) as store:
+        yield store

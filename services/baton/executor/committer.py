@@ -14,8 +14,8 @@ from baton.protocol import codec
 from baton.protocol.holding import Holding, Role
 from baton.protocol.records import Commit
 from baton.store.connection import persistently
-from baton.store.errors import ConflictError, StoreError
-from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened
+from baton.store.errors import ConflictError, StoreError, TooLargeError
+from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened, own_messages
 
 _Commit = Callable[[list[Holding]], Awaitable[None]]
 
@@ -76,10 +76,20 @@ class Committer:
 
     async def _commit(self, holdings: list[Holding], opened: Opened | None = None) -> None:
         proposed = _share_batch([holding for holding in holdings if holding.wants_commit])
+        journal = self._around.store.journal
         if not proposed:
+            if opened:
+                await journal.abandon(opened.id)
             return
         self._busy.update(proposed)
-        positions = await self._around.store.journal.commit([commit for _, commit in proposed], opened)
+        try:
+            positions = await journal.commit([commit for _, commit in proposed], opened)
+        except TooLargeError:  # it must not hold up the other lanes of its batch
+            for holding, commit in proposed:
+                if not journal.takes(commit):
+                    _log.error("a record of lane %d is larger than the max_payload of NATS", commit.lane)
+                    holding.abandon()
+            raise
         self._failing, self._wait = False, 0.0
         for (holding, commit), position in zip(proposed, positions, strict=True):
             holding.observe(commit.record, position)
@@ -106,6 +116,8 @@ class Committer:
                 holding.abandon()
             else:
                 holding.observe_last(*last or (None, 0))
+                if last is None and isinstance(error, ConflictError):  # a new load tells if it was purged
+                    holding.abandon()
         # The first retry comes at once: a claim that lost to its own baton must not lengthen the pause.
         await asyncio.sleep(self._wait)
         self._wait = min(2 * self._wait + 0.002, _LONGEST_WAIT_SECONDS)
@@ -114,7 +126,8 @@ class Committer:
 def _share_batch(ready: list[Holding]) -> list[tuple[Holding, Commit]]:
     """Lanes with few outputs get all that they need, and the rest is shared evenly."""
     ready = sorted(ready, key=lambda holding: len(holding.outbox.waiting))
-    messages, size = BATCH_MESSAGES - len(ready), BATCH_BYTES
+    messages = BATCH_MESSAGES - sum(own_messages(holding.journal_position) for holding in ready)
+    size = BATCH_BYTES
     proposed = []
     for index, holding in enumerate(ready):
         left = len(ready) - index

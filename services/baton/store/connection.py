@@ -4,19 +4,28 @@ import asyncio
 import base64
 import logging
 import re
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, repeat
 from typing import Any, Final, TypeVar
 
 import msgspec
 import nats.errors
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from baton.graph.times import parse_time
 from baton.protocol import formats
 from baton.protocol.entries import Entry
-from baton.store.errors import ConflictError, StoreError, UnansweredError, UnheardError, UnusableError
+from baton.store.client import MendedClient
+from baton.store.errors import (
+    ConflictError,
+    StoreError,
+    TooLargeError,
+    UnansweredError,
+    UnheardError,
+    UnusableError,
+)
 
 OLDEST_SERVER: Final = (2, 15)
 TIMEOUT_SECONDS: Final = 5.0
@@ -24,26 +33,11 @@ EXPECT_LAST: Final = "Nats-Expected-Last-Subject-Sequence"
 
 _T = TypeVar("_T")
 _FIRST_TRIES_SECONDS: Final = (0.5, 1.0)
+_GRACE_SECONDS: Final = 0.2  # for an answer that may have been lost with a leader or a connection
+_ELECTIONS: Final = "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.*"
 _CONFLICTS: Final = (10071, 10164)
 _NO_SUCH_MESSAGE: Final = 10037
 _log: Final = logging.getLogger(__name__)
-
-
-class _Client(Client):
-    def _build_message(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: Any) -> Any:
-        # A publisher's subject may be any bytes, and nats-py stops reading for good if they are no UTF-8.
-        subject_text, reply_text = subject.decode(errors="replace"), reply.decode(errors="replace")
-        return Msg(_client=self, subject=subject_text, reply=reply_text, data=data, headers=headers, _sid=sid)
-
-    async def _process_headers(self, headers: bytes) -> Any:
-        # Baton reads only the server's own, which come with a status; a batch leaves some on every output.
-        return (
-            await super()._process_headers(headers) if headers and headers.startswith(b"NATS/1.0 ") else None
-        )
-
-    @property
-    def server_info(self) -> dict[str, Any]:
-        return self._server_info
 
 
 def without_credentials(url: str) -> str:
@@ -62,6 +56,8 @@ def translated() -> Iterator[None]:
         if task.cancelling() <= cancellations:
             if isinstance(error, TimeoutError):
                 raise UnansweredError("NATS gave no answer in time") from None
+            if isinstance(error, nats.errors.MaxPayloadError):
+                raise TooLargeError("the message is larger than the max_payload of NATS") from None
             kind = UnheardError if isinstance(error, nats.errors.NoRespondersError) else StoreError
             raise kind(f"NATS: {str(error).removeprefix('nats: ')}") from None
     if task.cancelling() > cancellations:
@@ -70,10 +66,11 @@ def translated() -> Iterator[None]:
 
 class Connection:
     def __init__(self) -> None:
-        self.client = _Client()
+        self.client = MendedClient()
         self.reconnections = 0
         self.format = formats.FIRST  # in which to write; the fleet's accord sets it
         self._last_error: Exception | None = None
+        self._unanswered: set[asyncio.Timeout] = set()
 
     async def open(self, url: str, name: str) -> None:
         """Connect to one of a comma-separated list of servers. Once connected, it reconnects for ever."""
@@ -87,8 +84,8 @@ class Connection:
                 reconnected_cb=self._note_reconnection,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0.1,  # type: ignore[arg-type]
-                ping_interval=2,
-                max_outstanding_pings=5,
+                ping_interval=0.5,  # type: ignore[arg-type]
+                max_outstanding_pings=4,
                 pending_size=16 * 2**20,
             )
         except (nats.errors.Error, OSError, ValueError) as error:
@@ -104,6 +101,7 @@ class Connection:
         if problem := self._unsuitability():
             await self.close()
             raise UnusableError(f"NATS at {where} {problem}")
+        await self.listen(_ELECTIONS, self._note_election)
 
     def _unsuitability(self) -> str | None:
         info = self.client.server_info
@@ -125,6 +123,18 @@ class Connection:
         _log.info("connected to NATS again")
         self._last_error = None
         self.reconnections += 1
+        self._hurry()
+
+    async def _note_election(self, advisory: Msg) -> None:
+        if advisory.subject.rpartition(".")[2].startswith("BATON_"):
+            self._hurry()
+
+    def _hurry(self) -> None:
+        """What was asked before now may be lost. So time-outs can be generous, and cost little."""
+        soon = asyncio.get_running_loop().time() + _GRACE_SECONDS
+        while self._unanswered:
+            if not (limit := self._unanswered.pop()).expired():
+                limit.reschedule(soon)
 
     async def close(self) -> None:
         with suppress(nats.errors.Error, OSError):
@@ -132,6 +142,13 @@ class Connection:
                 await self.client.flush(1)
         with suppress(nats.errors.Error, OSError):
             await self.client.close()
+
+    async def has_caught_up(self, seconds: float) -> bool:
+        """Whether all that the server had queued for this connection arrives within so long."""
+        with suppress(StoreError), translated():
+            await self.client.flush(seconds)  # type: ignore[arg-type]
+            return True
+        return False
 
     async def send(self, subject: str, data: bytes = b"") -> None:
         with translated():
@@ -158,15 +175,27 @@ class Connection:
         timeout: float = TIMEOUT_SECONDS,
     ) -> bytes:
         with translated():
-            return (await self.client.request(subject, data, timeout, headers=headers)).data
+            async with asyncio.timeout(None) as limit:
+                self._unanswered.add(limit)
+                try:
+                    return (await self.client.request(subject, data, timeout, headers=headers)).data
+                finally:
+                    self._unanswered.discard(limit)
 
     async def call(self, operation: str, **arguments: Any) -> dict[str, Any]:
         """One call of JetStream's API. A leader change loses some, and all of Baton's can be repeated."""
-        subject, body = f"$JS.API.{operation}", msgspec.json.encode(arguments) if arguments else b""
-        for seconds in _FIRST_TRIES_SECONDS:
-            with suppress(UnansweredError):
-                return answer(await self.request(subject, body, timeout=seconds))
-        return answer(await self.request(subject, body))
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        for seconds in chain(_FIRST_TRIES_SECONDS, repeat(TIMEOUT_SECONDS)):
+            try:
+                return await self.call_once(operation, seconds, arguments)
+            except UnansweredError:
+                if time.monotonic() > deadline:
+                    raise
+        raise AssertionError
+
+    async def call_once(self, operation: str, seconds: float, arguments: dict[str, Any]) -> dict[str, Any]:
+        body = msgspec.json.encode(arguments) if arguments else b""
+        return answer(await self.request(f"$JS.API.{operation}", body, timeout=seconds))
 
     async def append(self, subject: str, data: bytes, *, after: int | None = None) -> int:
         """Store a message and give its position; with `after`, only if that is still the subject's last."""

@@ -21,6 +21,10 @@ class UnheardError(StoreError):
     """Nothing listens on the subject."""
 
 
+class TooLargeError(StoreError):
+    """A message is larger than the server takes, and was not sent."""
+
+
 class DamagedError(StoreError):
     """What was stored is gone, or no longer what it was."""
 

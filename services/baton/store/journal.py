@@ -1,18 +1,24 @@
 """`BATON_OUT`: journal records and outputs, written together or not at all."""
 
 import secrets
-from collections.abc import Sequence
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Final, NamedTuple
 
 from baton.protocol import codec, subjects
 from baton.protocol.records import Commit, Record
 from baton.store.connection import EXPECT_LAST, Connection, answer, translated
-from baton.store.errors import DamagedError
+from baton.store.errors import DamagedError, StoreError, UnansweredError
 from baton.store.reader import Reader
 
 BATCH_MESSAGES: Final = 1000  # the server's limit
 BATCH_BYTES: Final = 4 * 2**20
 _COMMIT_SECONDS: Final = 2.0
+_LONGEST_COMMIT_SECONDS: Final = 30.0
+_LAST: Final = {"Nats-Batch-Commit": "1"}
+
+_Message = tuple[str, bytes, dict[str, str]]
 
 
 class Opened(NamedTuple):
@@ -33,6 +39,7 @@ class Ends(NamedTuple):
 class Journal:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._seconds = _COMMIT_SECONDS  # more while NATS is slow, or tries would pile up in its queue
 
     def records(self, lane: int, after: int) -> Reader:
         return Reader(self._connection, subjects.OUT_STREAM, after, subjects.journal(lane))
@@ -47,7 +54,10 @@ class Journal:
     async def ends(self, lane: int) -> Ends | None:
         """None if the lane has never had an owner."""
         if (last := await self.last_record(lane)) is None:
-            return None
+            if not await self._connection.get(subjects.OUT_STREAM, last_by_subj=_begun(lane)):
+                return None
+            if (last := await self.last_record(lane)) is None:  # its first may have come just now
+                raise DamagedError("its journal has been purged, so nothing tells which outputs are stored")
         if last.record.series or not last.record.named_at:
             return Ends(last, last if last.record.series else None)
         if (naming := await self._record(seq=last.record.named_at)) is None:
@@ -70,43 +80,92 @@ class Journal:
 
         A lone server spends most of a batch's time on opening it, and what gathers meanwhile can still join.
         """
-        opened = Opened(secrets.token_hex(8), (subject, payload))
-        headers = _batch_headers(opened.id, 1)
-        if refusal := await self._connection.request(
-            subjects.committed_as(subject), payload, headers, _COMMIT_SECONDS
-        ):
-            answer(refusal)
+        opened = Opened(_batch_id(), (subject, payload))
+        async with self._abandoned_on_error(opened.id):
+            if refusal := await self._request((subject, payload, _batch_headers(opened.id, 1))):
+                answer(refusal)
         return opened
+
+    async def abandon(self, batch: str) -> None:
+        """A stream takes 50 open batches from all executors, and keeps each for 10 s unless it has a gap."""
+        with suppress(StoreError):
+            await self._send(("baton.abandoned", b"", _batch_headers(batch, BATCH_MESSAGES)))
+
+    def takes(self, commit: Commit) -> bool:
+        """Whether its record fits in a message."""
+        _, payload, fence = self._fenced(commit)
+        return self._connection.client.takes(
+            payload, fence | _batch_headers(_batch_id(), BATCH_MESSAGES) | _LAST
+        )
 
     async def commit(self, commits: Sequence[Commit], opened: Opened | None = None) -> list[int]:
         """Store one atomic batch and give each record's position. After any error, read the journals back."""
         outputs = [message for commit in commits for message in commit.messages]
+        id, sent = _batch_id(), 0
         if opened and opened.first in outputs:
             outputs.remove(opened.first)
             id, sent = opened.id, 1
-        else:  # the server forgets a batch that is left open
-            id, sent = secrets.token_hex(8), 0
-        batch: list[tuple[str, bytes, dict[str, str]]] = [(*message, {}) for message in outputs]
-        for commit in commits:
-            fence = {EXPECT_LAST: str(commit.after)}
-            batch.append(
-                (subjects.journal(commit.lane), codec.encode(commit.record, self._connection.format), fence)
-            )
+        elif opened:
+            await self.abandon(opened.id)
+        batch: list[_Message] = [(*message, {}) for message in outputs]
+        batch += [(_begun(each.lane), b"", {EXPECT_LAST: "0"}) for each in commits if not each.after]
+        batch += map(self._fenced, commits)
         if sent + len(batch) > 1:
             for number, (_, _, headers) in enumerate(batch, sent + 1):
                 headers |= _batch_headers(id, number)
-            batch[-1][2]["Nats-Batch-Commit"] = "1"
+            batch[-1][2].update(_LAST)
+        began = time.monotonic()
+        async with self._abandoned_on_error(id):
+            await self._send(*batch[:-1])
+            last = answer(await self._request(batch[-1]))["seq"]
+        self._allow(4 * (time.monotonic() - began))
+        return list(range(last - len(commits) + 1, last + 1))
+
+    def _fenced(self, commit: Commit) -> _Message:
+        record = codec.encode(commit.record, self._connection.format)
+        return subjects.journal(commit.lane), record, {EXPECT_LAST: str(commit.after)}
+
+    async def _send(self, *messages: _Message) -> None:
         with translated():
-            for subject, payload, headers in batch[:-1]:
+            for subject, payload, headers in messages:
                 await self._connection.client.publish(
                     subjects.committed_as(subject), payload, headers=headers
                 )
-        subject, payload, headers = batch[-1]
-        ack = await self._connection.request(
-            subjects.committed_as(subject), payload, headers, _COMMIT_SECONDS
-        )
-        last = answer(ack)["seq"]
-        return list(range(last - len(commits) + 1, last + 1))
+
+    async def _request(self, message: _Message) -> bytes:
+        subject, payload, headers = message
+        try:
+            return await self._connection.request(
+                subjects.committed_as(subject), payload, headers, self._seconds
+            )
+        except UnansweredError:
+            self._allow(2 * self._seconds)
+            raise
+
+    def _allow(self, seconds: float) -> None:
+        self._seconds = min(max(seconds, _COMMIT_SECONDS), _LONGEST_COMMIT_SECONDS)
+
+    @asynccontextmanager
+    async def _abandoned_on_error(self, batch: str) -> AsyncIterator[None]:
+        try:
+            yield
+        except StoreError:
+            await self.abandon(batch)
+            raise
+
+
+def own_messages(after: int) -> int:
+    """How many of a batch a lane needs beside its outputs, when its journal ends at `after`."""
+    return 1 if after else 2
+
+
+def _begun(lane: int) -> str:
+    """Written with a lane's first record. A purged journal looks new, and this stops a second start."""
+    return f"baton.begun.{lane}"
+
+
+def _batch_id() -> str:
+    return secrets.token_hex(8)
 
 
 def _batch_headers(id: str, number: int) -> dict[str, str]:
