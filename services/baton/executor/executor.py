@@ -214,6 +214,4 @@ class Executor:
             return "draining"
         if not self._store.connected:
             return "not connected to NATS"
-        if not steward.introduced:
-            return "listening for the other executors"
         return steward.misfit or steward.rehearsal.obstacle

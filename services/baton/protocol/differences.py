@@ -42,4 +42,4 @@ class Findings(msgspec.Struct, frozen=True):
     def obstacle(self) -> str | None:
         if self.against:
             return f"it computes differently: {self.differences[0]}"
-        return None if self.done else "rehearsing"
+        return None if self.done else f"rehearsing; lanes done: {self.lanes}"
