@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from baton.cli.local.variants import Replace, make_variant
 from tests.gateway.fleet import echo, numbers, program
 from tests.support import BATON, baton_environment, eventually
 
@@ -145,3 +146,27 @@ def test_status_and_ls_show_lag_and_warn_before_ticks_are_lost(cli, client):
     row = cli("ls").stdout.splitlines()[1]
     assert " 11 (" in row
     assert row.endswith("unread messages about to be lost")
+
+
+def test_the_status_of_a_halted_program_gives_the_reason_and_both_ways_out(fleet, cli, client, tmp_path):
+    throwing = Replace("nodes/ema.py", "    seen = ints[0]\n", "    seen = ints[0] // 0\n")
+    fleet.executor(code=make_variant(tmp_path / "code", throwing))
+    fleet.logs.pop()  # it will rightly hold a traceback
+    nodes = {"x": {"type": "feed", "subject": "x"}, "average": {"type": "ema", "x": "$x", "n": 3}}
+    client.submit([program("smooth", nodes | {"out": {"type": "output", "x": "$average"}})])
+    client.push("x", numbers([1]))
+    eventually(lambda: client.get("smooth").details.failure)
+    status = cli("status", "smooth").stdout
+    for part in ("failed", "ZeroDivisionError", "edit it", "`baton resume smooth`; or `baton rm smooth`"):
+        assert part in status
+    assert "on_error" not in status
+
+
+async def test_watch_warns_of_outputs_that_retention_has_removed(executor, cli, client, store):
+    client.submit([echo()])
+    client.push("x", numbers([1, 2, 3]))
+    eventually(lambda: len(list(client.watch("echo", after=0, follow=False))) == 3)
+    await store.outputs.span.trim(await store.outputs.last_position("baton.out.>") - 1)
+    result = cli("watch", "echo", "--no-follow")
+    assert json.loads(result.stdout)["seq"] == 3
+    assert result.stderr.startswith("warning: the outputs out #1 to #2 of 'echo' are past")

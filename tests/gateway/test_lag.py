@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import nats
 import pytest
 
+from baton.gateway.stamps import stamps_after
 from baton.graph.times import HOUR, SECOND
 from baton.protocol import subjects
 from baton.protocol.entries import Entry
 from baton.sdk.errors import GapError
 from baton.sdk.gaps import Gaps
-from baton.store.stamps import stamps_after
 from baton.v1 import baton_pb2 as pb
 from tests.gateway.fleet import echo, numbers, values
 from tests.support import eventually
@@ -66,12 +66,11 @@ async def test_the_ages_of_many_programs_take_few_look_ups_and_are_never_underst
     now, chance, asked = 200 * HOUR, random.Random(1), []
     stamps = sorted(now - int(2 ** chance.uniform(0, 39)) for _ in range(10_000))
 
-    async def get(stream, seq, next_by_subj):
-        asked.append(seq)
-        return Entry(seq, stamps[seq - 1], "", b"")
+    async def next_entry(after):
+        asked.append(after)
+        return Entry(after + 1, stamps[after], "", b"")
 
-    store = SimpleNamespace(_connection=SimpleNamespace(get=get))
-    found = await stamps_after(store, range(len(stamps)), now)
+    found = await stamps_after(SimpleNamespace(next=next_entry), range(len(stamps)), now)
     assert all(
         0 <= true - found[after] <= max(SECOND, (now - true) / 20) for after, true in enumerate(stamps)
     )

@@ -91,7 +91,7 @@ def _standing(program: Program) -> Iterator[tuple[str, str]]:
     if state in _ABSENT_OWNER:
         yield "waiting for", _ABSENT_OWNER[state]
         return
-    if state == "running":
+    if state == "running" and not program["unread"]:
         yield "waiting for", _awaited(program)
     elif state == "paused":
         yield "waiting for", f"`baton resume {program['name']}`"

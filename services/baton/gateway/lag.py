@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final, NamedTuple
 
+from baton.gateway.stamps import stamps_after
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.times import SECOND
 from baton.protocol import codec
@@ -13,7 +14,6 @@ from baton.protocol.reports import LaneReport
 from baton.protocol.retention import Extent, Risk, feed_risk
 from baton.store import Store
 from baton.store.errors import DamagedError
-from baton.store.stamps import stamps_after
 from baton.v1 import baton_pb2 as pb
 
 _RISKS: Final = {Risk.SAFE: pb.RISK_SAFE, Risk.NEAR: pb.RISK_NEAR, Risk.GONE: pb.RISK_GONE}
@@ -38,7 +38,9 @@ async def add_lag(
         for each in programs
         if (known := progress.get(each.lane))
     ]
-    stamps = await stamps_after(store, (after for _, after in places if after < feed.last), feed.now)
+    stamps = await stamps_after(
+        store.feed.span, (after for _, after in places if after < feed.last), feed.now
+    )
     for program, after in places:
         gone = max(0, feed.first - 1 - after)
         program.lost_messages += gone

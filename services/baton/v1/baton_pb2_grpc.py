@@ -28,8 +28,7 @@ if _version_not_supported:
 class BatonServiceStub:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
-    not have been made.
+    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -114,8 +113,7 @@ class BatonServiceStub:
 class BatonServiceServicer:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
-    not have been made.
+    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -302,8 +300,7 @@ def add_BatonServiceServicer_to_server(servicer, server):
 class BatonService:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
-    not have been made.
+    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 

@@ -29,8 +29,7 @@ GRPC_VERSION: str
 class BatonServiceStub:
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
-    not have been made.
+    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -73,8 +72,7 @@ class BatonServiceStub:
 class BatonServiceAsyncStub(BatonServiceStub):
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
-    not have been made.
+    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 
@@ -113,8 +111,7 @@ class BatonServiceAsyncStub(BatonServiceStub):
 class BatonServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs programs on a fleet. Every call needs the metadata `authorization: Bearer TOKEN`.
 
-    INVALID_ARGUMENT, NOT_FOUND and FAILED_PRECONDITION change nothing. After UNAVAILABLE a change may or may
-    not have been made.
+    INVALID_ARGUMENT and NOT_FOUND change nothing. After UNAVAILABLE a change may or may not have been made.
     An error that the gateway itself gives has the trailer `baton-refusal`; one from the network has none.
     """
 

@@ -5,29 +5,28 @@ from collections.abc import Iterable
 from typing import Final
 
 from baton.graph.times import SECOND
-from baton.protocol import subjects
-from baton.store import Store
+from baton.store.span import Span
 
 _PARTS_OF_AN_AGE: Final = 20
 
 
-async def stamps_after(store: Store, positions: Iterable[int], now: int) -> dict[int, int]:
+async def stamps_after(feed: Span, positions: Iterable[int], now: int) -> dict[int, int]:
     """The stamp of the next message after each position, or one that is up to 5% or a second older."""
     order, stamps = sorted(set(positions)), dict[int, int]()
 
     async def look_up(after: int) -> None:
-        entry = await store._connection.get(subjects.FEED_STREAM, seq=after + 1, next_by_subj=">")
+        entry = await feed.next(after)
         stamps[after] = entry.stamp if entry else now
 
-    async def fill(span: list[int]) -> None:
+    async def fill(run: list[int]) -> None:
         """Its ends are known, and stamps rise with positions."""
-        earliest, latest = stamps[span[0]], stamps[span[-1]]
-        if len(span) > 2 and latest - earliest > max(SECOND, (now - latest) // _PARTS_OF_AN_AGE):
-            middle = len(span) // 2
-            await look_up(span[middle])
-            await asyncio.gather(fill(span[: middle + 1]), fill(span[middle:]))
+        earliest, latest = stamps[run[0]], stamps[run[-1]]
+        if len(run) > 2 and latest - earliest > max(SECOND, (now - latest) // _PARTS_OF_AN_AGE):
+            middle = len(run) // 2
+            await look_up(run[middle])
+            await asyncio.gather(fill(run[: middle + 1]), fill(run[middle:]))
         else:
-            stamps.update(dict.fromkeys(span[1:-1], earliest))
+            stamps.update(dict.fromkeys(run[1:-1], earliest))
 
     if order:
         await asyncio.gather(*map(look_up, {order[0], order[-1]}))
