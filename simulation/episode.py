@@ -1,0 +1,114 @@
+"""One seed: a few eventful seconds, then calm until every lane has caught up, then the checks."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from typing import Final, NamedTuple
+
+from baton.protocol.catalogue import Listing
+from baton.store.connection import persistently
+from simulation import substitutes
+from simulation.checks import check_outputs
+from simulation.cluster import Cluster
+from simulation.faults import Faults
+from simulation.ledger import Ledger
+from simulation.network import Network
+from simulation.pods import ALTERED, FIRST
+from simulation.scheduler import BrokenPromiseError, Process, Scheduler
+from simulation.users import Users
+
+_STORM_SECONDS: Final = 2.5
+_MOST_CALM_SECONDS: Final = 30.0
+_TICKS, _CHANGES, _FAULTS = 16, 4, 4
+
+
+class Outcome(NamedTuple):
+    seed: int
+    failure: str | None
+    totals: Counter[str]
+    transcript: list[str] | None
+
+
+def run_episode(seed: int, *, trace: bool = False) -> Outcome:
+    """Call it with Baton's modules `substituted`."""
+    scheduler = Scheduler(seed, trace=trace)
+    director = Process(scheduler, "operator")
+    try:
+        scheduler.run(director.start(_Episode(director).play()))
+        return Outcome(
+            seed, scheduler.failure, +scheduler.totals, scheduler.transcript and scheduler.transcript[:]
+        )
+    finally:
+        scheduler.close()
+
+
+class _Episode:
+    def __init__(self, director: Process) -> None:
+        scheduler = self._scheduler = director.scheduler
+        self._bounds = substitutes.vary(scheduler.chance)
+        network = self._network = Network(scheduler)
+        self._store, self._users = network.connect(director), Users(network)
+        self._ledger = Ledger(scheduler, lambda *names: self._faults.ambush(*names))
+        network.server.watchers.append(self._ledger.observe)
+        self._cluster = Cluster(network, self._ledger, scheduler.chance.choice(self._users.names))
+        self._faults: Faults = Faults(network, self._cluster, self._ledger, self._users)
+        scheduler.note(None, f"latency up to {network.latency} s; bounds {self._bounds}")
+
+    async def play(self) -> None:
+        await self._storm()
+        through = await self._calm()
+        misread = self._cluster.misread if ALTERED in self._ledger.releases else None
+        lagged = self._faults.set_aside | ({"beat"} if self._bounds["TIMERS_AT_ONCE"] == 1 else set())
+        check_outputs(self._network.server.feed.history, self._ledger, through, misread, lagged)
+
+    async def _storm(self) -> None:
+        chance, users, cluster = self._scheduler.chance, self._users, self._cluster
+        users.tick()
+        users.submit_all()
+        for _ in range(chance.choice([1, 2, 2])):
+            cluster.add(FIRST)
+        await asyncio.sleep(0.2)
+        self._faults.begin()
+        events: list[Callable[[], object]] = [users.tick] * _TICKS
+        events += [users.act] * _CHANGES + [self._faults.inject] * _FAULTS
+        if ALTERED in cluster.releases and self._scheduler.happens(0.4):
+            events.append(lambda: users.through_gateway(cluster.accept))
+        chance.shuffle(events)
+        await asyncio.sleep(0.2)
+        for event in events:
+            await asyncio.sleep(chance.expovariate(len(events) / _STORM_SECONDS))
+            event()
+        self._faults.end()
+        self._scheduler.note(None, "the faults stop")
+
+    async def _calm(self) -> int:
+        """Gives a feed position that every lane has passed."""
+        cluster, deadline = self._cluster, self._scheduler.now + _MOST_CALM_SECONDS
+        await self._users.answered()
+        listings = await persistently(lambda: self._users.finish(self._store))
+        through = len(self._network.server.feed.history)
+        while obstacle := self._obstacle(listings, through):
+            if self._scheduler.now > deadline:
+                raise BrokenPromiseError(f"liveness: {obstacle}")
+            if ALTERED in self._ledger.releases and not self._ledger.accepted:
+                await persistently(lambda: cluster.accept(self._store))
+            if all(pod.draining or pod.release == ALTERED for pod in cluster.living):
+                cluster.add(FIRST)
+            await asyncio.sleep(0.1)
+        return through
+
+    def _obstacle(self, listings: list[Listing], through: int) -> str | None:
+        copies = {(pod.name, each.lane.id): each for pod in self._cluster.living for each in pod.holdings}
+        for lane in {*self._ledger.last, *(listing.lane for listing in listings)}:
+            record = self._ledger.last.get(lane)
+            holding = copies.get((record.owner or "", lane)) if record else None
+            if not (holding and holding.owned and holding.record == record):
+                return f"lane {lane} has no owner"
+            if holding.lane.position < through or holding.lane.behind or holding.lane.halted:
+                return f"lane {lane} has not caught up"
+            if holding.spoiled or holding.wants_commit:
+                return f"lane {lane} has not committed"
+            running = {each.standing.uid for each in holding.lane.programs.values()}
+            if running != {listing.uid for listing in listings if listing.lane == lane}:
+                return f"lane {lane} does not run what the catalogue lists"
+        return None

@@ -1,0 +1,180 @@
+"""What each program should have emitted, worked out from the stored feed with the bare engine.
+
+It shares no code with lanes. Of the journal it takes only the halts, which do not follow from the feed.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from baton.graph.types import Value
+from baton.graph.values import UnreadableError
+from baton.protocol import codec, subjects
+from baton.protocol.catalogue import Command
+from baton.protocol.records import Halt
+from baton.runtime import messages
+from baton.runtime.edits import edited
+from baton.runtime.errors import PausedError
+from baton.runtime.instance import UNSTARTED, Instance
+from baton.runtime.outputs import Emitted
+from simulation.server import Message
+from simulation.substitutes import compiled
+
+
+class Expected(NamedTuple):
+    emitted: Emitted
+    cause: int  # a feed position
+    silenced: bool
+
+
+class Life:
+    """One uid, from its creation to its removal."""
+
+    def __init__(self, name: str, created_at: int) -> None:
+        self.name, self.created_at = name, created_at
+        self.removed_at: int | None = None
+        self.commands: dict[int, Command] = {}  # by position, without repeats
+
+
+def lives(feed: Sequence[Message]) -> dict[str, Life]:
+    found: dict[str, Life] = {}
+    numbers: dict[str, int] = {}
+    for message in feed:
+        if message.subject.startswith(subjects.COMMANDS):
+            command = codec.decode(message.data, Command)
+            if command.number > numbers.get(command.name, 0):
+                numbers[command.name] = command.number
+                life = found.setdefault(command.uid, Life(command.name, message.seq))
+                if command.action == "remove":
+                    life.removed_at = message.seq
+                else:
+                    life.commands[message.seq] = command
+    return found
+
+
+class _NeverResumedError(Exception):
+    pass
+
+
+class Oracle:
+    """It knows the future, so a program that stops goes straight on to the command that resumes it."""
+
+    def __init__(self, life: Life, feed: Sequence[Message], halts: Sequence[Halt]) -> None:
+        self.expected: list[Expected] = []
+        self.stood_still = False
+        self._feed, self._halts, self._ahead = feed, list(halts), dict(life.commands)
+        self._resumed_at = self._silent_through = 0
+        first = life.commands[life.created_at]
+        self._revision = first.revision
+        self._instance = Instance(compiled(first.definition), None, self._seeds(first, life.created_at))
+        with suppress(_NeverResumedError):
+            for message in feed[life.created_at - 1 : life.removed_at and life.removed_at - 1]:
+                self._take(message)
+
+    def _take(self, message: Message) -> None:
+        while True:
+            try:
+                for _ in self._steps(message):
+                    self._collect(message)
+                    if self._is_halted(message):
+                        break
+                else:
+                    break
+            except PausedError:
+                self._collect(message)
+                self._pause(message.seq - 1)
+            else:
+                self._halt(message.seq - 1)
+        self._collect(message)
+        if (command := self._ahead.pop(message.seq, None)) and command.action == "pause":
+            self._pause(message.seq)
+
+    def _is_halted(self, message: Message) -> bool:
+        here = message.seq, self._instance.cycle
+        return any(here >= (halt.position, halt.cycle) for halt in self._halts[:1])
+
+    def _steps(self, message: Message) -> Iterator[None]:
+        """It yields wherever a halt can come."""
+        instance, command = self._instance, self._ahead.get(message.seq)
+        program = instance.compiled.program
+        wall, time, ticks = program.clock == "wall", message.stamp, []
+        feeds = [each for each in instance.compiled.feeds if message.subject == _subject(each.subject)]
+        if feeds or command or (wall and message.subject == subjects.CLOCK):
+            yield
+            if instance.clock != UNSTARTED:
+                instance.start(instance.clock)
+        else:
+            return
+        if feeds:
+            try:
+                body = messages.decode(message.data)
+            except UnreadableError:
+                return
+            time = time if wall else messages.read_time(body, time)
+            ticks = [(each.node, messages.read_field(body, each.field, each.of)) for each in feeds]
+        if wall or feeds:
+            while not instance.advance(time, 1):
+                yield
+            if feeds or command:
+                instance.tick(time, ticks)
+        if command and command.revision > self._revision:
+            self._collect(message)
+            self._edit(command, message.seq)
+            if wall or self._instance.clock != UNSTARTED:
+                self._instance.start(time if wall else self._instance.clock)
+
+    def _pause(self, position: int) -> None:
+        """An edit takes effect where the program paused."""
+        self.stood_still = True
+        for seq, command in list(self._ahead.items()):
+            if _resumes(command) and seq > self._resumed_at:
+                self._resumed_at = seq
+                self._resume(seq, command)
+                return
+            self._edit(command, position)
+            del self._ahead[seq]
+        raise _NeverResumedError
+
+    def _halt(self, position: int) -> None:
+        self.stood_still, halt = True, self._halts.pop(0)
+        for seq, command in self._ahead.items():
+            if _resumes(command) and seq > halt.decided_at:
+                self._resume(seq, command)
+                return
+            self._edit(command, position)
+        raise _NeverResumedError
+
+    def _resume(self, seq: int, command: Command) -> None:
+        if seq >= self._silent_through:
+            self._silent_through = seq if command.action == "resume_silently" else 0
+
+    def _edit(self, command: Command, position: int) -> None:
+        if command.revision > self._revision:
+            self._instance = edited(
+                self._instance, compiled(command.definition), self._seeds(command, position)
+            )
+            self._revision = command.revision
+
+    def _seeds(self, command: Command, position: int) -> dict[str, Value]:
+        seeds = {}
+        for feed in compiled(command.definition).feeds:
+            earlier = [each for each in self._feed[:position] if each.subject == _subject(feed.subject)]
+            if feed.starts_from_last and earlier:
+                with suppress(UnreadableError):
+                    seeds[feed.node] = messages.read_field(
+                        messages.decode(earlier[-1].data), feed.field, feed.of
+                    )
+        return seeds
+
+    def _collect(self, message: Message) -> None:
+        silenced = message.seq <= self._silent_through
+        self.expected += [Expected(each, message.seq, silenced) for each in self._instance.emitted]
+        self._instance.emitted.clear()
+
+
+def _resumes(command: Command) -> bool:
+    return command.action.startswith("resume")
+
+
+def _subject(name: str) -> str:
+    return subjects.feed(subjects.DEFAULT_TEAM, name)

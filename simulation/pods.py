@@ -1,0 +1,43 @@
+"""Executors of several releases, each in a process of its own."""
+
+import asyncio
+from typing import Final
+
+from baton.executor.executor import Executor
+from baton.executor.probes import Vitals
+from baton.protocol.accord import Release
+from baton.protocol.holding import Holding, Identity
+from baton.store.connection import persistently
+from simulation.ledger import Ledger
+from simulation.network import Network
+from simulation.scheduler import Process
+
+FIRST: Final = Release("first", "1")
+ALIKE: Final = Release("alike", "2")  # computes as the first does
+ALTERED: Final = Release("altered", "3")  # reads the ticks of one program a little too high
+
+
+class Pod(Process):
+    def __init__(self, network: Network, ledger: Ledger, name: str, release: Release, misreads: str) -> None:
+        """`misreads` names the program that the altered release gets wrong."""
+        super().__init__(network.scheduler, name)
+        self.ledger, self.release = ledger, release
+        self.misreads = misreads if release == ALTERED else None
+        self.throws: type[Exception] | None = None  # out of the next cycle that it runs
+        self.store = network.connect(self)
+        self.link = network.links[name]
+        self.stopping = asyncio.Event()
+        self.draining = False
+        self._executor = Executor(Identity(name, release), self.store, Vitals())
+
+    async def serve(self) -> None:
+        await persistently(self.store.accord.read)
+        await self._executor.run(self.stopping)
+
+    def drain(self) -> None:
+        self.draining = True
+        self.call_later(0, self.stopping.set)
+
+    @property
+    def holdings(self) -> list[Holding]:
+        return [keeper.holding for keeper in self._executor._keepers.values() if keeper.holding]

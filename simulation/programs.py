@@ -1,0 +1,34 @@
+"""The programs that users submit. Each keeps a mean of `x`, so a tick lost or doubled shows ever after."""
+
+from typing import Any, Final
+
+# Those on one subject share a lane.
+SUBJECTS: Final = {"echo": "a", "quiet": "a", "dated": "a", "beat": "b", "fragile": "b"}
+VARIANTS: Final = 3
+
+
+def definition(name: str, variant: int) -> dict[str, Any]:
+    """Which cycles emit or fail depends on the whole part of `x` alone, which every release reads alike."""
+    feed: dict[str, Any] = {"type": "feed", "subject": SUBJECTS[name]}
+    nodes = {
+        "x": feed,
+        "mean": {"type": "ema", "x": "$x", "n": 9, "partial": True},
+        "scaled": {"type": "expr", "expr": f"mean * {variant + 1}"},
+        "high": {"type": "expr", "expr": f"x >= {(100 if name == 'quiet' else 1) + variant}"},
+        "out": {"type": "output", "x": "$scaled", "when": "$high"},
+    }
+    program = {"name": name, "nodes": nodes}
+    if name == "echo":
+        feed["start"] = "last"
+        nodes["copy"] = {"type": "output", "x": "$x"}
+    elif name == "dated":
+        program["clock"] = "data"
+    elif name == "beat":
+        feed["max_age"] = "500ms"
+        nodes["timer"] = {"type": "timer", "every": f"{700 if variant else 900}ms"}
+        nodes["count"] = {"type": "output", "x": "$timer"}
+    elif name == "fragile":
+        program["on_error"] = "pause"
+        nodes["ratio"] = {"type": "expr", "expr": f"1 / round(x - {variant})"}
+        nodes["share"] = {"type": "output", "x": "$ratio"}
+    return program

@@ -1,0 +1,116 @@
+"""Publishes ticks, and changes programs through gateways that may die halfway."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import Final
+
+from baton.gateway.changes import Changes
+from baton.gateway.listings import Listings
+from baton.gateway.refusals import RefusedError
+from baton.graph.times import format_time
+from baton.protocol import subjects
+from baton.protocol.catalogue import Listing
+from baton.store import Store
+from baton.store.connection import persistently
+from baton.store.errors import StoreError
+from simulation import programs
+from simulation.network import Network
+from simulation.scheduler import Process
+from simulation.server import Publication
+from simulation.substitutes import compiled
+
+_TEAM: Final = subjects.DEFAULT_TEAM
+_ACTIONS: Final = (*["edit", "pause", "resume"] * 3, "resume silently", "resume silently", "remove", "repeat")
+
+
+class Users:
+    def __init__(self, network: Network) -> None:
+        self._network, self._scheduler, self._chance = network, network.scheduler, network.scheduler.chance
+        self.names = [
+            *self._chance.sample(["echo", "quiet", "dated"], self._chance.choice([1, 2])),
+            *self._chance.sample(["beat", "fragile"], self._chance.choice([1, 1, 2])),
+        ]
+        self._gateways: list[Process] = []
+        self._numbers = count(1)
+
+    def tick(self) -> None:
+        server, subject = self._network.server, self._chance.choice("ab")
+        message = {"value": self._chance.randrange(12), "time": format_time(server.stamp)}
+        data = b"not JSON" if self._scheduler.happens(0.03) else json.dumps(message).encode()
+        server.publish("publisher", [Publication(subjects.feed(_TEAM, subject), data, {})])
+
+    def submit_all(self) -> None:
+        self.through_gateway(partial(_submit, dict.fromkeys(self.names, 0)))
+
+    def act(self) -> None:
+        name, action = self._chance.choice(self.names), self._chance.choice(_ACTIONS)
+        if action == "repeat":
+            self._repeat_command()
+        else:
+            self.ask(name, action)
+
+    def ask(self, name: str, action: str) -> None:
+        gateway = self.through_gateway(partial(self._change, name, action))
+        self._scheduler.note(None, f"{gateway.name} is asked to {action} {name}")
+        if self._scheduler.happens(0.2):
+            self._network.process.call_later(
+                self._chance.uniform(0, 6 * self._network.latency), self._kill, gateway
+            )
+
+    def through_gateway(self, work: Callable[[Store], Awaitable[object]]) -> Process:
+        async def serve() -> None:
+            with suppress(StoreError, RefusedError):
+                await persistently(store.accord.read)
+                await work(store)
+
+        gateway = Process(self._scheduler, f"g{next(self._numbers)}")
+        store = self._network.connect(gateway)
+        gateway.start(serve())
+        self._gateways.append(gateway)
+        return gateway
+
+    async def answered(self) -> None:
+        """Until every gateway has finished or died."""
+        while self._gateways:
+            await asyncio.sleep(0.05)
+            self._gateways = [each for each in self._gateways if not each.dead]
+
+    async def finish(self, store: Store) -> list[Listing]:
+        """Complete what gateways left half done, and resume every program."""
+        listings = Listings(store, _TEAM)
+        changes = Changes(store, listings)
+        await asyncio.gather(*(changes.resume(each.name, silently=False) for each in await listings.all()))
+        return await listings.all()
+
+    async def _change(self, name: str, action: str, store: Store) -> None:
+        changes = Changes(store, Listings(store, _TEAM))
+        if action == "edit":
+            await _submit({name: self._chance.randrange(programs.VARIANTS)}, store)
+        elif action == "pause":
+            await changes.pause(name)
+        elif action == "remove":
+            await changes.remove(name)
+        else:
+            await changes.resume(name, silently=action == "resume silently")
+
+    def _kill(self, gateway: Process) -> None:
+        if not gateway.dead:
+            self._scheduler.note("gateway deaths", f"{gateway.name} dies")
+            gateway.kill()
+
+    def _repeat_command(self) -> None:
+        """As a gateway does that has slept since it read the catalogue."""
+        server = self._network.server
+        if commands := list(server.feed.after(0, f"{subjects.COMMANDS}*")):
+            old = self._chance.choice(commands)
+            self._scheduler.note("repeated commands", f"the command at {old.seq} is sent again")
+            server.publish("a slow gateway", [Publication(old.subject, old.data, {})])
+
+
+async def _submit(variants: dict[str, int], store: Store) -> None:
+    checked = [compiled(programs.definition(*each)) for each in variants.items()]
+    await Changes(store, Listings(store, _TEAM))._store_programs(checked)
