@@ -1,20 +1,25 @@
-"""The executors of one run, and the operator who replaces them and accepts their differences."""
+"""The executors of one run, and the operator who replaces them, accepts differences and finalizes."""
 
 from itertools import combinations
+from typing import Final
 
 import msgspec
 
-from baton.protocol.accord import Release
+from baton.protocol.accord import Release, Retention
 from baton.store import Store
 from simulation.ledger import Ledger
 from simulation.network import Network
-from simulation.pods import ALIKE, ALTERED, FIRST, Pod
+from simulation.pods import Pod
+from simulation.releases import ALIKE, ALTERED, FIRST, FORMAT, LATER, LATER_FORMAT
+
+_MIXES: Final = ([FIRST], [FIRST, ALIKE, ALIKE], [ALIKE, ALTERED], [ALTERED], [FIRST, LATER, LATER])
+_BRIEF: Final = Retention(feed_seconds=1, output_seconds=1)
 
 
 class Cluster:
     def __init__(self, network: Network, ledger: Ledger, misread: str) -> None:
         self._network, self._ledger, self._scheduler = network, ledger, network.scheduler
-        self.releases = self._scheduler.chance.choice([[FIRST], [FIRST, ALIKE, ALIKE], [ALIKE, ALTERED]])
+        self.releases = self._scheduler.chance.choice(_MIXES)
         self.misread = misread
         self.pods: dict[str, Pod] = {}
 
@@ -32,4 +37,21 @@ class Cluster:
     async def accept(self, store: Store) -> None:
         """Once the altered release has run a lane, even the other two may find each other's history wrong."""
         pairs = list(combinations((FIRST, ALIKE, ALTERED), 2))
-        await store.accord.change(lambda accord: msgspec.structs.replace(accord, accepted=pairs))
+        await _agree(store, accepted=pairs)
+
+    async def found(self, store: Store, *, trimming: bool) -> None:
+        await _agree(store, writes=FORMAT, retention=_BRIEF if trimming else Retention())
+
+    async def finalize(self, store: Store) -> None:
+        """Whoever is up: an older executor may have started just after the gateway looked."""
+        await _agree(store, writes=LATER_FORMAT)
+
+    def ensure_one_can_serve(self) -> None:
+        finalized = self._ledger.format == LATER_FORMAT
+        fit = [LATER] if finalized else [FIRST, ALIKE, LATER]
+        if not any(pod.release in fit and not pod.draining for pod in self.living):
+            self.add(fit[0])
+
+
+async def _agree(store: Store, **changes: object) -> None:
+    await store.accord.change(lambda accord: msgspec.structs.replace(accord, **changes))

@@ -13,7 +13,7 @@ from simulation.cluster import Cluster
 from simulation.faults import Faults
 from simulation.ledger import Ledger
 from simulation.network import Network
-from simulation.pods import ALTERED, FIRST
+from simulation.releases import ALTERED, FIRST, LATER
 from simulation.scheduler import BrokenPromiseError, Process, Scheduler
 from simulation.users import Users
 
@@ -63,6 +63,7 @@ class _Episode:
 
     async def _storm(self) -> None:
         chance, users, cluster = self._scheduler.chance, self._users, self._cluster
+        await cluster.found(self._store, trimming=self._bounds["_ROUND_SECONDS"] < 1)
         users.tick()
         users.submit_all()
         for _ in range(chance.choice([1, 2, 2])):
@@ -73,6 +74,10 @@ class _Episode:
         events += [users.act] * _CHANGES + [self._faults.inject] * _FAULTS
         if ALTERED in cluster.releases and self._scheduler.happens(0.4):
             events.append(lambda: users.through_gateway(cluster.accept))
+        if LATER in cluster.releases and self._scheduler.happens(0.6):
+            events.append(lambda: users.through_gateway(cluster.finalize))
+        if cluster.releases != [FIRST]:
+            events.append(cluster.add)
         chance.shuffle(events)
         await asyncio.sleep(0.2)
         for event in events:
@@ -92,8 +97,7 @@ class _Episode:
                 raise BrokenPromiseError(f"liveness: {obstacle}")
             if ALTERED in self._ledger.releases and not self._ledger.accepted:
                 await persistently(lambda: cluster.accept(self._store))
-            if all(pod.draining or pod.release == ALTERED for pod in cluster.living):
-                cluster.add(FIRST)
+            cluster.ensure_one_can_serve()
             await asyncio.sleep(0.1)
         return through
 

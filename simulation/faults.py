@@ -8,7 +8,8 @@ from baton.protocol.lane import TooSlowError
 from simulation.cluster import Cluster
 from simulation.ledger import Ledger
 from simulation.network import Network
-from simulation.pods import ALTERED, Pod
+from simulation.pods import Pod
+from simulation.releases import ALTERED
 from simulation.substitutes import InjectedError
 from simulation.users import Users
 

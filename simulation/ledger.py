@@ -8,6 +8,7 @@ from baton.protocol.accord import Accord, Release
 from baton.protocol.catalogue import Command
 from baton.protocol.records import Halt, Record
 from baton.runtime.outputs import Rendered, read_rendered
+from simulation.releases import FORMAT
 from simulation.scheduler import Scheduler
 from simulation.server import Message
 
@@ -20,7 +21,7 @@ class Ledger:
         self.outputs: dict[str, list[Rendered]] = defaultdict(list)  # by uid
         self.halts: dict[str, dict[int, Halt]] = defaultdict(dict)  # by uid and number
         self.releases: set[Release] = set()  # that have written a record
-        self.accepted = False
+        self.accepted, self.format = False, FORMAT
         self.refused: set[str] = set()  # executors that rehearsed a difference
         self._scheduler, self._moved = scheduler, moved
         self._seqs: dict[tuple[str, str], int] = defaultdict(int)
@@ -28,6 +29,8 @@ class Ledger:
     def observe(self, sender: str, stored: list[Message]) -> None:
         for message in stored:
             if message.subject.startswith("baton.journal."):
+                if codec.format_of(message.data) > self.format:
+                    self._scheduler.fail(f"format: {sender} writes a later one before the fleet is finalized")
                 self._record(int(message.subject.rpartition(".")[2]), codec.decode(message.data, Record))
             elif message.subject.startswith("baton.out."):
                 self._output(sender, read_rendered(message.data))
@@ -39,11 +42,12 @@ class Ledger:
                 )
 
     def _accord(self, sender: str, accord: Accord) -> None:
-        total = "acceptances" if accord.accepted and not self.accepted else None
         self._scheduler.note(
-            total, f"{sender} stores the accord: format {accord.writes}, {len(accord.accepted)} accepted"
+            None, f"{sender} stores the accord: format {accord.writes}, {len(accord.accepted)} pairs"
         )
-        self.accepted = bool(accord.accepted)
+        self._scheduler.totals["acceptances"] += bool(accord.accepted) > self.accepted
+        self._scheduler.totals["finalizations"] += accord.writes > self.format
+        self.accepted, self.format = bool(accord.accepted), accord.writes
 
     def _output(self, sender: str, output: Rendered) -> None:
         self.outputs[output.uid].append(output)

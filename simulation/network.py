@@ -163,6 +163,12 @@ class Reader:
         return [Entry(*message) for message in stream.after(self._position, self._pattern)]
 
 
+class LastOfEach(Reader):
+    async def read_to_end(self) -> list[Entry]:
+        last = {entry.subject: entry for entry in await super().read_to_end()}
+        return sorted(last.values(), key=lambda entry: entry.seq)
+
+
 class Gossip:
     """Heartbeats go over core NATS, so they go on while JetStream stalls. One sender's stay in order."""
 

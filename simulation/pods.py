@@ -1,7 +1,6 @@
 """Executors of several releases, each in a process of its own."""
 
 import asyncio
-from typing import Final
 
 from baton.executor.executor import Executor
 from baton.executor.probes import Vitals
@@ -10,11 +9,8 @@ from baton.protocol.holding import Holding, Identity
 from baton.store.connection import persistently
 from simulation.ledger import Ledger
 from simulation.network import Network
+from simulation.releases import ALTERED
 from simulation.scheduler import Process
-
-FIRST: Final = Release("first", "1")
-ALIKE: Final = Release("alike", "2")  # computes as the first does
-ALTERED: Final = Release("altered", "3")  # reads the ticks of one program a little too high
 
 
 class Pod(Process):

@@ -9,7 +9,8 @@ from baton.protocol.differences import Findings
 from baton.protocol.records import CheckpointRef
 from baton.protocol.rehearsal.archive import Archive, Past
 from simulation import programs
-from simulation.pods import ALTERED, Pod
+from simulation.pods import Pod
+from simulation.releases import ALTERED
 from simulation.scheduler import running
 
 _rehearse_lane = rehearsal.rehearse_lane
@@ -40,6 +41,8 @@ def _shows_difference(past: Past, pod: Pod) -> bool:
     if len(past.series) < 2 or any(_programs(past.lane, ref, pod) is None for ref in past.series[-2:]):
         return False
     earlier, latest = past.series[-2:]
+    if earlier.position + 1 not in pod.link.network.server.feed.held:
+        return False
     for standing in _programs(past.lane, latest, pod) or ():
         undisturbed = standing.position is None and not (standing.resumed_at or standing.halts)
         if standing.name == pod.misreads and undisturbed and earlier.needs == earlier.position:

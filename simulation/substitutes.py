@@ -15,13 +15,14 @@ from typing import Any, Final, cast
 from unittest.mock import patch
 
 from baton.compiler import Compiled, compile_program
-from baton.executor import checkpointing, committer, executor, rehearsing, tracks
+from baton.executor import checkpointing, committer, executor, rehearsing, retention, tracks
 from baton.gateway import tasks
 from baton.graph.times import SECOND
-from baton.protocol import hosted, members, series, steward
+from baton.nodes.ema import Ema
+from baton.protocol import codec, formats, hosted, members, migrations, series, steward
 from baton.runtime.instance import Instance, Ticks
-from baton.store import connection, reader
-from simulation import network
+from baton.store import connection, feed, reader
+from simulation import network, releases
 from simulation.pods import Pod
 from simulation.scheduler import running
 from simulation.server import START
@@ -42,11 +43,15 @@ _VARIED: Final = {
     (hosted, "TIMERS_AT_ONCE"): (256, 256, 1),
     (committer, "BATCH_MESSAGES"): (1000, 4),
     (tracks, "_CATCH_UP_BACKLOG"): (1000, 3),
+    (retention, "_ROUND_SECONDS"): (60, 60, 60, 0.6),
 }
 
 
 class InjectedError(Exception):
     """A bug in a node, which only one executor meets."""
+
+
+_EXPECTED: Final = (InjectedError, codec.FormatError)
 
 
 def _modules() -> list[Any]:
@@ -85,6 +90,7 @@ def substituted() -> Iterator[None]:
                 (random, SimpleNamespace(uniform=lambda *ends: running().scheduler.chance.uniform(*ends))),
                 (secrets, SimpleNamespace(token_hex=lambda _: f"{next(running().scheduler.order):x}")),
                 (reader.Reader, network.Reader),
+                (feed._LastOfEach, network.LastOfEach),
                 (tasks.off_loop, _without_thread),
                 (compile_program, compiled),
             )
@@ -93,12 +99,32 @@ def substituted() -> Iterator[None]:
         stack.enter_context(patch.object(asyncio, "to_thread", _without_thread))
         stack.enter_context(patch.object(Instance, "_take", _take))
         stack.enter_context(patch.object(Instance, "_run", _run))
+        stack.enter_context(_later_format())
         log = logging.getLogger("baton")
         stack.enter_context(patch.multiple(log, handlers=[_Transcriber()], propagate=False))
         yield
 
 
-def vary(chance: random.Random) -> dict[str, int]:
+@contextmanager
+def _later_format() -> Iterator[None]:
+    """All processes share the classes of the later release, but the others refuse its format."""
+
+    def newest() -> int:
+        pod = running()
+        is_older = isinstance(pod, Pod) and pod.release != releases.LATER
+        return releases.FORMAT if is_older else releases.LATER_FORMAT
+
+    with (
+        patch.dict(migrations.STEPS, {releases.LATER_FORMAT: releases.LATER_STEPS}),
+        patch.object(Ema, "migrations", {**Ema.migrations, releases.LATER_FORMAT: releases.LATER_EMA}),
+        patch.object(migrations, "newest", lambda: releases.LATER_FORMAT),
+        patch.object(codec, "newest", newest),
+        patch.object(formats, "newest", newest),
+    ):
+        yield
+
+
+def vary(chance: random.Random) -> dict[str, float]:
     """At the start of each seed."""
     _Stopwatch.reading = 0.0
     for (module, name), values in _VARIED.items():
@@ -158,7 +184,7 @@ def _run(instance: Instance, *arguments: Any) -> None:
 
 
 class _Transcriber(logging.Handler):
-    """An exception that Baton logs and survives is still a bug, unless it was injected."""
+    """An exception that Baton logs and survives is still a bug, unless the simulation has caused it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         process, text = running(), record.getMessage()
@@ -166,5 +192,5 @@ class _Transcriber(logging.Handler):
             return
         total = "fallbacks" if "falls back" in text else None
         process.scheduler.note(total, f"{process.name} logs: {self.format(record)}")
-        if record.exc_info and not isinstance(error := cast(Any, record.exc_info)[1], InjectedError):
+        if record.exc_info and not isinstance(error := cast(Any, record.exc_info)[1], _EXPECTED):
             process.scheduler.fail(f"exception: {process.name}: {text}: {error!r}")

@@ -21,7 +21,8 @@ EVENTS = {
         "purges of BATON_CHECKPOINTS",
     ),
     *("torn cycles", "slow programs", "programs set aside", "halts"),
-    *("rehearsals", "rehearsed cycles", "refused releases", "acceptances"),
+    *("rehearsals", "rehearsed cycles", "refused releases", "acceptances", "finalizations"),
+    "purges of BATON_FEED",
 }
 
 
