@@ -20,6 +20,7 @@ class Cluster:
     def __init__(self, network: Network, ledger: Ledger, misread: str) -> None:
         self._network, self._ledger, self._scheduler = network, ledger, network.scheduler
         self.releases = self._scheduler.chance.choice(_MIXES)
+        self._scheduler.mixes_formats = LATER in self.releases
         self.misread = misread
         self.pods: dict[str, Pod] = {}
 

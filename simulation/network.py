@@ -63,7 +63,11 @@ class Link(Connection):
         return self.process.dead or self._scheduler.now < self.deaf_until
 
     async def publish(self, subject: str, data: bytes, headers: dict[str, str]) -> None:
-        self._unflushed.append(Publication(subject, data, headers))
+        """A batch's messages travel with its commit."""
+        if not subject.endswith(".abandoned"):
+            self._unflushed.append(Publication(subject, data, headers))
+        elif not self.mute:
+            self.network.process.call_later(self.network.delay(), self._server.abandon, headers)
 
     async def request(
         self,

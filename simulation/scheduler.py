@@ -33,6 +33,7 @@ class Scheduler:
         self.now = 0.0
         self.totals: Counter[str] = Counter()
         self.transcript: list[str] | None = [] if trace else None
+        self.mixes_formats = False
         self.failure: str | None = None
         self.processes: list[Process] = []
         self.queue: list[tuple[float, int, Process, Call]] = []

@@ -109,6 +109,9 @@ class Server:
         self.skew = skew
         self._batches.clear()
 
+    def abandon(self, headers: dict[str, str]) -> None:
+        self._batches.pop(headers["Nats-Batch-Id"], None)
+
     def publish(self, sender: str, publications: list[Publication]) -> int | None:
         """One message, or the next few of a batch. Gives the last position, or None while a batch is open."""
         headers = publications[-1].headers

@@ -41,7 +41,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
 # Each seed draws one value of each, so that small programs meet the bounds too.
 _VARIED: Final = {
     (hosted, "TIMERS_AT_ONCE"): (256, 256, 1),
-    (committer, "BATCH_MESSAGES"): (1000, 4),
+    (committer, "BATCH_MESSAGES"): (1000, 5),
     (tracks, "_CATCH_UP_BACKLOG"): (1000, 3),
     (retention, "_ROUND_SECONDS"): (60, 60, 60, 0.6),
 }
@@ -95,7 +95,7 @@ def substituted() -> Iterator[None]:
                 (compile_program, compiled),
             )
         )
-        stack.enter_context(patch.object(connection, "_Client", object))
+        stack.enter_context(patch.object(connection, "MendedClient", object))
         stack.enter_context(patch.object(asyncio, "to_thread", _without_thread))
         stack.enter_context(patch.object(Instance, "_take", _take))
         stack.enter_context(patch.object(Instance, "_run", _run))
@@ -114,10 +114,15 @@ def _later_format() -> Iterator[None]:
         is_older = isinstance(pod, Pod) and pod.release != releases.LATER
         return releases.FORMAT if is_older else releases.LATER_FORMAT
 
+    def converter(*arguments: Any) -> object:
+        """Converting is slow, so a run that has no later release does without."""
+        return migrations.converter(*arguments) if running().scheduler.mixes_formats else None
+
     with (
         patch.dict(migrations.STEPS, {releases.LATER_FORMAT: releases.LATER_STEPS}),
         patch.object(Ema, "migrations", {**Ema.migrations, releases.LATER_FORMAT: releases.LATER_EMA}),
         patch.object(migrations, "newest", lambda: releases.LATER_FORMAT),
+        patch.object(codec, "converter", converter),
         patch.object(codec, "newest", newest),
         patch.object(formats, "newest", newest),
     ):
