@@ -18,7 +18,7 @@ from baton.store.reader import Reader
 from baton.store.streams import ensure_streams
 
 STREAMS = (subjects.FEED_STREAM, subjects.OUT_STREAM, subjects.CHECKPOINT_STREAM, subjects.CATALOGUE_STREAM)
-_JSON = (subjects.TICKS, "baton.out.")
+_WITHOUT_FORMAT = (subjects.TICKS, "baton.out.", "baton.begun.")
 _CHECKPOINTS = "baton.checkpoint."
 _TYPES = {
     subjects.CLOCK: ClockMark,
@@ -84,7 +84,7 @@ def checkpoints(streams):
 def messages(streams):
     """Each that has a format, as its type and its bytes."""
     for _, subject, data in (each for stored in streams.values() for each in stored):
-        if not subject.startswith((*_JSON, _CHECKPOINTS)):
+        if not subject.startswith((*_WITHOUT_FORMAT, _CHECKPOINTS)):
             types = [of for prefix, of in _TYPES.items() if subject.startswith(prefix)]
             assert types, f"{__name__} does not know what is stored on {subject}"
             yield types[0], data
