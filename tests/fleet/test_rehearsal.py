@@ -7,6 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from baton.cli.local.children import HeldBack
 from baton.cli.local.variants import Replace, make_variant
 from baton.protocol import codec
 from baton.protocol.records import Record
@@ -87,3 +88,15 @@ def test_a_program_that_ticked_long_ago_is_checked_under_the_same_release_name(f
         user.send("other", *range(40_000))
         fleet.rollout(name)
     assert DIFFERENCE in verdict(fleet.launch_executor("old", altered))
+
+
+def test_a_release_that_cannot_read_the_journal_stays_unready(fleet, user, tmp_path):
+    user.submit(counting("p", "x"))
+    user.send("x", 1)
+    assert user.values("p", 1) == counted(1)
+    unmigrated = Replace(
+        "protocol/records.py", "    number: int  # counts the lane's", "    more: int\n    number: int  #"
+    )
+    with pytest.raises(HeldBack, match="cannot read: a Record cannot be read"):
+        fleet.add_executor("new", make_variant(tmp_path / "code", unmigrated))
+    assert writers(fleet) == {"old"}

@@ -10,6 +10,7 @@ from baton.protocol.accord import Release
 from baton.protocol.catalogue import Command
 from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram, Standing
 from baton.protocol.directory import Directory, LaneEntry
+from baton.protocol.entries import Entry
 from baton.protocol.lane import Lane
 from baton.protocol.records import Frontier, Halt, Record
 from tests.formats.streams import plain
@@ -86,10 +87,16 @@ def test_a_message_that_no_step_touches_is_not_converted(release):
 @pytest.mark.parametrize(
     "stray", [[1], 7, {}, {"format": 0}, {"format": 1.5}, {"format": "1"}, {"format": NOW}]
 )
-def test_stray_data_is_malformed_also_where_a_step_trips_over_it(release, stray):
-    release({NEXT: {"Command": Migration(lambda fields: fields["verb"], dict)}})
+def test_stray_data_is_malformed(stray):
     with pytest.raises(codec.MalformedError):
         codec.decode(msgpack.packb(stray), Command)
+
+
+def test_a_step_that_raises_does_not_pass_for_damage_which_would_be_skipped(release):
+    command = codec.encode(Command("default", "p", "u", 1, "pause", 1), NOW)
+    release({NEXT: {"Command": Migration(lambda fields: fields["verb"], dict)}})
+    with pytest.raises(codec.FormatError, match="cannot be brought up from format 1: KeyError"):
+        Entry(1, 0, "", command).command()
 
 
 def scale(factor, failing_at=None):

@@ -242,6 +242,8 @@ def test_an_old_owner_that_was_frozen_through_finalize_does_no_harm(scene, code)
 
 def test_a_release_with_a_faulty_migration_is_held_back(scene, tmp_path):
     bugs = {
+        "up-raises": Replace("nodes/ema.py", "[key] for", "[key + 's'] for"),
+        "down-raises": Replace("nodes/ema.py", "zip(_KEYS", "zip(None"),
         "down-swaps": Replace("nodes/ema.py", "zip(_KEYS", "zip(_KEYS[::-1]"),
     }
     scene.send(20)

@@ -42,6 +42,7 @@ class Executor:
         self._keeping: dict[int, asyncio.Task[None]] = {}
         self._changed = Signal()
         self._news = False  # something has happened that the steward has not seen
+        self._unreadable: str | None = None
         self._lane_states: list[object] = []
         self._announced: tuple[Member | None, float] = None, 0.0
 
@@ -121,7 +122,7 @@ class Executor:
             await asyncio.sleep(HEARTBEAT_SECONDS / 2)
 
     def _heed_accord(self) -> None:
-        self._steward.misfit = formats.misfit(self._store.accord.current)
+        self._steward.misfit = formats.misfit(self._store.accord.current) or self._unreadable
         self._tell_steward()
 
     async def _rehearse(self, joined_at: int) -> None:
@@ -130,7 +131,12 @@ class Executor:
             self._tell_steward()
 
         await self._changed.until(lambda: self._steward.introduced and not self._steward.misfit)
-        await rehearse(self._around, self._steward.roster, joined_at, note)
+        try:
+            await rehearse(self._around, self._steward.roster, joined_at, note)
+        except codec.FormatError as error:
+            self._unreadable = f"the fleet has stored what this release cannot read: {error}"
+            _log.error("%s", self._unreadable)
+            self._heed_accord()
 
     async def _follow_directory(self) -> None:
         async with self._store.catalogue.directory_changes(0) as changes:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Final
 
@@ -64,6 +63,18 @@ class _Rehearsal:
         self._patient_until = time.monotonic() + _FRESH_CHECKPOINT_SECONDS
 
     async def of_lane(self, lane: int, opened_at: int, so_far: Findings) -> Findings:
+        """Raises FormatError if this release cannot read what another is running."""
+        try:
+            return await self._compare(lane, opened_at, so_far)
+        except (DamagedError, codec.FormatError) as error:
+            if isinstance(error, codec.FormatError) and self._is_owned(lane):
+                raise
+            return so_far  # a lane that no one can run must not keep every executor from starting
+
+    def _is_owned(self, lane: int) -> bool:
+        return lane in owners(list(self._roster.peers().values()))
+
+    async def _compare(self, lane: int, opened_at: int, so_far: Findings) -> Findings:
         findings, missing = so_far, self._history.missing
         missing.clear()
         for _ in range(_ATTEMPTS):
@@ -90,13 +101,11 @@ class _Rehearsal:
 
     async def _fresh_ends(self, lane: int) -> Ends | None:
         """An owner takes a checkpoint when it hears of a newcomer."""
-        with suppress(DamagedError):  # no release can run that lane, so it tells none from another
-            while ends := await self._store.journal.ends(lane):
-                if not needs_rehearsal(ends.last.record.release, self._me, self._store.accord.current):
-                    break
-                is_fresh = ends.naming and ends.naming.record.series[-1].position >= self._joined_at
-                is_owned = lane in owners(list(self._roster.peers().values()))
-                if is_fresh or not is_owned or time.monotonic() > self._patient_until:
-                    return ends
-                await asyncio.sleep(_POLL_SECONDS)
+        while ends := await self._store.journal.ends(lane):
+            if not needs_rehearsal(ends.last.record.release, self._me, self._store.accord.current):
+                break
+            is_fresh = ends.naming and ends.naming.record.series[-1].position >= self._joined_at
+            if is_fresh or not self._is_owned(lane) or time.monotonic() > self._patient_until:
+                return ends
+            await asyncio.sleep(_POLL_SECONDS)
         return None

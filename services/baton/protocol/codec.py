@@ -42,10 +42,16 @@ def decode(data: bytes, of: type[_S]) -> _S:
             raise FormatError(f"a {of.__name__} has format {format}; this release reads up to {newest()}")
         if format not in range(FIRST, newest() + 1):
             raise ValueError(f"there is no format {format}")
-        up = converter(of, format, "up")
-        return msgspec.convert(up(fields) if up else fields, of)
+        return msgspec.convert(_brought_up(fields, of, format), of)
     except (ValueError, TypeError, LookupError, AttributeError, msgspec.ValidationError) as error:
         raise MalformedError(f"a {of.__name__} cannot be read: {error}") from None
+
+
+def _brought_up(fields: Any, of: type, format: int) -> Any:
+    try:
+        return up(fields) if (up := converter(of, format, "up")) else fields
+    except Exception as error:  # not as damage, which may be skipped: another release can read it
+        raise FormatError(f"a {of.__name__} cannot be brought up from format {format}: {error!r}") from None
 
 
 def _pack(fields: Any) -> bytes:

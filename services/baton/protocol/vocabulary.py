@@ -26,7 +26,8 @@ def own_words() -> list[str]:
     words = {_PROGRAM_KEY.format(key.name) for key in dataclasses.fields(Program) if key.name != "definition"}
     for name, kind in LIBRARY.kinds.items():
         words.add(_KIND.format(name))
-        words.update(_KEY.format(key.name, name) for key in (*kind.inputs, *kind.settings))
+        for keys in (kind.inputs, kind.settings):
+            words.update(_KEY.format(key.name, name) for key in keys)
         words.update(_PORT.format(port, name) for port in kind.outputs if port.isidentifier())
     for name, overloads in LIBRARY.operators.items():
         if keyword.iskeyword(name) or not name.isidentifier():  # only node kinds can write the others

@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+import msgspec
+
 from baton.compiler import compile_program
 from baton.graph.faults import ProgramError
+from baton.graph.types import Value
 from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Checkpoint, SavedProgram, Standing, opened
 from baton.protocol.differences import Difference
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
 from baton.protocol.lane import Lane
+from baton.protocol.node_states import Stranded
 from baton.protocol.records import CheckpointRef, Outgoing
 from baton.protocol.rehearsal.archive import Archive, Past
 from baton.protocol.rehearsal.contrast import Contrast, contrast
@@ -133,7 +137,7 @@ class Replay:
                 self._left_out.add(uid)
             elif hosted and uid not in self._differing and _stand_alike(stored.standing, hosted.standing):
                 cycle = self._checked_through[uid] = stored.state["cycle"]
-                if found := _contrast_state(stored, hosted, codec.format_of(part)):
+                if found := _contrast_state(part, stored, hosted):
                     self._found.append((hosted, cycle, found))
                     self._differing.add(uid)
             await self._archive.breathe()
@@ -182,13 +186,24 @@ def _after(entries: list[Entry], position: int) -> int:
     return bisect_right(entries, position, key=lambda entry: entry.seq)
 
 
-def _contrast_state(stored: SavedProgram, hosted: Hosted, format: int) -> Contrast | None:
+class _Written(msgspec.Struct):
+    """A SavedProgram, left in its format."""
+
+    state: Value
+
+
+def _contrast_state(part: bytes, stored: SavedProgram, hosted: Hosted) -> Contrast | None:
+    for id, node in stored.state["nodes"].items():
+        if isinstance(node, Stranded):
+            return Contrast(id, "status", "running", node["because"])
     try:
-        # Through the stored format, which may not hold all that this release keeps.
-        computed = codec.decode(codec.encode(hosted.save(), format), SavedProgram)
+        # In the stored format, where no way up can hide a fault of the way down.
+        computed = codec.decode(codec.encode(hosted.save(), codec.format_of(part)), _Written)
     except Exception as error:
         return Contrast("", "status", "running", f"it cannot be saved: {error!r}")
-    return contrast(stored.state, computed.state, hosted.instance.compiled.shape.plan.nodes)
+    return contrast(
+        codec.decode(part, _Written).state, computed.state, hosted.instance.compiled.shape.plan.nodes
+    )
 
 
 def _stand_alike(stored: Standing, replayed: Standing) -> bool:
