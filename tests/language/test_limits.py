@@ -1,16 +1,21 @@
 """Large and hostile programs work or are refused; none gives a traceback."""
 
 import random
+import re
 import sys
 import tracemalloc
 
+import msgpack
 import pytest
 
+from baton import compiler
 from baton.compiler import compile_program
 from baton.graph import limits
+from baton.graph.bulk import is_larger
+from baton.graph.sizes import size_findings
 from baton.runtime.instance import Instance
 from tests.language.support import at, report, source, started, tick, values
-from tests.support import ROOT
+from tests.language.test_fuzz import expression
 
 FEED = "x: {type: feed, subject: x}\n"
 
@@ -29,8 +34,8 @@ REFUSED = {
     "alias bomb": (ALIASES, "more than 200,000 values"),
     "deep file": ("[" * 100 + "]" * 100, "nested more than 32 deep"),
     "deeper file": ("[" * 100_000, "nest"),
-    "spread bomb": (source(doubling("[#, #]", 60)), "more than 1,000,000 values"),
-    "struct bomb": (source(doubling("{a: #, b: #}", 15)), "nested too deeply"),
+    "spread bomb": (source(doubling("[#, #]", 30)), "the limit is 10,000,000"),
+    "struct bomb": (source(doubling("{a: #, b: #}", 15)), "more than 2,000 fields"),
     "brackets": (source(with_expression("(" * 5000 + "x" + ")" * 5000)), "too many nested parentheses"),
     "signs": (source(with_expression("-" * 15_000 + "x")), "too deep"),
     "long sum": (source(with_expression("+".join("x" * 9000))), "write a long sum as sum([a, b, ...])"),
@@ -103,7 +108,7 @@ def test_text_that_doubles_for_ever_becomes_an_error():
     ["[x.window] * column", "1 if [x.window] > column else 0", "[x.window] * column if [true] else 0"],
 )
 def test_nested_spreads_that_multiply_past_the_limit_are_an_error(product, monkeypatch):
-    monkeypatch.setattr(limits, "BUILT_VALUES", 12)
+    monkeypatch.setattr(limits, "BROADCAST_VALUES", 12)
     instance = started(f"""x: {{type: feed, subject: x, window: 5}}
         column: {{type: constant, value: [[1], [2], [3]]}}
         it: {{type: expr, expr: "len({product})"}}
@@ -112,7 +117,7 @@ def test_nested_spreads_that_multiply_past_the_limit_are_an_error(product, monke
         tick(instance, second, x=1.0)
     assert values(instance) == [3] * 4
     assert [(error.node, error.cause) for error in instance.errors] == [
-        ("it", "the spread would hold more than 1,000,000 values")
+        ("it", "the value would hold more than 1,000,000 items or 32 MiB")
     ]
 
 
@@ -130,6 +135,25 @@ def many_feeds(size):
         "total": {"type": "expr", "expr": f"sum([{','.join(f'b{k}.max' for k in range(size))}])"},
         "o": {"type": "output", "x": "$total"},
     }
+
+
+def delays_read_by_one(size):
+    """A type has to pass through every delay, and one node reads them all."""
+    nodes = {f"d{k}": {"type": "delay", "x": f"$d{k + 1}", "initial": 0} for k in range(size)}
+    nodes |= {f"d{size}": {"type": "hold", "x": "$a0"}, "a0": {"type": "feed", "subject": "a"}}
+    return nodes | {"o": {"type": "output", "x": [f"$d{k}" for k in range(size)]}}
+
+
+def ring_of_feeds(size):
+    nodes = {f"a{k}": {"type": "feed", "subject": "a", "window": k + 1} for k in range(size)}
+    nodes |= {f"d{k}": {"type": "delay", "x": f"$s{(k + 1) % size}", "initial": 0} for k in range(size)}
+    return nodes | {f"s{k}": {"type": "add", "a": f"$a{k}.window", "b": f"$d{k}"} for k in range(size)}
+
+
+def outputs_of_a_wide_struct(size):
+    struct = {"type": "gate", "x": {f"k{k}": "$a0.time" for k in range(size)}, "when": False}
+    outputs = {f"o{k}": {"type": "output", "x": "$s"} for k in range(size)}
+    return outputs | {"a0": {"type": "feed", "subject": "a"}, "s": struct}
 
 
 def cost(nodes):
@@ -151,9 +175,11 @@ def cost(nodes):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("nodes", [chain, many_feeds])
+@pytest.mark.parametrize(
+    "nodes", [chain, many_feeds, delays_read_by_one, ring_of_feeds, outputs_of_a_wide_struct]
+)
 def test_cost_grows_linearly(nodes):
-    for small, large in zip(cost(nodes(60)), cost(nodes(300)), strict=True):
+    for small, large in zip(cost(nodes(30)), cost(nodes(150)), strict=True):
         assert large < 6.5 * small
 
 
@@ -164,70 +190,78 @@ def test_large_programs(nodes, size):
     assert values(instance) == [size]
 
 
-def check_and_run(content):
-    """Whether the file was accepted. Any exception is a failure of the test."""
-    found = report(content)
-    assert all(fault.startswith("p.yaml:") and fault.isprintable() for fault in found.faults), content
-    for program in found.programs:
-        instance = Instance(program)
-        instance.tick(at(0), [(feed.node, 2.0) for feed in program.feeds if feed.of.name == "number"])
-        instance.table()
-    return not found.faults
-
-
-def test_fuzzed_files():
-    chance = random.Random(1)
-    samples = [path.read_bytes() for path in sorted((ROOT / "tests" / "cases").glob("*/program.yaml"))]
-    scraps = [bytes([byte]) for byte in b"{}[]:,\"'$.&*!|>#%\\-?\t\n\r \0\xff0"]
-    scraps += [b"null", b"1e999", b"\n---\n", b"[]", b"{}", b"true", b"$x", b"\\ud800", "é".encode()]
-    accepted = 0
-    for _ in range(3000):
-        content = bytearray(chance.choice(samples))
-        for _ in range(chance.randint(1, 3)):
-            start = chance.randrange(content.find(b"name:") + 1, len(content))
-            content[start : start + chance.choice((0, 1, 2, 6))] = chance.choice(scraps)
-        accepted += check_and_run(bytes(content))
-    assert 0 < accepted < 3000
-
-
-def test_fuzzed_expressions():
-    chance = random.Random(1)
-    atoms = [
-        "x",
-        "x.window",
-        "x.time",
-        "x.stale",
-        "d",
-        "s",
-        "j",
-        "0",
-        "2",
-        "1.5",
-        "'a'",
-        "[]",
-        "true",
-        "1j",
-        "é",
-    ]
-    signs = ["+", "-", "*", "/", "//", "%", "**", "<", "==", "in", "not in", "and", "or", "&", "<<", "@", ","]
-    calls = ["abs", "round", "min", "max", "sum", "mean", "len", "any", "log", "-", "not", "~", ""]
-    forms = [
-        *(f"(# {sign} #)" for sign in signs),
-        *(f"{call}({arguments})" for call in calls for arguments in ("#", "#, #")),
-        *["[#]", "[#, #]", "#[#]", "(# if # else #)", "# < # < #"] * 4,
+def test_many_large_windows_are_refused_with_their_total():
+    windows = "\n".join(f"w{k}: {{type: rolling, x: $x, n: {10**6 - k}}}" for k in range(1000))
+    assert report(source(FEED + windows)).faults == [
+        "p.yaml:4:3: the program's windows and spreads would hold 999,501,506 values, and the limit is "
+        "10,000,000; most are in 'w0' (1,000,001), 'w1' (1,000,000), 'w2' (999,999), 'w3' (999,998) and "
+        "'w4' (999,997)"
     ]
 
-    def expression(depth):
-        if chance.random() > depth / 3:
-            return chance.choice(atoms)
-        first, *rest = chance.choice(forms).split("#")
-        return first + "".join(expression(depth - 1) + part for part in rest)
 
-    others = """
-        d: {type: delay, x: $it}
-        s: {type: constant, value: {a: $x.time}}
-        j: {type: feed, subject: x, of: json, initial: [1, {a: b}]}
-        words: {type: text, text: '{it}'}
-        moved: {type: changed, x: $it}"""
-    accepted = sum(check_and_run(source(with_expression(expression(3)) + others)) for _ in range(3000))
-    assert 300 < accepted < 3000
+def test_copies_of_a_window_count_as_state():
+    def holding(count):
+        holds = "\n".join(f"h{k}: {{type: delay, x: $x.window}}" for k in range(count))
+        return report(source(f"x: {{type: feed, subject: x, window: 1000000}}\n{holds}")).faults
+
+    assert holding(3) == []
+    assert "would hold 12,000,0" in holding(5)[0]
+
+
+def test_numbers_within_the_static_limit_fit_in_the_saved_state(monkeypatch):
+    """The count that a check makes bounds the bytes that are saved, whatever the nodes do with spreads."""
+    bytes_a_value, bytes_a_node, bytes_a_port = 24, limits.NAME_LENGTH * 3 + 200, 20
+    assert (
+        limits.STATE_VALUES * bytes_a_value + limits.NODES * bytes_a_node + limits.PORTS * bytes_a_port
+        < limits.STATE_BYTES
+    )
+    counted = []
+    monkeypatch.setattr(limits, "STATE_VALUES", 0)
+    monkeypatch.setattr(compiler, "size_findings", lambda *given: counted.extend(size_findings(*given)) or ())
+    chance, accepted = random.Random(1), 0
+    atoms = ["x", "x.window", "r.value", "d", "[1, 2, 3]", "[[1], [2]]"]
+    forms = ["(# + #)", "[#]", "[#, #]", "#[0]", "(# if # > 0 else #)", "max(#)", "len(#)"]
+    for _ in range(80):
+        counted.clear()
+        nodes = f"""x: {{type: feed, subject: x, window: 20}}
+            r: {{type: rolling, x: $x, n: 30}}
+            d: {{type: delay, x: $it, initial: 1}}
+            it: {{type: expr, expr: "{expression(chance, 3, atoms, forms)}"}}
+            kept: {{type: changed, x: {{a: $it, a_field_with_a_long_name: [$d, $it, 1]}}}}"""
+        if (programs := report(source(nodes)).programs) and counted:
+            accepted += 1
+            instance = Instance(programs[0])
+            for second in range(32):
+                tick(instance, second, x=second + 0.5)
+            count = int(re.search(r"hold ([\d,]+)", counted[0].cause)[1].replace(",", ""))
+            assert len(msgpack.packb(instance.save())) <= 9 * count + 400, nodes
+    assert accepted > 20
+
+
+def test_a_program_of_too_many_terms(monkeypatch):
+    monkeypatch.setattr(limits, "PROGRAM_TERMS", 8)
+    assert report(source(with_expression("x + 1 + 2"))).faults == []
+    assert report(source(with_expression("x + 1 + -x"))).faults == [
+        "p.yaml:5:3: a program has at most 8 literals, wires and operators"
+    ]
+
+
+def test_aliases_count_over_all_the_programs_of_a_file():
+    one = f"--- [&a [{'1,' * 99}], &b [{'*a,' * 99}], {'*b,' * 18}]\n"
+    assert report(one * 1000).faults[-1].endswith("the file holds more than 2,000,000 values; split it")
+
+
+def test_a_large_type_is_cut_short_in_a_message():
+    fields = ", ".join(f"{'k' * 500}{k}: 1" for k in range(900))
+    (fault,) = report(
+        source(f"x: {{type: constant, value: {{{fields}}}}}\nit: {{type: expr, expr: x + 1}}")
+    ).faults
+    assert len(fault) < 300
+
+
+def test_a_shared_value_is_measured_as_if_written_out():
+    value = ["abcd", 1.5]
+    assert (is_larger({"key": value}, 30), is_larger({"key": value}, 31)) == (True, False)
+    for _ in range(100):
+        value = [value, value]
+    assert is_larger(value, 10_000)

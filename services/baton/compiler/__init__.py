@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from baton.compiler.shapes import Shape, shape_of
 from baton.graph.faults import Fault, ProgramError
 from baton.graph.plan import Finding, ShapeError
 from baton.graph.program import Program, read_program
+from baton.graph.sizes import size_findings
 from baton.graph.triggers import producer_warnings, trigger_faults
 from baton.graph.types import SCALARS, Scalar, Value
 from baton.nodes import LIBRARY
@@ -49,9 +51,17 @@ def compile_program(definition: Value) -> Compiled:
         faults += _placed(error.findings, program)
         raise ProgramError(*faults, *trigger_faults(program, error.groups)) from None
     faults += trigger_faults(program, shape.plan.groups)
+    if not faults:
+        keeps = tuple(node.kind.keeps(program.nodes[id].settings) for id, node in shape.plan.nodes.items())
+        faults = _placed(_size_findings(shape, keeps), program)
     if faults:
         raise ProgramError(*faults)
     return Compiled(program, shape)
+
+
+@lru_cache(maxsize=256)
+def _size_findings(shape: Shape, keeps: tuple[int, ...]) -> tuple[Finding, ...]:
+    return tuple(size_findings(shape.plan, dict(zip(shape.plan.nodes, keeps, strict=True))))
 
 
 def _placed(findings: Iterable[Finding], program: Program) -> list[Fault]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from baton.compiler import Compiled, compile_program
+from baton.graph import limits
 from baton.graph.faults import Fault, Place, ProgramError
 from baton.graph.files import Document, FileError, read_documents
 
@@ -27,6 +28,11 @@ def compile_files(files: Iterable[tuple[str, bytes]], *, distinct_names: bool = 
         try:
             for document in read_documents(content, name):
                 _compile(document, seen, report)
+                if len(report.faults) > limits.FAULTS:
+                    line, column = document.locate(Place())
+                    cause = f"the check stopped in this program, after {limits.FAULTS:,} faults"
+                    report.faults[limits.FAULTS :] = [f"{name}:{line}:{column}: {cause}"]
+                    return report
         except FileError as error:
             report.faults.append(str(error))
     return report

@@ -18,6 +18,7 @@ Block = tuple[int, list[str]]  # lines, and the cycles in which they run
 BETWEEN_DEFINITIONS: Final = "\n\n\n"
 _FAN_OUT: Final = 8
 _PART_BLOCKS: Final = 100
+_PART_CHARACTERS: Final = 100_000
 _MODULE: Final = '''\
 class Table:
     """Every port (None is absent), the program's literals and settings, and the numeric nodes' slices."""
@@ -106,14 +107,23 @@ def _lines(
 def _function_body(part_call: str, blocks: Sequence[Block]) -> str:
     """A long one calls parts, which follow it. Python stops all threads while it compiles a function."""
     blocks = [block for block in blocks if block[1]]
-    if len(blocks) <= _PART_BLOCKS:
+    parts = {part_call.format(number): part for number, part in enumerate(_parts(blocks))}
+    if len(parts) <= 1:
         return _body(blocks)
-    parts = {
-        part_call.format(number): blocks[start : start + _PART_BLOCKS]
-        for number, start in enumerate(range(0, len(blocks), _PART_BLOCKS))
-    }
     calls = _body((_either(part), [call]) for call, part in parts.items())
     return BETWEEN_DEFINITIONS.join([calls, *(f"def {call}:\n{_body(part)}" for call, part in parts.items())])
+
+
+def _parts(blocks: Iterable[Block]) -> list[list[Block]]:
+    parts: list[list[Block]] = []
+    room = 0
+    for block in blocks:
+        if room <= 0 or len(parts[-1]) == _PART_BLOCKS:
+            parts.append([])
+            room = _PART_CHARACTERS
+        parts[-1].append(block)
+        room -= sum(map(len, block[1]))
+    return parts
 
 
 def _either(blocks: Iterable[Block]) -> int:

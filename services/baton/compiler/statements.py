@@ -6,14 +6,23 @@ from functools import partial
 from typing import Final, NamedTuple
 
 from baton.compiler.names import Layout
-from baton.graph import elementwise
+from baton.graph import elementwise, limits
 from baton.graph import terms as t
-from baton.graph.inference import Attempt, Call
+from baton.graph.bulk import is_larger
+from baton.graph.inference import Attempt, Bounded, Call
 from baton.graph.terms import Term
-from baton.nodes.kernels import SPREAD_TOO_LARGE, fail
+from baton.graph.types import Value
+from baton.nodes.kernels import PAST_SHARE, VALUE_TOO_LARGE, fail
 
 _MOST_BRACKETS: Final = 100  # in one expression; Python's parser bounds their nesting
-_TOO_LARGE: Final = partial(fail, code=SPREAD_TOO_LARGE)
+_TOO_LARGE: Final = partial(fail, code=VALUE_TOO_LARGE)
+
+
+def _bounded(fault: list[int], value: Value, most: int) -> Value:
+    if not is_larger(value, most):
+        return value
+    fail(fault, VALUE_TOO_LARGE if most == limits.VALUE_BYTES else PAST_SHARE)
+    return None
 
 
 class Code(NamedTuple):
@@ -156,6 +165,11 @@ class Writer:
                 return _maybe(name)
             case Attempt((item,)):
                 return self._attempt(item)
+            case Bounded((item,), most):
+                self.fallible, value = True, self._value(item)
+                bounded = layout.refer(_bounded, "bounded")
+                self._line(f"{(name := self._local())} = {bounded}({self._fault}, {value}, {most})")
+                return _maybe(name)
             case Call():
                 code = self._call(term)
                 if term.overload.optional or code.text.count("(") > _MOST_BRACKETS:

@@ -1,6 +1,7 @@
 """Widens values from one type to another."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from baton.graph.times import format_time
 from baton.graph.types import INT, JSON, NOTHING, NUMBER, TIME, Spread, Struct, Type, Value, item_of
@@ -8,6 +9,7 @@ from baton.graph.types import INT, JSON, NOTHING, NUMBER, TIME, Spread, Struct, 
 Converter = Callable[[Value], Value]
 
 
+@lru_cache(maxsize=1024)
 def converter(narrow: Type, wide: Type) -> Converter | None:
     """What widens a present value; None where it can stay as it is."""
     if narrow in (wide, NOTHING):

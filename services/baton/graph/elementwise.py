@@ -1,12 +1,13 @@
 """Broadcasting: how an operator on single values works on spreads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, cycle, islice, repeat
 from typing import NamedTuple
 
 from baton.graph import limits
+from baton.graph.bulk import is_larger
 from baton.graph.operators import Overload
-from baton.graph.types import Value
+from baton.graph.types import TEXT, Value
 
 
 class Failed(NamedTuple):
@@ -49,15 +50,21 @@ def _lined_up(depths: Sequence[int], arguments: Sequence[Value]) -> tuple[int, l
     ]
 
 
-def _sizes(depths: Sequence[int], arguments: Sequence[Value]) -> Iterator[int]:
-    """The lengths of the result's innermost spreads, where an empty one counts as a value."""
+def _innermost(
+    depths: Sequence[int], arguments: Sequence[Value]
+) -> Iterator[tuple[int, list[Iterator[Value]]]]:
+    """The arguments lined up for each of the result's innermost spreads."""
     length, columns = _lined_up(depths, arguments)
     if length and max(depths) > 1:
         inner = [extra - 1 for extra in depths]
         for row in zip(*columns, strict=True):
-            yield from _sizes(inner, row)
+            yield from _innermost(inner, row)
     else:
-        yield max(length, 1)
+        yield length, columns
+
+
+def _add_up_past(limit: int, counts: Iterable[int]) -> bool:
+    return any(total > limit for total in accumulate(counts))
 
 
 class Broadcast:
@@ -71,21 +78,32 @@ class Broadcast:
         tolerant: bool,
         too_large: Callable[[list[int]], object],
     ) -> None:
-        """`too_large` notes in the fault cell that the result would hold too many values."""
+        """`too_large` notes in the fault cell that the result would be too large."""
         self._function, self._depths, self._tolerant = overload.function, depths, tolerant
         self._fallible, self._lazy = "fault" in overload.buffers, any(overload.lenient)
         self._too_large = too_large
         # Only nested spreads multiply: a row of 1,000 against a column of 1,000 makes a million.
         self._nested = max(depths) > 1
-        self.can_fail = self._fallible or self._lazy or self._nested
+        self._makes_text = overload.result == TEXT
+        self.can_fail = self._fallible or self._lazy or self._nested or self._makes_text
 
     def __call__(self, fault: list[int], *arguments: Value) -> Value:
-        if self._nested and any(
-            size > limits.BUILT_VALUES for size in accumulate(_sizes(self._depths, arguments))
-        ):
-            self._too_large(fault)
-            return []
-        return self._along(fault, self._depths, arguments)
+        if not self._would_be_too_large(arguments):
+            result = self._along(fault, self._depths, arguments)
+            if not (self._lazy and is_larger(result, limits.VALUE_BYTES)):  # `if` may repeat a large value
+                return result
+        self._too_large(fault)
+        return []
+
+    def _would_be_too_large(self, arguments: Sequence[Value]) -> bool:
+        if self._nested:
+            lengths = (max(length, 1) for length, _ in _innermost(self._depths, arguments))
+            if _add_up_past(limits.BROADCAST_VALUES, lengths):
+                return True
+        return self._makes_text and _add_up_past(
+            limits.VALUE_BYTES,
+            (sum(map(len, texts)) for _, columns in _innermost(self._depths, arguments) for texts in columns),
+        )
 
     def _along(self, fault: list[int], depths: Sequence[int], arguments: Sequence[Value]) -> Value:
         _, columns = _lined_up(depths, arguments)

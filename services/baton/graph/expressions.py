@@ -41,7 +41,9 @@ _OPERATORS: Final[dict[type, str]] = {
     ast.Not: "not",
 }
 _TOKEN: Final = re.compile(
-    r"""(?P<text>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?P<word>\d[\w.]*|\w+)|&&|\|\||[<>=!]=|\S|\n""",
+    # A text that is never closed runs to the end; looking again from each later quote would be quadratic.
+    r"""(?P<text>(?P<quote>"{3}|'{3}|["'])(?:\\.?|[^\\])*?(?:(?P=quote)|\Z))"""
+    r"|(?P<word>\d[\w.]*|\w+)|&&|\|\||[<>=!]=|\S|\n",
     re.DOTALL,
 )
 _SLIPS: Final = {
@@ -54,7 +56,8 @@ _SLIPS: Final = {
     "#": "an expression cannot hold a comment",
 }
 _TOO_DEEP: Final = (
-    "the expression is too deep; split it over several nodes, or write a long sum as sum([a, b, ...])"
+    f"the expression is too deep, at over {limits.EXPRESSION_DEPTH} operators; "
+    "split it over several nodes, or write a long sum as sum([a, b, ...])"
 )
 
 

@@ -1,7 +1,9 @@
 """What is wrong with a program, and where."""
 
 import difflib
+import heapq
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 Path: TypeAlias = tuple[str | int, ...]
@@ -30,8 +32,11 @@ def printable(text: str) -> str:
 
 class ProgramError(Exception):
     def __init__(self, *faults: Fault) -> None:
-        super().__init__("\n".join(map(str, faults)))
+        super().__init__(*faults)
         self.faults = faults
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))
 
 
 def fault(place: Place, cause: str) -> ProgramError:
@@ -39,7 +44,11 @@ def fault(place: Place, cause: str) -> ProgramError:
 
 
 def nearest(word: object, choices: Iterable[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(f"{word!s:.200}".lower(), choices, n=1)), None)
+    wanted = f"{word!s:.200}".lower()
+    # difflib is slow on long words, so it sees only those that share most pairs of letters.
+    pairs = set(pairwise(wanted))
+    likely = heapq.nsmallest(50, choices, key=lambda choice: len(pairs ^ set(pairwise(choice[:200]))))
+    return next(iter(difflib.get_close_matches(wanted, likely, n=1)), None)
 
 
 def suggest(word: object, choices: Iterable[str], *, or_list: str = "") -> str:

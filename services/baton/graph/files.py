@@ -21,7 +21,7 @@ _CORE_SCHEMA: Final[tuple[tuple[re.Pattern[str], Callable[[str], Value]], ...]] 
     (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
     (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda text: float(text.replace(".", ""))),
 )
-_JSON_ESCAPE: Final = re.compile(r"(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))|\\.")
+_JSON_ESCAPE: Final = re.compile(r"(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))|(?:\\\\)++")
 
 
 class Position(NamedTuple):
@@ -114,12 +114,13 @@ class _Reader:
         self._events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
         self._document = Document(file)
         self._anchors: dict[str, tuple[Value, int]] = {}
-        self._count = 0
+        self._count = self._count_before = 0  # the file's values so far, and those before this program
 
     def documents(self) -> Iterator[Document]:
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
-                self._document, self._anchors, self._count = Document(self._document.file), {}, 0
+                self._document, self._anchors = Document(self._document.file), {}
+                self._count_before = self._count
                 self._document.data = self._value(next(self._events), ())
                 if self._document.data is not None:
                     yield self._document
@@ -169,8 +170,10 @@ class _Reader:
 
     def _spend(self, event: Any, count: int) -> None:
         self._count += count + len(getattr(event, "value", "")) // 64
-        if self._count > limits.PROGRAM_VALUES:
+        if self._count - self._count_before > limits.PROGRAM_VALUES:
             raise self._error(event, f"the program holds more than {limits.PROGRAM_VALUES:,} values")
+        if self._count > limits.FILE_VALUES:
+            raise self._error(event, f"the file holds more than {limits.FILE_VALUES:,} values; split it")
 
     def _error(self, event: Any, cause: str) -> FileError:
         line, column, _ = _position(event)

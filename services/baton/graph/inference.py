@@ -10,9 +10,9 @@ from baton.graph import terms as t
 from baton.graph.conversions import converter
 from baton.graph.faults import listed, suggest
 from baton.graph.operators import Match, Overload, resolve, signature
-from baton.graph.templates import formatter
+from baton.graph.templates import filler, formatter
 from baton.graph.terms import Term
-from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Spread, Struct, Type
+from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Scalar, Spread, Struct, Type
 from baton.graph.values import a
 
 Typed = tuple[Term, Type]
@@ -23,12 +23,20 @@ class Call(Term, frozen=True):
     items: tuple[Term, ...]
     depths: tuple[int, ...] = ()  # broadcast if any is above 0
     tolerant: bool = False  # an element that fails is marked, in case no one needs it
+    absent: bool = False  # its types show that it never has a value
 
 
 class Attempt(Term, frozen=True):
     """Its one item, whose errors count only if its value is used."""
 
     items: tuple[Term]
+
+
+class Bounded(Term, frozen=True):
+    """Its one item, which is an error if it is larger than `most` bytes."""
+
+    items: tuple[Term]
+    most: int
 
 
 class MismatchError(Exception):
@@ -49,11 +57,7 @@ def widen(term: Term, narrow: Type, wide: Type) -> Term:
     levels = types.depth(narrow)
     if (narrow, wide) == (types.spread_to(INT, levels), types.spread_to(NUMBER, levels)):
         return Call(_TO_NUMBER, (term,), (levels,))
-    return _call(convert, term, lenient=False)
-
-
-def _call(function: Callable[[Any], Any], term: Term, *, lenient: bool) -> Term:
-    return Call(Overload(function, (types.ANY,), types.ANY, lenient=(lenient,)), (term,))
+    return Call(Overload(convert, (types.ANY,), types.ANY, lenient=(False,)), (term,))
 
 
 class Typer:
@@ -79,18 +83,23 @@ class Typer:
         match term:
             case t.SpreadOf(at=at):
                 alike, of = _joined(items, at, "the items of a spread")
-                return _unless_absent((t.SpreadOf(alike), _bounded(Spread(of), at)), items)
+                built = _built(t.SpreadOf(alike), Spread(of), items, at)
+                return (t.SpreadOf(alike, absent=True), NOTHING) if _any_absent(items) else built
             case t.StructOf(names):
                 of = Struct(tuple(zip(names, (of for _, of in items), strict=True)))
-                return t.StructOf(names, plain), _bounded(of, 0)
+                return _built(t.StructOf(names, plain), of, items, 0)
             case t.First():
                 alike, of = _joined(items, 0, "the values to choose from")
                 return t.First(alike), of
             case t.Present():
                 return t.Present((plain[0],)), BOOL
             case t.Apply(operator, _, at):
-                found = self._resolve(operator, [of for _, of in items], at)
-                return _unless_absent(_called(found, items), items)
+                call, of = _called(self._resolve(operator, [of for _, of in items], at), items)
+                return (
+                    (msgspec.structs.replace(call, absent=True), NOTHING)
+                    if _any_absent(items)
+                    else (call, of)
+                )
             case t.Step(kernel):
                 overload = signature(kernel)
                 return _called(Match(overload, overload.parameters, (), overload.result), items)
@@ -98,8 +107,8 @@ class Typer:
                 return _logic(operator, items, at)
             case t.Choice(at=at):
                 return _choice(items, at)
-            case t.Formatted(_, spec, at):
-                return _formatted(items[0], spec, at), TEXT
+            case t.Formatted(_, specs, places):
+                return _formatted(items, specs, places), Spread(TEXT)
             case t.Emit():
                 return t.Emit((widen(*items[0], JSON), *plain[1:])), NOTHING
         raise AssertionError(term)
@@ -119,9 +128,9 @@ class Typer:
         raise MismatchError(at, f"'{operator}' cannot take {listed(map(a, given))}{_advice(given)}")
 
 
-def _unless_absent(result: Typed, items: Sequence[Typed]) -> Typed:
+def _any_absent(items: Sequence[Typed]) -> bool:
     """Around a loop, a type guessed from the other operands could be one that cannot widen to the truth."""
-    return (result[0], NOTHING) if any(of == NOTHING for _, of in items) else result
+    return any(of == NOTHING for _, of in items)
 
 
 def _advice(given: Sequence[Type]) -> str:
@@ -133,10 +142,18 @@ def _advice(given: Sequence[Type]) -> str:
     return "; subtract two times to get seconds" if TIME in scalars else ""
 
 
-def _bounded(of: Type, at: int) -> Type:
-    if types.size(of) > limits.TYPE_SIZE or types.nesting(of) > limits.NESTING:
-        raise MismatchError(at, "this value is nested too deeply; around a loop, a type cannot hold itself")
-    return of
+def _built(term: Term, of: Type, items: Sequence[Typed], at: int) -> Typed:
+    """A spread or struct. Its size is checked as the program runs, unless its items cannot be too large."""
+    if of.nesting > limits.NESTING:
+        cause = f"this value is nested more than {limits.NESTING} deep"
+    elif of.size > limits.TYPE_SIZE:
+        cause = f"this value's type has more than {limits.TYPE_SIZE:,} fields"
+    else:
+        computed = [each for item, each in items if not isinstance(item, t.Literal)]
+        few_texts = computed.count(TEXT) * limits.TEXT_LENGTH < limits.VALUE_BYTES // 2
+        small = few_texts and all(isinstance(each, Scalar) and each != JSON for each in computed)
+        return term if small else Bounded((term,), limits.VALUE_BYTES), of
+    raise MismatchError(at, f"{cause}; around a loop, a type cannot hold itself")
 
 
 def _common(given: Sequence[Type], at: int, what: str) -> Type:
@@ -202,9 +219,12 @@ def _tolerant(term: Term) -> Term:
     return msgspec.structs.replace(term, items=tuple(inner) or term.items, tolerant=True)
 
 
-def _formatted(item: Typed, spec: str, at: int) -> Term:
-    term, of = item
-    try:
-        return _call(formatter(of, spec), term, lenient=True)
-    except ValueError as error:
-        raise MismatchError(at, f"the format '{spec:.40}' does not suit {a(of)}: {error}") from None
+def _formatted(items: Sequence[Typed], specs: Sequence[str], places: Sequence[int]) -> Term:
+    writers = []
+    for (_, of), spec, at in zip(items, specs, places, strict=True):
+        try:
+            writers.append(formatter(of, spec))
+        except ValueError as error:
+            raise MismatchError(at, f"the format '{spec:.40}' does not suit {a(of)}: {error}") from None
+    overload = Overload(filler(writers), (), Spread(TEXT), lenient=(True,) * len(items))
+    return Call(overload, tuple(item for item, _ in items))

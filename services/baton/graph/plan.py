@@ -1,7 +1,6 @@
 """Checks a program's shape, and works out what runs when."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
@@ -10,13 +9,14 @@ from baton.graph.faults import suggest
 from baton.graph.inference import MismatchError, Typer, widen
 from baton.graph.kinds import WAKE, Kind, Library, ProducerKind, Rule, Use
 from baton.graph.program import Outline
-from baton.graph.sizes import count_values
+from baton.graph.shares import with_shares
 from baton.graph.terms import Emit, Term, Wire, wires
 from baton.graph.types import NOTHING, Type
 from baton.graph.values import a
 
 # A cycle is described by a mask of what started it: this bit, and one for each source.
 START: Final = 1
+_WORDS_COMPARED: Final = 20_000  # a program full of faults cannot afford a suggestion for each
 
 
 class Finding(NamedTuple):
@@ -70,9 +70,10 @@ class _Planner:
         self._needs: dict[str, dict[str, Wire]] = {id: {} for id in self._outlines}  # within the cycle
         self._rules: dict[str, list[Rule]] = {}
         self._types: dict[tuple[str, str], Type] = {}
-        self._counts: dict[str, int] = {}
+        self._ports: dict[str, Collection[str]] = {}
 
     def plan(self) -> Plan:
+        self._list_ports()
         for outline in self._outlines.values():
             self._connect(outline)
         order = self._order()
@@ -82,18 +83,28 @@ class _Planner:
             outline = self._outlines[id]
             use = Use(dict(outline.inputs), dict(outline.settings), self._wired[id])
             self._rules[id] = list(kind.rules(use))
-        typed = self._infer(order, readers)
+        typed = self._infer(readers)
         producers = [id for id, kind in self._kinds.items() if isinstance(kind, ProducerKind)]
         groups = wiring.group(producers, readers)
         if self._findings or len(self._kinds) < len(self._outlines):
             raise ShapeError(self._findings, groups)
-        nodes = self._schedule(order, readers, producers, typed)
+        nodes = self._schedule(order, readers, producers, with_shares(typed, self._types))
         return Plan(nodes, readers, groups, list(self._warnings(readers)))
+
+    def _list_ports(self) -> None:
+        count = 0
+        for id, kind in self._kinds.items():
+            self._ports[id] = dict.fromkeys(kind.ports(dict(self._outlines[id].settings)))
+            if (count := count + len(self._ports[id])) > limits.PORTS:
+                cause = f"with the node '{id}', the program has more than {limits.PORTS:,} ports"
+                raise ShapeError([Finding(id, 0, cause)], [])
 
     def _connect(self, outline: Outline) -> None:
         late = {port.name for port in outline.kind.inputs if port.late} if outline.kind else set()
         for name, term in outline.inputs:
             for wire in wires(term):
+                if len(self._findings) > limits.FAULTS:
+                    raise ShapeError(self._findings, [])
                 if cause := self._why_dangling(wire):
                     self._findings.append(Finding(outline.id, wire.at, cause))
                 elif outline.kind:
@@ -104,16 +115,15 @@ class _Planner:
 
     def _why_dangling(self, wire: Wire) -> str | None:
         if wire.node not in self._outlines:
-            # Each suggestion looks at every id, which a large program full of faults cannot afford.
-            ids = self._outlines if len(self._findings) < 50 else ()
-            return f"there is no node '{wire.node}'{suggest(wire.node, ids)}"
-        if (kind := self._kinds.get(wire.node)) is None:
+            return f"there is no node '{wire.node:.200}'{self._suggest(wire.node, self._outlines)}"
+        if (kind := self._kinds.get(wire.node)) is None or wire.port in (ports := self._ports[wire.node]):
             return None
-        ports = kind.ports(dict(self._outlines[wire.node].settings))
-        if wire.port in ports:
-            return None
-        advice = suggest(wire.port, ports, or_list="it has") or "; wire to its input instead"
-        return f"the {kind.name} node '{wire.node}' has no port '{wire.port}'{advice}"
+        advice = self._suggest(wire.port, ports, or_list="it has") if ports else "; wire to its input instead"
+        return f"the {kind.name} node '{wire.node}' has no port '{wire.port:.200}'{advice}"
+
+    def _suggest(self, word: str, choices: Collection[str], or_list: str = "") -> str:
+        affordable = len(self._findings) * len(choices) <= _WORDS_COMPARED
+        return suggest(word, choices, or_list=or_list) if affordable else ""
 
     def _order(self) -> list[str]:
         order, loops = wiring.order_and_loops(self._needs)
@@ -123,24 +133,25 @@ class _Planner:
             self._findings.append(Finding(loop[1], self._needs[loop[1]][loop[0]].at, cause))
         return order
 
-    def _infer(self, order: list[str], readers: wiring.Edges) -> dict[str, list[Rule]]:
+    def _infer(self, readers: wiring.Edges) -> dict[str, list[Rule]]:
         """Types start from nothing and only widen, so going round until none changes settles every loop."""
         typed: dict[str, list[Rule]] = {}
-        queue = deque(id for id in order if id in self._kinds)
-        queued, failed = set(queue), set()
-        while queue:
-            queued.remove(id := queue.popleft())
-            before = self._port_types(id)
+        failed = self._outlines.keys() - self._kinds.keys()
+
+        def widens(id: str) -> bool:
+            if id in failed or len(self._findings) > limits.FAULTS:
+                return False
+            history = [self._port_types(id)]
             try:
-                typed[id] = self._type_node(id)
+                while len(history) < 2 or history[-1] != history[-2]:  # a node reads its own ports too
+                    typed[id] = self._type_node(id)
+                    history.append(self._port_types(id))
             except MismatchError as error:
                 failed.add(id)
                 self._findings.append(Finding(id, error.at, str(error)))
-                continue
-            if self._port_types(id) != before:
-                again = [other for other in (id, *readers[id]) if other not in queued and other not in failed]
-                queue.extend(dict.fromkeys(again))
-                queued.update(again)
+            return history[-1] != history[0]
+
+        wiring.settle(readers, widens)
         return typed
 
     def _port_types(self, id: str) -> dict[str, Type]:
@@ -153,10 +164,6 @@ class _Planner:
             if (wanted := declared[name]) and not types.widens(of := typer.typed(term)[1], wanted):
                 cause = f"'{name}' of the {self._kinds[id].name} node '{id}' takes {a(wanted)}, not {a(of)}"
                 raise MismatchError(at, cause + self._advice(of, wanted))
-        count = max([count_values(term, self._counts, self._types) for _, term in outline.inputs], default=1)
-        if count > limits.BUILT_VALUES:
-            raise MismatchError(0, f"the node '{id}' would hold more than {limits.BUILT_VALUES:,} values")
-        self._counts[id] = count
         return [self._type_rule(id, rule, typer) for rule in self._rules[id]]
 
     @staticmethod
@@ -184,12 +191,12 @@ class _Planner:
     ) -> dict[str, PlannedNode]:
         timed = [id for id in order if (id, WAKE) in self._types]
         bits = {id: START << number for number, id in enumerate((*producers, *timed), 1)}
-        live = wiring.spread_bits(bits, readers, order)
+        live = wiring.spread_bits(bits, readers)
         fed = wiring.reachable(producers, readers)
         # So that an edit can run new ones alone, each stateful node that no producer feeds has its own bit.
         apart = [id for id in order if id not in fed and self._kinds[id].stateful]
         start_bits = {id: START << number for number, id in enumerate(apart, len(bits) + 1)}
-        started = wiring.spread_bits(start_bits, readers, order)
+        started = wiring.spread_bits(start_bits, readers)
         pulses: dict[tuple[str, str], int] = {}
         nodes = {}
         # Downstream, masks only gain bits; so this is still dependency order, with equal masks side by side.

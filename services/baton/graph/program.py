@@ -9,7 +9,7 @@ from baton.graph import limits, settings
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Scope
 from baton.graph.kinds import Kind, Setting, SettingError, Settings
-from baton.graph.storable import storage_faults
+from baton.graph.storable import require_room, wide_ints
 from baton.graph.terms import Term
 from baton.graph.types import Value
 
@@ -72,6 +72,7 @@ def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program,
     """The program as far as it can be read, so that the checks that follow find the remaining faults."""
     if not isinstance(definition, dict):
         raise fault(Place(), "a program is a map with a name and nodes; put --- between programs")
+    require_room(definition)  # before the work of reading it
     reader = _Reader(kinds)
     reader.refuse_unknown(definition, (), [*(key.name for key in _KEYS), "nodes"], "a program")
     keys = reader.settings(definition, (), _KEYS, "the program")
@@ -81,8 +82,8 @@ def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program,
     if "nodes" in definition or ("nodes",) not in reader.misspelt:
         nodes = reader.attempt(reader.nodes, definition.get("nodes")) or {}
     blamed = {each.place.path for each in reader.faults}
-    unstorable = storage_faults(definition, (node.settings for node in nodes.values()))
-    reader.faults += [each for each in unstorable if each.place.path not in blamed]
+    reader.faults += [each for each in wide_ints(definition) if each.place.path not in blamed]
+    reader.attempt(require_room, definition, [node.settings for node in nodes.values()])
     return Program(**keys, nodes=nodes, definition=definition), reader.faults
 
 
@@ -101,7 +102,7 @@ class _Reader:
 
     def refuse_unknown(self, raw: dict[str, Value], path: Path, known: list[str], owner: str) -> None:
         for key in raw:
-            if key in known:
+            if key in known or len(self.faults) > limits.FAULTS:
                 continue
             place, cause = Place((*path, key), on_key=True), f"{owner} has no key '{key:.60}'"
             if near := nearest(key, known):
@@ -136,12 +137,21 @@ class _Reader:
             raise fault(Place(("nodes",)), cause)
         if len(raw) > limits.NODES:
             raise fault(Place(("nodes",), on_key=True), f"a program has at most {limits.NODES:,} nodes")
-        nodes = {}
+        nodes, terms = {}, 0
         for id in sorted(raw):
             scope = Scope(id, raw)
             broken = Node(Outline(id, None), {}, scope.literals, scope.places)
-            node = self.attempt(self._node, id, raw[id], scope)
+            node = self.attempt(self._node, id, raw[id], scope) if len(self.faults) <= limits.FAULTS else None
             nodes[id] = node or broken
+            terms += scope.terms
+            for count, most, owner in (
+                (scope.terms, limits.NODE_TERMS, "a node"),
+                (terms, limits.PROGRAM_TERMS, "a program"),
+            ):
+                if count > most:
+                    raise fault(
+                        scope.places[0], f"{owner} has at most {most:,} literals, wires and operators"
+                    )
         return nodes
 
     def _node(self, id: str, raw: Value, scope: Scope) -> Node:
@@ -175,7 +185,7 @@ class _Reader:
 
     def _kind(self, id: str, raw: Value) -> Kind:
         if not isinstance(raw, dict) or "type" not in raw:
-            cause = f"the node '{id}' needs a type, as in {{type: constant, value: 1}}"
+            cause = f"the node '{id:.{limits.NAME_LENGTH}}' needs a type, as in {{type: constant, value: 1}}"
             raise fault(Place(("nodes", id), on_key=True), cause)
         name = raw["type"]
         if not isinstance(name, str) or name not in self._kinds:

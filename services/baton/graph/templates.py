@@ -1,8 +1,9 @@
 """Reads a `text` node's template into terms, and fills in its values."""
 
+import operator
 import re
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Final
 
 import msgspec
@@ -11,7 +12,7 @@ from baton.graph import limits
 from baton.graph.conversions import converter
 from baton.graph.faults import Place, fault
 from baton.graph.inputs import Scope
-from baton.graph.terms import Apply, Formatted, SpreadOf, Term
+from baton.graph.terms import Apply, Formatted, Term
 from baton.graph.times import format_time, to_datetime
 from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Spread, Type, Value
 
@@ -28,14 +29,16 @@ def read_template(raw: Value, place: Place, scope: Scope) -> Term:
         pieces = list(string.Formatter().parse(raw[1:] if raw.startswith("$$") else raw))
     except ValueError as error:
         raise fault(place, f"the text cannot be read: {error}; write {{{{ or }}}} for a brace") from None
-    parts: list[Term] = []
+    if sum(field is not None for _, field, _, _ in pieces) > limits.TEXT_FIELDS:
+        raise fault(place, f"a text fills in at most {limits.TEXT_FIELDS:,} values")
+    parts: list[tuple[Term, str, int]] = []
     offset = 0
     for words, field, spec, conversion in pieces:
         if not raw.startswith("$$") and (mention := scope.mention_in(words)) and "{" not in mention[0]:
             cause = f"a text node fills in {{{mention[1]}}}, not ${mention[1]}"
             raise fault(place._replace(offset=raw.index(mention[0], offset)), cause)
         if words:
-            parts.append(scope.literal(words, place))
+            parts.append((scope.literal(words, place), "", 0))
         if field is None:
             continue
         offset = raw.index("{" + field, offset) + 1
@@ -45,8 +48,27 @@ def read_template(raw: Value, place: Place, scope: Scope) -> Term:
             raise fault(
                 here, "braces hold a node or node.port and a format, as in {cpu:.1f}; compute in an expr node"
             )
-        parts.append(Formatted((scope.wire(name[1], name[2], here),), spec or "", scope.at(here)))
-    return Apply("concatenate", (SpreadOf(tuple(parts)),))
+        parts.append((scope.wire(name[1], name[2], here), spec or "", scope.at(here)))
+    if not parts:
+        return scope.literal("", place)
+    return Apply("concatenate", (Formatted(*zip(*parts, strict=True)),))
+
+
+def filler(writers: Sequence[Callable[[Value], str]]) -> Callable[..., list[str]]:
+    def fill(*values: Value) -> list[str]:
+        return _until_too_long(map(operator.call, writers, values))
+
+    return fill
+
+
+def _until_too_long(texts: Iterable[str]) -> list[str]:
+    """Once they are too long for one text, the rest would only take time and memory."""
+    taken, length = [], 0
+    for text in texts:
+        taken.append(text)
+        if (length := length + len(text)) > limits.TEXT_LENGTH:
+            break
+    return taken
 
 
 def formatter(of: Type, spec: str) -> Callable[[Value], str]:
@@ -64,7 +86,7 @@ def formatter(of: Type, spec: str) -> Callable[[Value], str]:
 def _writer(of: Type, spec: str) -> Callable[[Value], str]:
     if isinstance(of, Spread):
         write = _writer(of.item, spec)
-        return lambda items: f"[{', '.join(map(write, items))}]"
+        return lambda items: f"[{', '.join(_until_too_long(map(write, items)))}]"
     if of == NOTHING:
         return str
     if of == TIME:

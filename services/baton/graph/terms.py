@@ -30,6 +30,7 @@ class Wire(Term, frozen=True):
 class SpreadOf(Term, frozen=True):
     items: tuple[Term, ...]
     at: int = 0
+    absent: bool = False  # its types show that it never has a value
 
 
 class StructOf(Term, frozen=True):
@@ -61,11 +62,11 @@ class Choice(Term, frozen=True):
 
 
 class Formatted(Term, frozen=True):
-    """Its one item as text, by a format spec. Never absent."""
+    """A spread of its items as texts, each by its format spec. Never absent."""
 
-    items: tuple[Term]
-    spec: str
-    at: int
+    items: tuple[Term, ...]
+    specs: tuple[str, ...]
+    places: tuple[int, ...]
 
 
 # Users cannot write the rest; node kinds do.

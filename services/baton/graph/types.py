@@ -1,7 +1,8 @@
 """The types of ports, and how one widens to another."""
 
 from dataclasses import dataclass
-from typing import Any, Final, TypeAlias
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Final, TypeAlias
 
 # number: float. int and time (microseconds since 1970): int. Spread: list. Struct: dict. Absent: None.
 # Values are never changed in place, so they are shared freely.
@@ -9,30 +10,53 @@ Value: TypeAlias = Any
 
 INT_MIN: Final = -(2**63)
 INT_MAX: Final = 2**63 - 1
+_SHOWN_LENGTH: Final = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Scalar:
     name: str
+    size: ClassVar[int] = 1  # how many types this one is made of, itself included
+    nesting: ClassVar[int] = 0
 
     def __str__(self) -> str:
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
-class Spread:
+class _Compound:
+    """Thousands of ports may share one large type, so what takes a walk through it is worked out once."""
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(part.size for part in parts(self))
+
+    @cached_property
+    def nesting(self) -> int:
+        return 1 + max((part.nesting for part in parts(self)), default=-1)
+
+
+@dataclass(frozen=True)
+class Spread(_Compound):
     item: "Type"
 
     def __str__(self) -> str:
         return f"spread of {self.item}"
 
 
-@dataclass(frozen=True, slots=True)
-class Struct:
+@dataclass(frozen=True)
+class Struct(_Compound):
     fields: tuple[tuple[str, "Type"], ...]
 
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self.fields)
+
+    def __hash__(self) -> int:
+        return self._hash
+
     def __str__(self) -> str:
-        return "{" + ", ".join(f"{name}: {of}" for name, of in self.fields) + "}"
+        shown = ", ".join(f"{name:.60}: {of}" for name, of in self.fields[:_SHOWN_LENGTH])
+        return f"{{{shown}}}" if len(shown) <= _SHOWN_LENGTH else f"{{{shown[:_SHOWN_LENGTH]}...}}"
 
 
 Type: TypeAlias = Scalar | Spread | Struct
@@ -51,6 +75,7 @@ ANY: Final = Scalar("any")
 SCALARS: Final = {of.name: of for of in (NUMBER, INT, BOOL, TEXT, TIME, JSON)}
 
 
+@lru_cache(maxsize=1024)
 def join(a: Type, b: Type) -> Type | None:
     """The narrowest type that holds both, if there is one."""
     if a == b or b == NOTHING:
@@ -98,20 +123,12 @@ def spread_to(of: Type, levels: int) -> Type:
     return Spread(spread_to(of, levels - 1)) if levels > 0 else of
 
 
-def parts(of: Type) -> tuple[Type, ...]:
+def parts(of: Type | _Compound) -> tuple[Type, ...]:
     if isinstance(of, Struct):
         return tuple(field for _, field in of.fields)
     return (of.item,) if isinstance(of, Spread) else ()
 
 
+@lru_cache(maxsize=1024)
 def holds(of: Type, scalar: Scalar) -> bool:
     return of == scalar or any(holds(part, scalar) for part in parts(of))
-
-
-def size(of: Type) -> int:
-    """How many types this one is made of, itself included."""
-    return 1 + sum(map(size, parts(of)))
-
-
-def nesting(of: Type) -> int:
-    return 1 + max(map(nesting, parts(of)), default=-1)

@@ -58,6 +58,7 @@ def _int(raw: Value) -> int:
 
 
 def _bool(raw: Value) -> bool:
+    _require(type(raw) in (str, int, bool))
     return _TRUTH[str(raw).strip().lower()]
 
 
@@ -68,6 +69,7 @@ def _text(raw: Value) -> str:
 
 def _time(raw: Value) -> int:
     if _is_numeric(raw):
+        _require(abs(float(raw)) < LATEST)  # rounding a million digits would take minutes
         micros = round(Decimal(str(raw)) * SECOND)
     else:
         _require(type(raw) is str)

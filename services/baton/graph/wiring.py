@@ -1,7 +1,9 @@
 """What follows from the wires alone: order, loops, and which nodes lie downstream of which."""
 
-from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+import heapq
+import operator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 
 Edges = Mapping[str, Collection[str]]  # node -> the nodes it reads
@@ -29,18 +31,47 @@ def readers_of(reads: Edges) -> dict[str, list[str]]:
     return readers
 
 
-def spread_bits(own: Mapping[str, int], readers: Edges, order: Iterable[str]) -> dict[str, int]:
-    """For each node, its own bits and those of every node upstream, through loops too."""
-    bits = {node: own.get(node, 0) for node in order}
-    queue, queued = deque(bits), set(bits)
+def settle(readers: Edges, changes: Callable[[str], bool]) -> None:
+    """Call `changes` on every node, and again on the readers of each that changed, until none does.
+
+    It sweeps downstream, through delays too, so a long chain takes one sweep and a loop a few.
+    """
+    order = _upstream_first(readers)
+    ranks = {node: rank for rank, node in enumerate(order)}
+    queue, queued = [(0, rank) for rank in range(len(order))], set(order)
     while queue:
-        queued.remove(node := queue.popleft())
-        for reader in readers[node]:
-            if bits[node] & ~bits[reader]:
-                bits[reader] |= bits[node]
-                if reader not in queued:
-                    queued.add(reader)
-                    queue.append(reader)
+        sweep, rank = heapq.heappop(queue)
+        queued.remove(node := order[rank])
+        for reader in readers[node] if changes(node) else ():
+            if reader not in queued:
+                queued.add(reader)
+                heapq.heappush(queue, (sweep + (ranks[reader] <= rank), ranks[reader]))
+
+
+def _upstream_first(readers: Edges) -> list[str]:
+    """Each node before its readers, but for one wire of each loop."""
+    finished: list[str] = []
+    seen = set()
+    stack: list[tuple[str, Iterator[str]]] = [("", iter(readers))]
+    while stack:
+        if (node := next((each for each in stack[-1][1] if each not in seen), None)) is None:
+            finished.append(stack.pop()[0])
+        else:
+            seen.add(node)
+            stack.append((node, iter(readers[node])))
+    return finished[-2::-1]
+
+
+def spread_bits(own: Mapping[str, int], readers: Edges) -> dict[str, int]:
+    """For each node, its own bits and those of every node upstream, through loops too."""
+    bits, reads = dict.fromkeys(readers, 0), readers_of(readers)
+
+    def gains(node: str) -> bool:
+        before = bits[node]
+        bits[node] = reduce(operator.or_, (bits[other] for other in reads[node]), own.get(node, 0))
+        return bits[node] != before
+
+    settle(readers, gains)
     return bits
 
 

@@ -24,7 +24,8 @@ OUT_OF_RANGE: Final = 7
 WINDOW_FULL: Final = 8
 TEXT_TOO_LONG: Final = 9
 OUTPUT_TOO_LARGE: Final = 10
-SPREAD_TOO_LARGE: Final = 11
+VALUE_TOO_LARGE: Final = 11
+PAST_SHARE: Final = 12
 
 CAUSES: Final = {
     DIVISION_BY_ZERO: "division by zero",
@@ -37,7 +38,10 @@ CAUSES: Final = {
     WINDOW_FULL: f"the window would hold more than {limits.WINDOW:,} values",
     TEXT_TOO_LONG: f"the text is longer than {limits.TEXT_LENGTH:,} characters",
     OUTPUT_TOO_LARGE: f"the output is larger than {limits.OUTPUT_BYTES:,} bytes",
-    SPREAD_TOO_LARGE: f"the spread would hold more than {limits.BUILT_VALUES:,} values",
+    VALUE_TOO_LARGE: (
+        f"the value would hold more than {limits.BROADCAST_VALUES:,} items or {limits.VALUE_BYTES >> 20} MiB"
+    ),
+    PAST_SHARE: f"the value is larger than the node's share of the program's {limits.STATE_BYTES >> 20} MiB",
 }
 
 

@@ -3,6 +3,7 @@
 import zoneinfo
 from collections.abc import Collection, Hashable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 from typing import Final
 
 from cronsim import CronSim, CronSimError
@@ -112,6 +113,8 @@ class Timer(_Schedule):
 
 def _schedule(raw: Value) -> str:
     schedule = " ".join(settings.text(raw).split())
+    if len(schedule) > limits.SCHEDULE_LENGTH:
+        raise ValueError(f"a schedule is at most {limits.SCHEDULE_LENGTH:,} characters long")
     schedule = _NICKNAMES.get(schedule, schedule)
     try:
         next(CronSim(schedule, datetime(2000, 1, 1, tzinfo=UTC)))
@@ -123,12 +126,17 @@ def _schedule(raw: Value) -> str:
     return schedule
 
 
+@cache
+def _known_zones() -> list[str]:
+    return sorted(zoneinfo.available_timezones())
+
+
 def _zone(raw: Value) -> str:
     name = settings.text(raw)
     try:
         zoneinfo.ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        advice = suggest(name, zoneinfo.available_timezones())
+        advice = suggest(name, _known_zones())
         raise ValueError(f"a zone is named like Europe/Berlin{advice}") from None
     if name == "localtime":
         raise ValueError("that differs from one executor to the next; name a zone like Europe/Berlin")
