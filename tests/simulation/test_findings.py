@@ -1,6 +1,8 @@
 """What the simulation has found, stepped by hand."""
 
 from baton.protocol import series
+from tests.protocol.test_commands import inverting
+from tests.protocol.test_halts import finish, owner, tick
 from tests.protocol.world import Copy, Feed, Journal
 
 
@@ -9,3 +11,18 @@ def test_a_checkpoint_before_a_lane_s_first_command_leaves_its_opening_to_fall_b
     owner.checkpoint()
     owner.commit()
     assert owner.holding.series[:-1] == [series.opening(0)]
+
+
+def test_a_replay_tells_a_halt_after_a_resume_from_one_before_the_failed_cycle():
+    feed = Feed()
+    feed.submit(inverting(on_error="pause"))
+    copy = owner(feed)
+    tick(feed, 1, 0, 2)
+    finish(copy).lane.halt(copy.hosted("p"), "it is too slow")
+    feed.submit(inverting())
+    feed.resume("p")
+    finish(copy)
+    tick(feed, 4)
+    replayed = Copy("next", feed, finish(copy).journal).finish()
+    assert replayed.hosted("p").standing.halts == 1
+    assert replayed.hosted("p").save() == copy.hosted("p").save()

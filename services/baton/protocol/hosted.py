@@ -146,9 +146,10 @@ class Hosted:
     def _stops_before(self, entry: Entry) -> bool:
         standing, halt, cycle = self.standing, self.next_halt, self.instance.cycle
         aside, self.steps_aside = self.steps_aside and standing.position is None, False
-        if halt and (entry.seq, cycle) >= (halt.position, halt.cycle):
+        resumed_at = standing.resumed_at
+        if halt and (resumed_at, entry.seq, cycle) >= (halt.resumed_at, halt.position, halt.cycle):
             standing.position = entry.seq - 1
-            self._halt(msgspec.structs.replace(halt, position=entry.seq, cycle=cycle))
+            self._halt(msgspec.structs.replace(halt, position=entry.seq, cycle=cycle, resumed_at=resumed_at))
             self._obey_while_halted()
             return True
         if aside:

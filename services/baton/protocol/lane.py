@@ -95,8 +95,9 @@ class Lane:
         return ahead
 
     def _halt_of(self, hosted: Hosted, position: int, cycle: int, reason: str) -> Halt:
-        standing = hosted.standing
-        return Halt(standing.uid, standing.halts + 1, position, cycle, self.position, reason[:_REASON_LENGTH])
+        standing, reason = hosted.standing, reason[:_REASON_LENGTH]
+        resumed_at = 0 if position == _AT_ONCE else standing.resumed_at
+        return Halt(standing.uid, standing.halts + 1, position, cycle, self.position, reason, resumed_at)
 
     def pass_over(self, entry: Entry) -> bool:
         """A short cut for `apply`: move past the next entry if it is a tick that no program reads."""

@@ -64,6 +64,7 @@ class Halt(msgspec.Struct, frozen=True):
     cycle: int
     decided_at: int  # only a `resume` after this position lifts it
     reason: str
+    resumed_at: int = 0  # the program's: a failed cycle is tried at the same place before and after a resume
 
 
 class Record(msgspec.Struct, frozen=True):
