@@ -1,8 +1,11 @@
 """What the simulation has found, stepped by hand."""
 
+import pytest
+
 from baton.protocol import series
-from tests.protocol.test_commands import inverting
+from tests.protocol.test_commands import inverting, summing
 from tests.protocol.test_halts import finish, owner, tick
+from tests.protocol.test_rehearsal import checkpointed, rehearse
 from tests.protocol.world import Copy, Feed, Journal
 
 
@@ -26,3 +29,19 @@ def test_a_replay_tells_a_halt_after_a_resume_from_one_before_the_failed_cycle()
     replayed = Copy("next", feed, finish(copy).journal).finish()
     assert replayed.hosted("p").standing.halts == 1
     assert replayed.hosted("p").save() == copy.hosted("p").save()
+
+
+@pytest.mark.parametrize("edit", [False, True])
+async def test_a_halt_met_in_replaying_what_is_stored_holds_back_no_release(edit):
+    feed = Feed()
+    feed.submit(summing(n=2))
+    tick(feed, 1, 2, 4)
+    heir = Copy("heir", feed, owner(feed).journal).claim()
+    heir.read(2)
+    heir.lane.halt(heir.hosted("p"), "it is too slow")
+    if edit:
+        feed.submit(summing(n=9))
+    feed.resume("p", silently=not edit)
+    tick(feed, 8)
+    findings = await rehearse(checkpointed(finish(heir)))
+    assert (findings.programs, findings.differences) == (1, [])

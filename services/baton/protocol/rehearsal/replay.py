@@ -143,7 +143,10 @@ class Replay:
             await self._archive.breathe()
 
     async def _compare_outputs(self, lane: Lane) -> None:
-        past, unsure = self._past, self._apart_at_start | self._left_out
+        past = self._past
+        # A copy that ran on may have stored outputs that an edit or a silent resume at the halt undoes.
+        halted = {halt.uid for halt in past.halts if halt.position > self._start.position}
+        unsure = self._apart_at_start | self._left_out | halted
         emitting = ({uid for uid, _ in past.emitting} | self._emitted.keys()) - unsure
         programs = {
             each.standing.uid: each for each in lane.programs.values() if each.standing.uid in emitting
