@@ -1,11 +1,14 @@
 """Holds the stored outputs against the oracle's."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import takewhile
 
 from baton.graph.times import format_time
+from baton.protocol.records import Halt
 from baton.runtime.outputs import Emitted, Rendered
 from simulation.ledger import Ledger, described
-from simulation.oracle import Life, Oracle, lives
+from simulation.oracle import Expected, Life, Oracle, lives
 from simulation.scheduler import BrokenPromiseError
 from simulation.server import Message
 
@@ -19,30 +22,52 @@ def check_outputs(
     catching up at any time.
     """
     for uid, life in lives(feed).items():
-        halts = [halt for _, halt in sorted(ledger.halts[uid].items())]
-        oracle, stored = Oracle(life, feed, halts), iter(ledger.outputs[uid])
+        oracle = Oracle(life, feed, [halt for _, halt in sorted(ledger.halts[uid].items())])
         # A removal ends a catch-up where it is, so only the outputs up to some point are promised.
-        may_end_early = life.removed_at and (oracle.stood_still or life.name in lagged)
-        either_way = _silenced_too_late(life, min((halt.position for halt in halts), default=None))
-        output = next(stored, None)
-        for emitted, cause, silenced in oracle.expected:
-            if output and _is(output, emitted) and (cause in either_way or not silenced):
-                if life.name != misread and bytes(output.value) != emitted.value:
-                    raise BrokenPromiseError(f"wrong: {described(output)} should be {emitted.value.decode()}")
-                output = next(stored, None)
-            elif not (silenced or cause in either_way) and (
-                output or (cause <= through and not may_end_early)
-            ):
-                found = described(output) if output else "nothing"
-                raise BrokenPromiseError(f"lost: {life.name} ({uid}) lacks {emitted}; next it has {found}")
-        if output:
-            raise BrokenPromiseError(f"extra: {described(output)} should not be there")
+        owed = 0 if life.removed_at and (oracle.stood_still or life.name in lagged) else through
+        expected, stored, late = oracle.expected, ledger.outputs[uid], ledger.late_halts[uid]
+        if forks := _forks(life, late, oracle):
+            last_cycle = min(halt.cycle for halt in forks)
+            expected = [each for each in expected if each.emitted.cycle <= last_cycle]
+            stored = list(takewhile(partial(_is_by, last_cycle), stored))
+        _compare(life, expected, stored, owed, _silenced_too_late(life, late), values=life.name != misread)
 
 
-def _silenced_too_late(life: Life, halted_at: int | None) -> range:
-    """A copy that was not halted may have stored what a silent resume would have kept back."""
+def _compare(
+    life: Life, expected: list[Expected], stored: list[Rendered], owed: int, optional: range, *, values: bool
+) -> None:
+    remaining = iter(stored)
+    output = next(remaining, None)
+    for emitted, cause, silenced in expected:
+        if output and _is(output, emitted) and (cause in optional or not silenced):
+            if values and bytes(output.value) != emitted.value:
+                raise BrokenPromiseError(f"wrong: {described(output)} should be {emitted.value.decode()}")
+            output = next(remaining, None)
+        elif not (silenced or cause in optional) and (output or cause <= owed):
+            found = described(output) if output else "nothing"
+            raise BrokenPromiseError(f"lost: {life.name} lacks {emitted}; next it has {found}")
+    if output:
+        raise BrokenPromiseError(f"extra: {described(output)} should not be there")
+
+
+def _forks(life: Life, late: list[Halt], oracle: Oracle) -> list[Halt]:
+    """Late halts after which the stored outputs are of another history, so that only `seq` is promised.
+
+    The program never ran on from there, or an edit took effect there and its state was worked out anew.
+    """
+    edited_at = max(seq for seq, command in life.commands.items() if command.action == "submit")
+    edited_at = edited_at if edited_at > life.created_at else 0
+    return [halt for halt in late if oracle.ends_halted or edited_at >= max(halt.position, halt.resumed_at)]
+
+
+def _silenced_too_late(life: Life, late: list[Halt]) -> range:
+    """What was stored before a late halt stays, even if a silent resume would have kept it back."""
     silent = [seq for seq, command in life.commands.items() if command.action == "resume_silently"]
-    return range(halted_at, max(silent) + 1) if halted_at and silent else range(0)
+    return range(min(halt.position for halt in late), max(silent) + 1) if late and silent else range(0)
+
+
+def _is_by(cycle: int, output: Rendered) -> bool:
+    return output.cycle <= cycle
 
 
 def _is(output: Rendered, emitted: Emitted) -> bool:

@@ -90,6 +90,7 @@ class _Episode:
         """Gives a feed position that every lane has passed."""
         cluster, deadline = self._cluster, self._scheduler.now + _MOST_CALM_SECONDS
         await self._users.answered()
+        await asyncio.sleep(self._network.late_until - self._scheduler.now)
         listings = await persistently(lambda: self._users.finish(self._store))
         through = len(self._network.server.feed.history)
         while obstacle := self._obstacle(listings, through):

@@ -20,6 +20,8 @@ class Ledger:
         self.namings: dict[int, Record] = {}
         self.outputs: dict[str, list[Rendered]] = defaultdict(list)  # by uid
         self.halts: dict[str, dict[int, Halt]] = defaultdict(dict)  # by uid and number
+        # Met in a replay, at a place that the stored outputs had passed.
+        self.late_halts: dict[str, list[Halt]] = defaultdict(list)
         self.releases: set[Release] = set()  # that have written a record
         self.accepted, self.format = False, FORMAT
         self.refused: set[str] = set()  # executors that rehearsed a difference
@@ -70,7 +72,13 @@ class Ledger:
         if record.writer in self.refused and not self.accepted:
             scheduler.fail(f"rehearsal: {record.writer} computes differently, and owns lane {lane}")
         for halt in record.halts:
-            scheduler.totals["halts"] += halt.number not in self.halts[halt.uid]
+            if halt.number not in self.halts[halt.uid]:
+                is_late = last and last.frontier.next_mark(halt.uid) > (
+                    max(halt.position, halt.resumed_at),
+                    0,
+                )
+                scheduler.totals["late halts" if is_late else "halts"] += 1
+                self.late_halts[halt.uid] += [halt] if is_late else []
             if self.halts[halt.uid].setdefault(halt.number, halt) != halt:
                 scheduler.fail(f"halts: the journal has two accounts of halt {halt.number} of {halt.uid}")
         if record.series:

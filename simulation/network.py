@@ -25,6 +25,7 @@ class Network:
         self.process = Process(scheduler, "nats")
         self.latency = scheduler.chance.choice([0.002, 0.01, 0.03])
         self.unreliability = 0.0  # how likely a mishap is for each write, delivery and heartbeat
+        self.late_until = 0.0  # a request that has timed out may land until then
         self.links: dict[str, Link] = {}
 
     def delay(self) -> float:
@@ -96,6 +97,7 @@ class Link(Connection):
             self._scheduler.note(mishap, f"{self.process.name} writes {writes}: one of the {mishap}")
             if mishap == "late requests":
                 delay = seconds + chance.expovariate(4)
+                network.late_until = max(network.late_until, self._scheduler.now + delay)
         if not self.mute and mishap != "lost requests":
             network.process.call_later(delay, self._serve, action, outcome, mishap)
         timer = self.process.call_later(seconds, settle, outcome, UnansweredError("NATS gave no answer"))

@@ -61,7 +61,7 @@ class Oracle:
 
     def __init__(self, life: Life, feed: Sequence[Message], halts: Sequence[Halt]) -> None:
         self.expected: list[Expected] = []
-        self.stood_still = False
+        self.stood_still = self.ends_halted = False
         self._feed, self._halts, self._ahead = feed, list(halts), dict(life.commands)
         self._resumed_at = self._silent_through = 0
         first = life.commands[life.created_at]
@@ -90,8 +90,8 @@ class Oracle:
             self._pause(message.seq)
 
     def _is_halted(self, message: Message) -> bool:
-        here = message.seq, self._instance.cycle
-        return any(here >= (halt.position, halt.cycle) for halt in self._halts[:1])
+        here = self._resumed_at, message.seq, self._instance.cycle
+        return any(here >= (halt.resumed_at, halt.position, halt.cycle) for halt in self._halts[:1])
 
     def _steps(self, message: Message) -> Iterator[None]:
         """It yields wherever a halt can come."""
@@ -142,6 +142,7 @@ class Oracle:
                 self._resume(seq, command)
                 return
             self._edit(command, position)
+        self.ends_halted = True
         raise _NeverResumedError
 
     def _resume(self, seq: int, command: Command) -> None:

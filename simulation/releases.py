@@ -27,4 +27,4 @@ def _renamed(old: str, new: str) -> Migration:
 
 # Data of one format that is read as the other lacks a field.
 LATER_STEPS: Final = {"Standing": _renamed("next_mark", "mark"), "Halt": _renamed("why", "reason")}
-LATER_EMA: Final = _renamed("mean", "average")
+LATER_EMA: Final = _renamed("kept", "memory")

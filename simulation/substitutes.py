@@ -197,5 +197,7 @@ class _Transcriber(logging.Handler):
             return
         total = "fallbacks" if "falls back" in text else None
         process.scheduler.note(total, f"{process.name} logs: {self.format(record)}")
+        if "cannot go from format" in text:
+            process.scheduler.fail(f"format: {process.name}: {text}")
         if record.exc_info and not isinstance(error := cast(Any, record.exc_info)[1], _EXPECTED):
             process.scheduler.fail(f"exception: {process.name}: {text}: {error!r}")

@@ -83,7 +83,8 @@ class Users:
         """Complete what gateways left half done, and resume every program."""
         listings = Listings(store, _TEAM)
         changes = Changes(store, listings)
-        await asyncio.gather(*(changes.resume(each.name, silently=False) for each in await listings.all()))
+        for listing in await listings.all():
+            await changes.resume(listing.name, silently=False)
         return await listings.all()
 
     async def _change(self, name: str, action: str, store: Store) -> None:
