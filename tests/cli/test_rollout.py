@@ -2,10 +2,13 @@ import json
 
 from msgspec.structs import replace
 
-from baton.cli.local.variants import Replace, make_variant
+from baton.cli.local.variants import Add, Replace, alter, make_variant
 from tests.gateway.fleet import numbers, program, values
 from tests.gateway.members import announced, differing, member
-from tests.support import eventually
+from tests.local.conftest import start_up
+from tests.support import baton, eventually
+
+__all__ = ["start_up"]
 
 SMOOTH = {
     "x": {"type": "feed", "subject": "x"},
@@ -76,3 +79,14 @@ async def test_finalize_says_what_it_opened(nats_url, cli, client, store):
         assert "A finalize is open, so run `baton rollout finalize`" in cli("rollout", "status").stdout
         done = cli("rollout", "finalize").stdout
     assert f"Programs may now use {(await store.accord.read()).vocabulary[-1]}." in done
+
+
+def test_finalize_brings_a_local_fleets_gateway_up_to_the_installed_code(start_up, tmp_path):
+    installed = make_variant(tmp_path / "installed")
+    start_up(tmp_path / "fleet", env={"PYTHONPATH": str(installed)})
+    new_kind = "from baton.nodes.ema import Ema, node\n@node\nclass Smooth(Ema):\n    name = 'smooth'\n"
+    alter(installed, Add("nodes/smooth.py", new_kind))
+    assert baton("rollout").returncode == 0
+    done = baton("rollout", "finalize", "--json")
+    assert done.returncode == 0, done.stderr
+    assert "the node type 'smooth'" in json.loads(done.stdout)["new_words"]
