@@ -38,10 +38,10 @@ def decode(data: bytes, of: type[_S]) -> _S:
     """In this release's format, whichever earlier one it was written in."""
     try:
         fields = _unpack(data)
-        if (format := fields.pop("format")) > newest():
+        if type(format := fields.pop("format")) is not int or format < FIRST:
+            raise ValueError(f"there is no format {format!r}")
+        if format > newest():
             raise FormatError(f"a {of.__name__} has format {format}; this release reads up to {newest()}")
-        if format not in range(FIRST, newest() + 1):
-            raise ValueError(f"there is no format {format}")
         return msgspec.convert(_brought_up(fields, of, format), of)
     except (ValueError, TypeError, LookupError, AttributeError, msgspec.ValidationError) as error:
         raise MalformedError(f"a {of.__name__} cannot be read: {error}") from None
