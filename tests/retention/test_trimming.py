@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from baton.cli.local.nats_server import NatsServer
 from baton.executor.trimming import Trimmer
 from baton.protocol import subjects
 from baton.protocol.accord import Release, Retention
@@ -11,6 +12,8 @@ from baton.protocol.directory import Directory, LaneEntry
 from baton.protocol.entries import Seed
 from baton.protocol.records import CheckpointRef, Commit, Frontier, Record
 from baton.protocol.retention import Notice
+from baton.store import Store
+from baton.store.errors import StoreError
 from baton.store.sparing import purges_suspended
 
 RELEASE = Release("a", "b")
@@ -132,9 +135,10 @@ async def test_outputs_are_trimmed_and_journals_never(store):
     assert 95_000 < outputs.size < 103_000
     assert [each.seq async for each in store.outputs.span.each(0)][-1] == outputs.last - 1
 
+    others = (await store.outputs.span.extent()).messages - outputs.messages
     await settle(trimmer.trim_outputs)
     assert await store.outputs.span.next(0) is None
-    assert (await store.outputs.span.extent()).messages == 21
+    assert (await store.outputs.span.extent()).messages == others >= 21
 
 
 async def test_several_trimmers_at_once_stop_at_the_same_place(store):
@@ -172,6 +176,23 @@ async def test_odd_ticks_do_not_stop_the_trimming(store):
     await store._connection.append(subjects.command(0), b"no command")
     await settle(Trimmer(store).trim_feed)
     assert (await store.feed.extent()).messages == 0
+
+
+async def test_a_full_store_can_still_be_trimmed(tmp_path):
+    class Small(NatsServer):
+        def _settings(self):
+            settings = super()._settings()
+            return settings | {"jetstream": settings["jetstream"] | {"max_file_store": 1_000_000}}
+
+    with Small(tmp_path, sync_always=False) as server:
+        store = await Store.open(server.url, "test")
+        await store.feed.publish(TARGET, [b"20", b"21"])
+        with pytest.raises(StoreError, match="insufficient resources"):
+            await store.feed.publish(X, [b"1" * 1000] * 2000)
+        await settle(Trimmer(store).trim_feed)
+        assert (await store.feed.extent()).messages == 0
+        assert await store.feed.kept.get(TARGET) == Seed(2, b"21")
+        await store.close()
 
 
 async def test_nothing_is_trimmed_during_a_backup(store):

@@ -28,6 +28,11 @@ SECTIONS = {
         "executor": Entry("baton.cli.executor", "Run one executor.", service=True),
         "gateway": Entry("baton.cli.gateway", "Serve the gRPC API.", service=True),
     },
+    "The fleet's data": {
+        "retention": Entry("baton.cli.retention", "Show or change how long ticks and outputs are kept."),
+        "backup": Entry("baton.cli.backup", "Copy a running fleet to one file."),
+        "restore": Entry("baton.cli.backup", "Bring a fleet back from a backup."),
+    },
     "Programs on a fleet": {
         "submit": Entry("baton.cli.changes", "Create or edit programs."),
         "ls": Entry("baton.cli.status", "List the programs."),

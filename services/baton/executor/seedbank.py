@@ -6,9 +6,11 @@ Those are each subject's last, and the seeds of commands that may be replayed.
 from typing import Final
 
 from baton.protocol.entries import Seed
+from baton.store.errors import StoreError
 from baton.store.feed import Feed
 
 _LOOK_AHEAD: Final = 500_000  # positions; it bounds the memory, however many subjects there are
+_NO_ROOM: Final = (10002, 10023, 10047)  # JetStream's codes for a full account or server
 
 
 class Seedbank:
@@ -16,10 +18,12 @@ class Seedbank:
         self._feed = feed
         self._last: dict[int, str] = {}  # position -> the subject whose last tick it was
         self._seeds: set[int] = set()
+        self._unsaved: dict[str, Seed] = {}
         self._ticks_seen = self._commands_seen = 0
 
     async def save_through(self, cut: int) -> None:
         feed = self._feed
+        await self.flush()
         if cut > self._ticks_seen:
             await self._find_last_ticks(cut)
         for position in [each for each in self._last if each <= cut]:
@@ -31,8 +35,19 @@ class Seedbank:
         await self._find_seeds()
         for position in sorted(each for each in self._seeds if each <= cut):
             if (entry := await feed.span.next(position - 1)) and entry.seq == position:
-                await feed.kept.put(entry.subject, Seed(position, entry.data))
+                self._unsaved[entry.subject] = Seed(position, entry.data)
             self._seeds.remove(position)
+            await self.flush()
+
+    async def flush(self) -> None:
+        """While the store is full, copies wait here: only the trimming can make room for them."""
+        try:
+            for subject, seed in list(self._unsaved.items()):
+                await self._feed.kept.put(subject, seed)
+                del self._unsaved[subject]
+        except StoreError as error:
+            if error.code not in _NO_ROOM:
+                raise
 
     async def _find_last_ticks(self, cut: int) -> None:
         # Well short of the end, which the replica that is read may not have reached.

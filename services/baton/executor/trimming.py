@@ -58,7 +58,9 @@ class Trimmer:
         cut = min(next_cut(feed, aged, retention.feed_bytes), allowed, _reach(feed, _FEED_STEP))
         if cut >= feed.first:
             await self._seedbank.save_through(cut)
-        return await _trim(span, feed.first, cut, _FEED_STEP) and cut < allowed
+        moved = await _trim(span, feed.first, cut, _FEED_STEP)
+        await self._seedbank.flush()
+        return moved and cut < allowed
 
     async def _allowed(self, due: int, feed: Extent, retention: Retention) -> int:
         await self._read_needs(due)

@@ -44,14 +44,18 @@ class Feed:
         return await self.span.extent()
 
     async def risks(self, positions: Iterable[int], retention: Retention) -> dict[int, Risk]:
-        """For readers that have come so far. It costs one look-up, and one more for each that is near."""
-        feed, risks = await self.extent(), dict.fromkeys(sorted(positions), Risk.SAFE)
-        for after in risks:
+        """For readers that have come so far. Risk falls with position, so few are looked up."""
+        feed, order = await self.extent(), sorted(positions)
+        low, high = 0, len(order)  # those from `high` on are safe
+        while low < high:
+            after = order[middle := (low + high) // 2]
             entry = await self.span.next(after) if feed.first <= after + 1 <= feed.last else None
-            risks[after] = feed_risk(after, entry.stamp if entry else None, feed, retention)
-            if risks[after] is Risk.SAFE:
-                break
-        return risks
+            if feed_risk(after, entry.stamp if entry else None, feed, retention) is Risk.SAFE:
+                high = middle
+            else:
+                low = middle + 1
+        at_risk = {after: max(Risk.NEAR, feed_risk(after, None, feed, retention)) for after in order[:high]}
+        return dict.fromkeys(order, Risk.SAFE) | at_risk
 
     async def mark_clock(self) -> int:
         return await self._connection.append(

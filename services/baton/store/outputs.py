@@ -9,7 +9,7 @@ from baton.protocol.retention import Extent
 from baton.store.connection import Connection
 from baton.store.span import Span
 
-_JOURNALS: Final = "baton.journal.*"
+_JOURNALS: Final = "baton.*.*"  # all but the outputs, whose subjects are longer
 
 
 class Outputs:
