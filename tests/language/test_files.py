@@ -36,3 +36,15 @@ def test_several_programs_with_directives_and_empty_documents():
     first, second = (source("o: {type: output, x: 1}", name=name) for name in "ab")
     found = report(f"%YAML 1.2\n---\n{first}---\n# nothing here\n---\n{second}...\n")
     assert ([each.program.name for each in found.programs], found.faults) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"),
+    [
+        ("```yaml\nname: a\n```\n", "p.yaml:1:1: this line is Markdown; remove it"),
+        ('// mine\n{\n  "name": "a"\n}', "p.yaml:1:1: a comment starts with #, not //"),
+        ("name:\xa0a\nnodes: {}", "p.yaml:1:6: this is a no-break space; type a plain one"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(content, fault):
+    assert report(content).faults[-1] == fault

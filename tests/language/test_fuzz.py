@@ -6,6 +6,7 @@ import pytest
 
 from baton.graph.types import BOOL
 from baton.graph.values import UnreadableError
+from baton.nodes import LIBRARY
 from baton.runtime.messages import decode, read_field, read_time
 from tests.language import exercise
 from tests.language.support import source
@@ -86,6 +87,39 @@ def expression(chance, depth, atoms=ATOMS, forms=FORMS):
 def test_well_formed_expressions():
     chance = random.Random(1)
     assert 100 < sum(exercise.expression(expression(chance, 3).encode()) for _ in range(1000)) < 1000
+
+
+ODD = [
+    *("null", "true", "0", "-1", "1.5", "1e308", ".nan", "-.inf", str(2**63), str(2**64), "''", "' '", "é"),
+    *("[]", "{}", "[[]]", "[null]", "{a: null}", "{'': [$x]}", "$x", "$it", "$x.window", "36600d", "1ms"),
+    *(r'"\0"', "/", "../UTC", "Europe", "'@daily'", "'0 0 L 2 *'", "'0 0 */31 * 1#2'", "a" * 300),
+]
+GOOD = {
+    "feed": {"subject": "y"},
+    "timer": {"every": "1s"},
+    "cron": {"schedule": "'* * * * * *'"},
+    "rolling": {"n": 2},
+    "ema": {"n": 2},
+    "switch": {"cases": 2, "case": 0},
+    "select": {"from": "[$x]"},
+    "gate": {"when": "true"},
+    "alert": {"warn": "true", "crit": "true"},
+    "expr": {"expr": "x"},
+    "text": {"text": "a"},
+}
+
+
+@pytest.mark.parametrize("name", LIBRARY.kinds)
+def test_odd_values_at_every_key(name):
+    kind = LIBRARY.kinds[name]
+    good = {"type": name} | {port.name: "$x" for port in kind.inputs if port.required} | GOOD.get(name, {})
+
+    def accepts(keys):
+        written = ", ".join(f"{key}: {value}" for key, value in keys.items())
+        return exercise.program_file(source(f"x: {{type: feed, subject: x}}\nit: {{{written}}}"))
+
+    assert accepts(good)
+    assert False in {accepts(good | {key.name: odd}) for key in (*kind.inputs, *kind.settings) for odd in ODD}
 
 
 @pytest.mark.parametrize("digits", [b"9" * 999_900, b"9" * 999_000 + b"e9999"], ids=["slow", "overflow"])

@@ -54,6 +54,16 @@ def test_unreadable(payload, of):
         read_field(decode(payload.encode()), None, SCALARS[of])
 
 
+def test_the_depth_of_a_message_has_a_fixed_limit():
+    def message(depth):
+        return b'{"value": 1, "text": "\\"%s", "rest": %s}' % (b"[" * 500, b"[" * depth + b"]" * depth)
+
+    assert read_field(decode(message(199)), None, SCALARS["int"]) == 1
+    for depth in (200, 950, 400_000):
+        with pytest.raises(UnreadableError, match="nested more than 200 deep"):
+            decode(message(depth))
+
+
 def test_a_time_may_be_up_to_an_hour_ahead_of_its_storing():
     message = {"time": "2024-03-01T00:00:00Z"}
     assert read_time(message, at(0) - HOUR) == read_time({"time": at(0) / 1e6}, at(0)) == at(0)

@@ -23,6 +23,13 @@ _CORE_SCHEMA: Final[tuple[tuple[re.Pattern[str], Callable[[str], Value]], ...]] 
 )
 _JSON_ESCAPE: Final = re.compile(r"(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))|(?:\\\\)++")
 
+# What pasting leaves behind. The parser stumbles over these only further on.
+_SLIPS: Final = (
+    (re.compile(r"^(```)", re.MULTILINE), "this line is Markdown; remove it"),
+    (re.compile(r"^ *(//)", re.MULTILINE), "a comment starts with #, not //"),
+    (re.compile(r"^[ \w]*+:?(\xa0)", re.MULTILINE), "this is a no-break space; type a plain one"),
+)
+
 
 class Position(NamedTuple):
     line: int
@@ -73,17 +80,18 @@ def read_documents(content: bytes, file: str) -> Iterator[Document]:
         raise FileError(f"{file}:1:1: the file holds no program") from None
     except UnicodeDecodeError as error:
         raise FileError(
-            f"{file}:{_at(error.object, error.start)}: this is not UTF-8; save it as UTF-8"
+            f"{file}:{_after(error.object[: error.start])}: this is not UTF-8; save it as UTF-8"
         ) from None
     except yaml.reader.ReaderError as error:
-        raise FileError(f"{file}:{_at(text.encode(), error.position)}: {error.reason}") from None
+        raise FileError(f"{file}:{_after(text.encode()[: error.position])}: {error.reason}") from None
     except yaml.MarkedYAMLError as error:
         raise FileError(f"{file}:{_explain(error, text)}") from None
 
 
-def _at(content: bytes, offset: int) -> str:
-    lines = content[:offset].split(b"\n")
-    return f"{len(lines)}:{len(lines[-1].decode(errors='replace')) + 1}"
+def _after(content: bytes) -> str:
+    """The line and column of what follows this start of a file."""
+    line, last = content.count(b"\n") + 1, content.rpartition(b"\n")[2]
+    return f"{line}:{len(last.decode(errors='replace')) + 1}"
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
@@ -93,6 +101,12 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     if opened and opened.line != mark.line:
         cause = f"{cause} {error.context} that starts on line {opened.line + 1}"
     found = text[mark.index : mark.index + 1]
+    before = text[: mark.index + 3]
+    # Only the last three lines: further up, the same characters may be part of a text.
+    near = len(before) - len("\n".join(before.rsplit("\n", 3)[-3:]))
+    for pattern, slip in _SLIPS:
+        if met := pattern.search(before, near):
+            return f"{_after(before[: met.start(1)].encode())}: {slip}"
     if found == "\t":
         cause = "a tab cannot indent YAML; use spaces"
     elif found in ("@", "`", "%"):

@@ -30,6 +30,7 @@ STATE_VALUES: Final = 10_000_000  # in all windows and ports; as numbers, they f
 CYCLE_VALUES: Final = 50_000_000  # that the operators of all nodes go through
 
 # These depend on the data, and so are checked as a program runs.
+MESSAGE_NESTING: Final = 200
 BROADCAST_VALUES: Final = 1_000_000  # in the result of an operator on nested spreads
 TEXT_LENGTH: Final = 1_000_000
 VALUE_BYTES: Final = 32 * 2**20  # of one spread or struct that a program puts together

@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 
 def _name(raw: Value) -> str:
     if not isinstance(raw, str) or not NAME.fullmatch(raw) or len(raw) > limits.NAME_LENGTH:
-        raise ValueError(_naming_rule("a name", str(raw), "-", NAME))
+        raise ValueError(_naming_rule("a name", raw if isinstance(raw, str) else "", "-", NAME))
     return raw
 
 

@@ -1,22 +1,36 @@
 """Reads feed messages as ticks."""
 
+import re
+from itertools import accumulate
 from typing import Final
 
 import msgspec
 
+from baton.graph import limits
 from baton.graph.times import HOUR, format_time
 from baton.graph.types import TIME, Scalar, Value
 from baton.graph.values import UnreadableError, read_value
 
 _decode: Final = msgspec.json.Decoder().decode
 WHOLE_MESSAGE: Final = "."
+_ALL_BUT_BRACKETS: Final = re.compile(rb'(?:"(?:[^"\\]|\\.)*+"?|[^][{}"])++', re.DOTALL)
 
 
 def decode(payload: bytes) -> Value:
+    if len(payload) > limits.MESSAGE_NESTING and _is_too_deep(payload):
+        raise UnreadableError(f"the message is nested more than {limits.MESSAGE_NESTING} deep")
     try:
         return _decode(payload)
-    except (ValueError, RecursionError):
+    except ValueError:
         raise UnreadableError(f"{payload[:40].decode(errors='replace')!r} is not JSON") from None
+
+
+def _is_too_deep(payload: bytes) -> bool:
+    """The decoder's own limit moves with the caller's stack, so two executors could disagree on a message."""
+    if payload.count(b"[") + payload.count(b"{") <= limits.MESSAGE_NESTING:
+        return False
+    steps = (1 if bracket in b"[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub(b"", payload))
+    return any(depth > limits.MESSAGE_NESTING for depth in accumulate(steps))
 
 
 def read_field(message: Value, field: str | None, of: Scalar) -> Value:
