@@ -1,5 +1,6 @@
 import asyncio
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -100,6 +101,23 @@ async def test_a_paused_program_holds_the_feed_only_until_its_notice_is_up(store
     assert await first(store) == 21
     await settle(Trimmer(store, 0).trim_feed)
     assert await first(store) == 101
+
+
+async def test_the_notice_starts_again_when_a_bound_is_raised_and_lowered(store, monkeypatch):
+    await store.feed.publish(X, [b"1"] * 100)
+    await open_lanes(store, l0=0)
+    await commit(store, 0, [100], paused_at=20)
+    trimmer, clock = Trimmer(store, HOUR), SimpleNamespace()
+    monkeypatch.setattr("baton.executor.trimming.time", clock)
+    for hours, retention, start in (
+        (0, NOTHING, 21),
+        (0.5, Retention(), 21),
+        (2, NOTHING, 21),
+        (3, NOTHING, 101),
+    ):
+        clock.monotonic = lambda hours=hours: hours * HOUR
+        await settle(trimmer.trim_feed, retention)
+        assert await first(store) == start
 
 
 async def test_a_program_resumed_since_the_last_checkpoint_holds_the_feed(store):

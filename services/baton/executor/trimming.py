@@ -53,7 +53,7 @@ class Trimmer:
         feed = await span.extent()  # before the directory: a lane that opens later needs none of this
         aged = await span.aged_through(feed, retention.feed_seconds * SECOND)
         due = max(aged, beyond_size(feed, retention.feed_bytes))
-        allowed = await self._allowed(due, feed, retention) if due >= feed.first else due
+        allowed = await self._allowed(due, feed, retention)
         self._note_holding_back(due, feed)
         cut = min(next_cut(feed, aged, retention.feed_bytes), allowed, _reach(feed, _FEED_STEP))
         if cut >= feed.first:
@@ -63,11 +63,12 @@ class Trimmer:
         return moved and cut < allowed
 
     async def _allowed(self, due: int, feed: Extent, retention: Retention) -> int:
-        await self._read_needs(due)
+        if due >= feed.first:
+            await self._read_needs(due)
         needs = self._needs.values()
         allowed = min([due, *(need.kept for need in needs)])
         paused = min((need.paused for need in needs if need.paused is not None), default=due)
-        if paused >= due:
+        if max(paused, feed.first - 1) >= due:
             self._notice = None
             return allowed
         age, size = warning_bounds(feed, retention)
