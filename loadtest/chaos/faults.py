@@ -50,9 +50,11 @@ async def _terminate(blow: Blow) -> None:
 
 
 async def _replace(blow: Blow) -> None:
-    """As a rollout does: the successor, of another release, is ready before the old one is told to go."""
-    post = blow.post
-    old, post.release = post.child, "green" if post.release == "blue" else "blue"
+    """Begins a rollout: the successor is ready before the old one is told to go. Later starts carry it on."""
+    post, old = blow.post, blow.post.child
+    release = "green" if old.release == "blue" else "blue"
+    for each in blow.stage.executors:
+        each.release = release
     blow.struck(post.name)
     await post.start()
     await post.dismiss(old)
@@ -168,8 +170,8 @@ _SHORT, _LONG = partial(_freeze, least=0.1, most=1.5), partial(_freeze, least=3,
 KINDS = (
     Kind("executor killed", 14, _kill, _executors),
     Kind("all executors killed", 1, _kill, _executors, takes=3),
-    Kind("giver killed in a hand-over", 6, partial(_kill_in_handover, side="giver"), _executors, takes=2),
-    Kind("heir killed in a hand-over", 6, partial(_kill_in_handover, side="heir"), _executors, takes=2),
+    Kind("giver killed in a hand-over", 5, partial(_kill_in_handover, side="giver"), _executors, takes=2),
+    Kind("heir killed in a hand-over", 5, partial(_kill_in_handover, side="heir"), _executors, takes=2),
     Kind("executor terminated", 3, _terminate, _executors),
     Kind("executor replaced by another release", 4, _replace, _executors),
     Kind("executor frozen briefly", 12, _SHORT, _executors),

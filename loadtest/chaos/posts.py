@@ -100,6 +100,7 @@ class _BatonPost(Post):
                     self.refusals.append(last_line.strip())
                 else:
                     self.troubles.append(failure.message)
+                    child.process.kill()  # one that its rehearsal holds back is still running
                 if time.monotonic() > deadline:
                     raise
             else:

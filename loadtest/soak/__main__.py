@@ -1,8 +1,8 @@
 """The reference load for a long time, while programs come and go: `python -m loadtest.soak`.
 
 Exits 1 if an output is lost, doubled or wrong, or if over the second half a Baton process grows by more than
-5% (and 2 MiB), nats-server by more than 20% (and 16 MiB), or a stream or the store on disk by more than 10%
-(and 1 MiB). Growth counts only if the first half outlasts the retention by two minutes. Needs Linux.
+5% (and 2 MiB), a stream by more than 15% (and 1 MiB), or nats-server or its store on disk by more than 25%
+(and 16 MiB). Growth counts only if the first half outlasts the retention by two minutes. Needs Linux.
 """
 
 import asyncio

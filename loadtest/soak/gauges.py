@@ -23,8 +23,8 @@ STREAMS = {
 }
 # Over the second half of a run: a share of the mean, or else these bytes, whichever is more.
 _BATON_MEMORY = 0.05, 2 * MIB
-_NATS_MEMORY = 0.20, 16 * MIB  # its collector and its cache of blocks make it swing
-_STORAGE = 0.10, 1 * MIB
+_STREAM = 0.15, 1 * MIB  # the rate of outputs wanders with the prices; one never trimmed grows by 67%
+_SWINGING = 0.25, 16 * MIB  # nats-server frees memory and disk in large steps
 
 
 class Sample(NamedTuple):
@@ -75,8 +75,9 @@ def growth(samples: Sequence[Sample]) -> dict[str, Growth]:
 
     found = {}
     for name in half[0].memory:
-        allowance = _NATS_MEMORY if name == "nats-server" else _BATON_MEMORY
+        allowance = _SWINGING if name == "nats-server" else _BATON_MEMORY
         found[f"memory of {name}"] = fitted([sample.memory[name] for sample in half], *allowance)
     for name in half[0].storage:
-        found[f"storage of {name}"] = fitted([sample.storage[name] for sample in half], *_STORAGE)
+        allowance = _SWINGING if name == "disk" else _STREAM
+        found[f"storage of {name}"] = fitted([sample.storage[name] for sample in half], *allowance)
     return found
