@@ -17,9 +17,10 @@ from simulation.releases import ALTERED, FIRST, LATER
 from simulation.scheduler import BrokenPromiseError, Process, Scheduler
 from simulation.users import Users
 
-_STORM_SECONDS: Final = 2.5
+_STORM_SECONDS: Final = 1.4
 _MOST_CALM_SECONDS: Final = 30.0
-_TICKS, _CHANGES, _FAULTS = 16, 4, 4
+_TICKS, _CHANGES, _FAULTS = 9, 2, 3
+_LONG_STORMS: Final = 0.08  # the share of seeds that have three times as much
 
 
 class Outcome(NamedTuple):
@@ -66,22 +67,25 @@ class _Episode:
         await cluster.found(self._store, trimming=self._bounds["_ROUND_SECONDS"] < 1)
         users.tick()
         users.submit_all()
-        for _ in range(chance.choice([1, 2, 2])):
+        for _ in range(chance.choice([1, 2])):
             cluster.add(FIRST)
         await asyncio.sleep(0.2)
         self._faults.begin()
         events: list[Callable[[], object]] = [users.tick] * _TICKS
         events += [users.act] * _CHANGES + [self._faults.inject] * _FAULTS
+        seconds_apart = _STORM_SECONDS / len(events)
+        if self._scheduler.happens(_LONG_STORMS):
+            events *= 3
         if ALTERED in cluster.releases and self._scheduler.happens(0.4):
             events.append(lambda: users.through_gateway(cluster.accept))
         if LATER in cluster.releases and self._scheduler.happens(0.6):
             events.append(lambda: users.through_gateway(cluster.finalize))
-        if cluster.releases != [FIRST]:
+        if len(cluster.living) == 1:
             events.append(cluster.add)
         chance.shuffle(events)
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(0.3)
         for event in events:
-            await asyncio.sleep(chance.expovariate(len(events) / _STORM_SECONDS))
+            await asyncio.sleep(chance.expovariate(1 / seconds_apart))
             event()
         self._faults.end()
         self._scheduler.note(None, "the faults stop")

@@ -9,11 +9,10 @@ from simulation.cluster import Cluster
 from simulation.ledger import Ledger
 from simulation.network import Network
 from simulation.pods import Pod
-from simulation.releases import ALTERED
 from simulation.substitutes import InjectedError
 from simulation.users import Users
 
-_AMBUSH: Final = 0.15  # how likely it is that either side of a move is struck just then
+_AMBUSH: Final = 0.12  # how likely it is that an executor is struck at a delicate moment
 
 
 class Faults:
@@ -23,7 +22,14 @@ class Faults:
         self.set_aside: set[str] = set()
         self._active, self._damaged = False, 0
         self._blows: list[Callable[[Pod], None]] = [self._crash, self._crash, self._freeze, self._partition]
-        others = [self._drain, self._drain, self._skew, self._elect, self._damage, self._throw, self._slow]
+        others = [
+            self._drain,
+            self._drain,
+            self._skew,
+            self._elect,
+            self._damage,
+            *[self._throw, self._slow] * 2,
+        ]
         # Runs that leave out some kinds go deeper into the others.
         self._kinds = self._chance.sample([*self._blows, *others], 5)
 
@@ -49,11 +55,11 @@ class Faults:
 
     def _strike(self, pod: Pod) -> None:
         if self._active and not pod.dead:
-            self._scheduler.totals["faults within a move"] += 1
+            self._scheduler.totals["ambushes"] += 1
             self._chance.choice(self._blows)(pod)
 
     def _lasting(self) -> float:
-        return self._scheduler.now + self._chance.uniform(0.1, 1.8)
+        return self._scheduler.now + self._chance.uniform(0.1, 1.6)
 
     def _replace(self, pod: Pod) -> None:
         if not pod.draining:
@@ -110,9 +116,13 @@ class Faults:
             self._crash(pod)
 
     def _throw(self, pod: Pod) -> None:
-        if pod.holdings and pod.release != ALTERED:
-            pod.throws = self._chance.choice([InjectedError, TooSlowError])
-            self._resume_soon(self._chance.choice(self._users.names))
+        """Or else its successor does, in replaying what is stored. Never a rehearsal, which would object."""
+        if self._scheduler.happens(0.3):
+            self._chance.choice([self._crash, self._drain])(pod)
+        for each in self._cluster.living:
+            if each.has_rehearsed and (each is pod or pod.dead or pod.draining):
+                each.throws = self._chance.choice([InjectedError, TooSlowError])
+        self._resume_soon(self._chance.choice(self._users.names))
 
     def _slow(self, pod: Pod) -> None:
         """As the watchdog does."""
@@ -132,7 +142,7 @@ class Faults:
 
     def _resume_soon(self, name: str) -> None:
         """Perhaps with an edit first, as a user would mend it."""
-        seconds = self._chance.uniform(0.1, 1)
+        seconds = self._chance.uniform(0.1, 0.7)
         if self._scheduler.happens(0.4):
             self._network.process.call_later(self._chance.uniform(0, seconds), self._ask, name, "edit")
         action = self._chance.choice(["resume", "resume", "resume silently"])

@@ -14,8 +14,8 @@ from simulation.server import Message
 
 
 class Ledger:
-    def __init__(self, scheduler: Scheduler, moved: Callable[[str, str | None], None]) -> None:
-        """`moved` is told the writer and the owner of each record that starts an epoch."""
+    def __init__(self, scheduler: Scheduler, delicate: Callable[[str, str | None], None]) -> None:
+        """`delicate` is told a record's writer and owner at each move, and each checkpoint in mid-output."""
         self.last: dict[int, Record] = {}
         self.namings: dict[int, Record] = {}
         self.outputs: dict[str, list[Rendered]] = defaultdict(list)  # by uid
@@ -25,7 +25,7 @@ class Ledger:
         self.releases: set[Release] = set()  # that have written a record
         self.accepted, self.format = False, FORMAT
         self.refused: set[str] = set()  # executors that rehearsed a difference
-        self._scheduler, self._moved = scheduler, moved
+        self._scheduler, self._delicate = scheduler, delicate
         self._seqs: dict[tuple[str, str], int] = defaultdict(int)
 
     def observe(self, sender: str, stored: list[Message]) -> None:
@@ -53,7 +53,8 @@ class Ledger:
 
     def _output(self, sender: str, output: Rendered) -> None:
         self.outputs[output.uid].append(output)
-        self._scheduler.note("outputs", f"{sender} stores {described(output)}")
+        is_traced = self._scheduler.transcript is not None
+        self._scheduler.note("outputs", f"{sender} stores {described(output)}" if is_traced else "")
         self._seqs[output.uid, output.output] += 1
         if output.seq != (due := self._seqs[output.uid, output.output]):
             self._scheduler.fail(f"seq: {described(output)} should have seq {due}")
@@ -86,8 +87,8 @@ class Ledger:
             self.namings[lane] = record
         self.last[lane] = record
         self.releases.add(record.release)
-        if record.owner != owner:
-            self._moved(record.writer, record.owner)
+        if record.owner != owner or (record.series and record.frontier.behind):
+            self._delicate(record.writer, record.owner)
 
 
 def described(output: Rendered) -> str:

@@ -92,6 +92,10 @@ class Link(Connection):
     async def _exchange(self, action: Callable[[], _T], seconds: float, writes: str | None) -> _T:
         network, chance, outcome = self.network, self._scheduler.chance, self.process.create_future()
         mishap, delay = None, network.delay()
+        if not (writes or self.mute or self.deaf or network.process.frozen_until > self._scheduler.now):
+            # A short cut for most requests: one step, and an answer as stale as it can be.
+            self.process.call_later(2 * delay, settle, outcome, action())
+            return cast(_T, await outcome)
         if writes and network.falters():
             mishap = chance.choice(_MISHAPS)
             self._scheduler.note(mishap, f"{self.process.name} writes {writes}: one of the {mishap}")
@@ -179,14 +183,12 @@ class Gossip:
     """Heartbeats go over core NATS, so they go on while JetStream stalls. One sender's stay in order."""
 
     def __init__(self, link: Link) -> None:
-        self.announced: Member | None = None
         self.hear: Callable[[Member], None] | None = None
         self._link, self._network = link, link.network
         self._arrives_at = 0.0
 
     async def announce(self, member: Member) -> None:
         network = self._network
-        self.announced = member
         if self._link.mute:
             return
         delay = network.scheduler.chance.expovariate(4) if network.falters() else network.delay()

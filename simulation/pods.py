@@ -35,5 +35,9 @@ class Pod(Process):
         self.call_later(0, self.stopping.set)
 
     @property
+    def has_rehearsed(self) -> bool:
+        return self._executor._steward.rehearsal.done
+
+    @property
     def holdings(self) -> list[Holding]:
         return [keeper.holding for keeper in self._executor._keepers.values() if keeper.holding]

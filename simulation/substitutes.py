@@ -33,7 +33,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     members: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     steward: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     executor: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "DRAIN_SECONDS": 2.0, "_RELEASE_SECONDS": 1.0},
-    checkpointing: {"_BUSY_SECONDS": 0.7, "_QUIET_SECONDS": 0.7, "_TRIM_SECONDS": 1.0},
+    checkpointing: {"_BUSY_SECONDS": 0.6, "_QUIET_SECONDS": 0.6, "_TRIM_SECONDS": 1.0},
     series: {"_ALL_KEPT_FOR": SECOND},
     rehearsing: {"_FRESH_CHECKPOINT_SECONDS": 0.6, "_POLL_SECONDS": 0.1},
     tasks: {"_AT_ONCE": 2},
@@ -41,7 +41,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
 # Each seed draws one value of each, so that small programs meet the bounds too.
 _VARIED: Final = {
     (hosted, "TIMERS_AT_ONCE"): (256, 256, 1),
-    (committer, "BATCH_MESSAGES"): (1000, 5),
+    (committer, "BATCH_MESSAGES"): (1000, 4),
     (tracks, "_CATCH_UP_BACKLOG"): (1000, 3),
     (retention, "_ROUND_SECONDS"): (60, 60, 60, 0.6),
 }

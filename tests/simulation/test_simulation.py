@@ -10,7 +10,7 @@ from simulation.runs import Workers
 
 SEEDS = range(300)
 EVENTS = {
-    *("crashes", "drains", "freezes", "partitions", "clock jumps", "leader changes", "faults within a move"),
+    *("crashes", "drains", "freezes", "partitions", "clock jumps", "leader changes", "ambushes"),
     *("lost requests", "lost acks", "late requests", "misleading refusals", "refused commits"),
     *("claims", "batons", "commits", "outputs", "gateway deaths", "repeated commands"),
     *(
