@@ -49,9 +49,12 @@ class _Episode:
         self._bounds = substitutes.vary(scheduler.chance)
         network = self._network = Network(scheduler)
         self._store, self._users = network.connect(director), Users(network)
-        self._ledger = Ledger(scheduler, lambda *names: self._faults.ambush(*names))
+        self._ledger = Ledger(scheduler, lambda record: self._faults.ambush(record))
         network.server.watchers.append(self._ledger.observe)
-        self._cluster = Cluster(network, self._ledger, scheduler.chance.choice(self._users.names))
+        names = self._users.names
+        # A program that never emits is the hardest for a rehearsal.
+        misread = "quiet" if "quiet" in names else scheduler.chance.choice(names)
+        self._cluster = Cluster(network, self._ledger, misread)
         self._faults: Faults = Faults(network, self._cluster, self._ledger, self._users)
         scheduler.note(None, f"latency up to {network.latency} s; bounds {self._bounds}")
 

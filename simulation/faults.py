@@ -5,6 +5,7 @@ from typing import Final
 
 from baton.protocol import series, subjects
 from baton.protocol.lane import TooSlowError
+from baton.protocol.records import Record
 from simulation.cluster import Cluster
 from simulation.ledger import Ledger
 from simulation.network import Network
@@ -12,7 +13,7 @@ from simulation.pods import Pod
 from simulation.substitutes import InjectedError
 from simulation.users import Users
 
-_AMBUSH: Final = 0.12  # how likely it is that an executor is struck at a delicate moment
+_AMBUSH: Final = 0.12  # how likely it is that an executor is struck in the middle of a move
 
 
 class Faults:
@@ -48,10 +49,11 @@ class Faults:
             busy = [pod for pod in pods if pod.holdings]
             self._chance.choice(self._kinds)(self._chance.choice(pods + 2 * busy))
 
-    def ambush(self, *names: str | None) -> None:
-        pod = self._cluster.pods.get(self._chance.choice(names) or "")
-        if pod and self._active and self._scheduler.happens(_AMBUSH):
-            self._network.process.call_later(2 * self._network.delay(), self._strike, pod)
+    def ambush(self, record: Record) -> None:
+        """A checkpoint in mid-output is rare, so that chance is seldom missed."""
+        pod = self._cluster.pods.get(self._chance.choice([record.writer, record.owner]) or "")
+        if pod and self._active and self._scheduler.happens(0.7 if record.series else _AMBUSH):
+            self._network.process.call_later(self._network.delay(), self._strike, pod)
 
     def _strike(self, pod: Pod) -> None:
         if self._active and not pod.dead:

@@ -14,8 +14,8 @@ from simulation.server import Message
 
 
 class Ledger:
-    def __init__(self, scheduler: Scheduler, delicate: Callable[[str, str | None], None]) -> None:
-        """`delicate` is told a record's writer and owner at each move, and each checkpoint in mid-output."""
+    def __init__(self, scheduler: Scheduler, delicate: Callable[[Record], None]) -> None:
+        """`delicate` is told each record that moves a lane, or that names a checkpoint in mid-output."""
         self.last: dict[int, Record] = {}
         self.namings: dict[int, Record] = {}
         self.outputs: dict[str, list[Rendered]] = defaultdict(list)  # by uid
@@ -88,7 +88,7 @@ class Ledger:
         self.last[lane] = record
         self.releases.add(record.release)
         if record.owner != owner or (record.series and record.frontier.behind):
-            self._delicate(record.writer, record.owner)
+            self._delicate(record)
 
 
 def described(output: Rendered) -> str:

@@ -20,7 +20,7 @@ EVENTS = {
         "purges of BATON_OUT",
         "purges of BATON_CHECKPOINTS",
     ),
-    *("torn cycles", "slow programs", "programs set aside", "halts", "late halts"),
+    *("torn cycles", "slow programs", "programs set aside", "halts"),
     *("rehearsals", "rehearsed cycles", "refused releases", "acceptances", "finalizations"),
     "purges of BATON_FEED",
 }
