@@ -195,12 +195,19 @@ def test_a_program_with_too_much_state_is_stopped_and_keeps_it(monkeypatch):
     monkeypatch.setattr(limits, "STATE_BYTES", 2_000)
     feed = Feed()
     feed.submit(summing("bad", n=1_000))
-    tick(feed, *[1] * 300)
+    tick(feed, *[1] * 10)
     copy = owner(feed)
     copy.checkpoint()
+    tick(feed, *[1] * 300)
+    list(copy.finish().lane.save(formats.FIRST))
+    copy = finish(copy)
+    assert failure(copy) == "its state has grown past the limit of 2,000 bytes"
+    assert copy.hosted("bad").instance.table()["w"]["sum"] == 10
+
+    monkeypatch.undo()
     tick(feed, 1)
-    assert failure(finish(copy)).endswith("the limit is 2,000")
-    assert copy.hosted("bad").instance.table()["w"]["sum"] == 300
+    feed.resume("bad")
+    assert finish(copy).journal.values() == list(range(1, 312))
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -46,7 +46,7 @@ def faulty(faults: Sequence[str]) -> RefusedError:
         line = fault if len(fault) <= _LINE_CHARACTERS else f"{fault[:_LINE_CHARACTERS]}..."
         room -= sum(1 if 32 <= byte < 127 and byte != ord("%") else 3 for byte in f"{line}\n".encode())
         if room < 0:
-            lines.append(f"and {len(faults) - len(lines):,} more; `baton check` lists every fault")
+            lines.append(f"and {len(faults) - len(lines):,} more; `baton check` lists them")
             break
         lines.append(line)
     return invalid("\n".join(lines))

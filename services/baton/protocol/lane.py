@@ -8,6 +8,7 @@ from typing import Final
 import msgspec
 
 from baton.graph import limits
+from baton.graph.bulk import is_larger
 from baton.graph.times import NEVER
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
@@ -57,16 +58,18 @@ class Lane:
         """What it gives counts only if the lane is not torn afterwards."""
         for hosted in self.programs.values():
             try:
-                saved = codec.encode(hosted.save(), format)
+                saved = hosted.save()
+                # Before it is written out, where a text that many nodes share would be repeated.
+                if hosted.standing.halt or not is_larger(saved.state, limits.STATE_BYTES):
+                    yield codec.encode(saved, format)
+                    continue
+                reason = f"its state has grown past the limit of {limits.STATE_BYTES:,} bytes"
             except Exception as error:
                 if hosted.standing.halt:
                     raise
-                # The next copy stops it at once, in the state of the checkpoint that it starts from.
-                self.torn.append(self._halt_of(hosted, _AT_ONCE, 0, f"it cannot be saved: {error!r}"))
-                continue
-            if len(saved) > limits.STATE_BYTES:
-                self.halt(hosted, f"its state has {len(saved):,} bytes; the limit is {limits.STATE_BYTES:,}")
-            yield saved
+                reason = f"it cannot be saved: {error!r}"
+            # The next copy stops it at once, in the state of the checkpoint that it starts from.
+            self.torn.append(self._halt_of(hosted, _AT_ONCE, 0, reason))
 
     def progress(self) -> Frontier:
         """Which outputs it has emitted."""
