@@ -12,8 +12,8 @@ from baton.gateway.changes import Changes
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import RefusedError
 from baton.graph.times import format_time
-from baton.protocol import subjects
-from baton.protocol.catalogue import Listing
+from baton.protocol import codec, subjects
+from baton.protocol.catalogue import Command, Listing
 from baton.store import Store
 from baton.store.connection import persistently
 from baton.store.errors import StoreError
@@ -49,9 +49,11 @@ class Users:
     def act(self) -> None:
         name, action = self._chance.choice(self.names), self._chance.choice(_ACTIONS)
         if action == "repeat":
-            self._repeat_command()
+            self._repeat_commands(name)
         else:
             self.ask(name, action)
+        if action == "remove":
+            self._network.process.call_later(self._chance.uniform(0, 0.5), self._repeat_commands, name)
 
     def ask(self, name: str, action: str) -> None:
         gateway = self.through_gateway(partial(self._change, name, action))
@@ -103,13 +105,13 @@ class Users:
             self._scheduler.note("gateway deaths", f"{gateway.name} dies")
             gateway.kill()
 
-    def _repeat_command(self) -> None:
-        """As a gateway does that has slept since it read the catalogue."""
+    def _repeat_commands(self, name: str) -> None:
+        """As gateways do that have slept since they read the catalogue. The oldest comes last."""
         server = self._network.server
-        if commands := list(server.feed.after(0, f"{subjects.COMMANDS}*")):
-            old = self._chance.choice(commands)
-            self._scheduler.note("repeated commands", f"the command at {old.seq} is sent again")
-            server.publish("a slow gateway", [Publication(old.subject, old.data, {})])
+        for old in list(server.feed.after(0, f"{subjects.COMMANDS}*"))[::-1]:
+            if codec.decode(old.data, Command).name == name:
+                self._scheduler.note("repeated commands", f"the command at {old.seq} is sent again")
+                server.publish("a slow gateway", [Publication(old.subject, old.data, {})])
 
 
 async def _submit(variants: dict[str, int], store: Store) -> None:

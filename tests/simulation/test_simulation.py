@@ -8,6 +8,8 @@ from click.testing import CliRunner
 from simulation.__main__ import main
 from simulation.runs import Workers
 
+pytestmark = pytest.mark.timeout(600)
+
 SEEDS = range(300)
 EVENTS = {
     *("crashes", "drains", "freezes", "partitions", "clock jumps", "leader changes", "ambushes"),
