@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Final
 
 import click
-import platformdirs
 from click.core import ParameterSource
 
 from baton.cli import backup_file
 from baton.cli.errors import BadInput, Failure
 from baton.cli.local.discovery import find_local_fleet, running_fleets
-from baton.cli.local.home import load_settings, occupied
+from baton.cli.local.home import USUAL_DIRECTORY, load_settings, occupied
 from baton.cli.local.interrupts import interrupt_once
 from baton.cli.local.nats_server import Credentials, NatsServer
 from baton.cli.printing import counted
@@ -30,7 +29,6 @@ from baton.store.restore import restore as restore_streams
 from baton.store.snapshots import PatientConnection, StalledError
 
 _ATTEMPTS: Final = 3
-_USUAL_DIRECTORY: Final = platformdirs.user_data_path("baton") / "fleet"
 
 _file_argument: Final = click.argument("file", type=click.Path(readable=False, path_type=Path))
 _nats_option: Final = click.option(
@@ -137,7 +135,7 @@ def _place(nats: str | None, directory: Path | None) -> str | Path:
         return Path(local.directory)
     if server:  # the other commands would go there, so a fleet on this machine is hardly what is meant
         raise BadInput("BATON_SERVER names a gateway, but this command needs its NATS; give --nats or --dir")
-    return _USUAL_DIRECTORY.resolve()
+    return USUAL_DIRECTORY.resolve()
 
 
 def _on_nats(place: str | Path, work: Callable[[Connection], Awaitable[Summary]]) -> Summary:

@@ -24,7 +24,7 @@ SECTIONS = {
     "The fleet": {
         "demo": Entry("baton.cli.demo", "Watch a throwaway fleet replace every executor, live."),
         "up": Entry("baton.cli.up", "Run a whole fleet on this machine."),
-        "rollout": Entry("baton.cli.rollout", "Replace the executors, or show how far that has got."),
+        "rollout": Entry("baton.cli.rollout", "Replace the executors; also status, accept and finalize."),
         "executor": Entry("baton.cli.executor", "Run one executor.", service=True),
         "gateway": Entry("baton.cli.gateway", "Serve the gRPC API.", service=True),
     },

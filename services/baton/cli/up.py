@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Final
 
 import click
-import platformdirs
 from msgspec.structs import replace
 
 from baton.cli.errors import BadInput, Failure
 from baton.cli.local.control import listening, serve_next
 from baton.cli.local.discovery import LocalAccess, advertised, running_fleets
 from baton.cli.local.fleet import LocalFleet
-from baton.cli.local.home import load_settings, occupied, save_settings
+from baton.cli.local.home import USUAL_DIRECTORY, load_settings, occupied, save_settings
 from baton.cli.local.interrupts import interrupt_once
 from baton.cli.local.ports import kept_if_free
 from baton.cli.local.supervisor import Supervisor
@@ -33,7 +32,7 @@ _log: Final = logging.getLogger(__name__)
     "--dir",
     "directory",
     type=click.Path(file_okay=False, path_type=Path),
-    default=platformdirs.user_data_path("baton") / "fleet",
+    default=USUAL_DIRECTORY,
     show_default=True,
     help="Where it keeps its data, credentials and logs.",
 )

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Final
 
 import msgspec
+import platformdirs
 
 from baton.cli.errors import BadInput, Failure
 from baton.cli.local.fleet import Settings
 from baton.cli.local.pid_files import lock_or_holder
 
+USUAL_DIRECTORY: Final = platformdirs.user_data_path("baton") / "fleet"
 _SETTINGS: Final = "fleet.json"
 
 
