@@ -20,11 +20,12 @@ from baton.store.backup import Backup
 from baton.store.errors import StoreError, UnusableError
 from baton.store.restore import restore
 from baton.store.snapshots import PatientConnection
+from baton.store.span import Span
 from baton.v1 import baton_pb2 as pb
 from loadtest.cluster import Cluster
 from tests.fleet.test_cluster import call
 from tests.fleet.user import User, counted, counting
-from tests.retention.test_trimming import X, commit
+from tests.retention.test_trimming import X, commit, open_lanes
 from tests.support import baton, eventually
 
 SUBJECTS = ["a", "b", "c"]
@@ -227,6 +228,32 @@ async def test_a_purge_during_a_backup_fails_it(store, nats_url, stream):
 
     with pytest.raises(StoreError, match="purged while"):
         await take(nats_url, lambda part: isinstance(part, Snapshot) and asyncio.run(purge()))
+
+
+async def test_a_lane_with_an_unreadable_journal_does_not_stop_a_backup(store, nats_url):
+    await store.feed.publish(X, [b"1"] * 3)
+    await open_lanes(store, l0=0)
+    await store._connection.append(subjects.committed_as(subjects.journal(0)), b"?")
+    assert (await take(nats_url))[-1].feed_messages == 3
+
+
+async def test_a_catalogue_that_is_not_read_to_its_end_fails_a_backup(store, nats_url, monkeypatch):
+    await open_lanes(store, l0=0)
+    find = Span.next
+
+    async def only_the_first(span, after, subject=None):
+        return None if after else await find(span, after, subject)
+
+    monkeypatch.setattr(Span, "next", only_the_first)
+    with pytest.raises(StoreError, match="catalogue could not be read"):
+        await take(nats_url)
+
+
+async def test_a_tick_that_comes_while_a_restore_looks_for_executors_is_kept(store, nats_url, monkeypatch):
+    monkeypatch.setattr("baton.store.restore._refuse_executors", lambda _: store.feed.publish(X, [b"1"]))
+    with pytest.raises(UnusableError, match="holds a fleet's data"):
+        await put_back(nats_url, [])
+    assert (await store.feed.extent()).messages == 1
 
 
 @pytest.fixture

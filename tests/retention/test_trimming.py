@@ -1,10 +1,12 @@
 import asyncio
 import time
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
 from baton.cli.local.nats_server import NatsServer
+from baton.executor.retention import _in_rounds
 from baton.executor.trimming import Trimmer
 from baton.protocol import subjects
 from baton.protocol.accord import Release, Retention
@@ -58,6 +60,29 @@ async def test_the_defaults_trim_nothing_even_if_the_executors_clock_is_years_ah
     assert not await trimmer.trim_feed(Retention())
     assert not await trimmer.trim_outputs(Retention())
     assert ((await store.feed.extent()).messages, (await store.outputs.extent()).messages) == (10, 2)
+
+
+@pytest.mark.parametrize("failing", [{"start_time"}, {"start_time", "last_by_subj"}])
+async def test_a_server_that_finds_no_message_does_not_make_all_old(store, monkeypatch, failing):
+    await store.feed.publish(X, [b"1"] * 10)
+    await commit(store, 0, outputs="ab")
+    get = store._connection.get
+
+    async def unreliable(stream, **which):
+        return None if failing & which.keys() else await get(stream, **which)
+
+    monkeypatch.setattr(store._connection, "get", unreliable)
+    await Trimmer(store).trim_feed(Retention())
+    await Trimmer(store).trim_outputs(Retention())
+    assert ((await store.feed.extent()).messages, (await store.outputs.extent()).messages) == (10, 2)
+
+
+async def test_an_unforeseen_error_is_logged_once_and_the_rounds_go_on(monkeypatch, caplog):
+    monkeypatch.setattr("baton.executor.retention._ROUND_SECONDS", 0)
+    work = AsyncMock(side_effect=[KeyError("state"), KeyError("state"), False, asyncio.CancelledError])
+    with pytest.raises(asyncio.CancelledError):
+        await _in_rounds("not trimmed", work)
+    assert caplog.messages == ["not trimmed: 'state'"]
 
 
 async def test_age_goes_by_the_stamps(store):

@@ -51,7 +51,8 @@ async def _in_rounds(failure: str, work: Callable[[], Awaitable[bool | None]]) -
         await asyncio.sleep(0 if more else _ROUND_SECONDS)
         try:
             more, failing = await work(), False
-        except (StoreError, codec.FormatError) as error:
+        except Exception as error:  # or it would end each executor in turn, as it took over the trimming
             if not failing:
-                _log.warning("%s: %s", failure, error)
+                foreseen = isinstance(error, StoreError | codec.FormatError)
+                _log.warning("%s: %s", failure, error, exc_info=not foreseen)
             more, failing = None, True

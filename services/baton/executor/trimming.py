@@ -7,7 +7,6 @@ from typing import Final
 
 from baton.executor.seedbank import Seedbank
 from baton.graph.times import SECOND
-from baton.protocol import codec
 from baton.protocol.accord import Retention
 from baton.protocol.retention import (
     NOTICE_SECONDS,
@@ -19,7 +18,6 @@ from baton.protocol.retention import (
     warning_bounds,
 )
 from baton.store import Store
-from baton.store.errors import DamagedError
 from baton.store.needs import need_of
 from baton.store.span import Span
 
@@ -82,10 +80,7 @@ class Trimmer:
         for lane, entry in directory.lanes.items():
             known = self._needs.get(lane)
             if known is None or known.earliest < due:
-                try:
-                    self._needs[lane] = await need_of(self._store, lane, entry.opened_at)
-                except (DamagedError, codec.FormatError):
-                    self._needs[lane] = known or Need(entry.opened_at, entry.opened_at)
+                self._needs[lane] = await need_of(self._store, lane, entry.opened_at)
 
     def _note_holding_back(self, due: int, feed: Extent) -> None:
         lanes = {lane for lane, need in self._needs.items() if need.latest < due and due >= feed.first}

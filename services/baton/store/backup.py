@@ -86,10 +86,14 @@ class Backup:
 
     async def _copy_catalogue(self) -> None:
         """Not by a snapshot, which would lack an entry that is replaced meanwhile."""
+        copied, end = 0, await self._store.catalogue.last_position()
         async for entry in Span(self._connection, subjects.CATALOGUE_STREAM).each(0):
+            copied = entry.seq
             await self._write(Row(entry.subject, entry.data))
             if entry.subject.startswith(_LISTINGS):
                 self._listings[entry.subject] = codec.decode(entry.data, Listing)
+        if copied < end:
+            raise StoreError("the catalogue could not be read to its end")
 
     async def _amend_catalogue(self, after: int, through: int) -> None:
         store = self._store

@@ -1,12 +1,17 @@
 """What the lanes need of the feed, by their journals."""
 
-from baton.protocol import series
+from baton.protocol import codec, series
 from baton.protocol.retention import Need
 from baton.store import Store
+from baton.store.errors import DamagedError
 
 
 async def need_of(store: Store, lane: int, opened_at: int) -> Need:
-    ends = await store.journal.ends(lane)
+    """A lane whose journal cannot be read may need all since its opening."""
+    try:
+        ends = await store.journal.ends(lane)
+    except (DamagedError, codec.FormatError):
+        ends = None
     if ends is None or ends.naming is None:
         return Need(opened_at, opened_at)
     refs = ends.naming.record.series

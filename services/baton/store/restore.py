@@ -28,10 +28,9 @@ async def restore(
     connection: Connection, parts: Iterable[Part], replicas: int | None, *, small_blocks: bool = False
 ) -> Summary:
     """Raises UnusableError before it has changed anything."""
-    found = {name: info for name in streams.STREAMS if (info := await streams.describe(connection, name))}
-    if not any(map(streams.is_half_restored, found.values())):
-        await _refuse_data(connection, found)
+    await _dispensable_streams(connection)
     await _refuse_executors(connection)
+    found = await _dispensable_streams(connection)  # again, as a tick may have been taken during that wait
     replicas = replicas or max(
         (info["config"]["num_replicas"] for info in found.values()),
         default=streams.usual_replicas(connection),
@@ -50,13 +49,18 @@ async def restore(
     return summary
 
 
-async def _refuse_data(connection: Connection, found: dict[str, dict[str, Any]]) -> None:
+async def _dispensable_streams(connection: Connection) -> dict[str, dict[str, Any]]:
+    """Those that exist. Raises UnusableError if they hold a fleet's data."""
+    found = {name: info for name in streams.STREAMS if (info := await streams.describe(connection, name))}
+    if any(map(streams.is_half_restored, found.values())):
+        return found
     for name, info in found.items():
         held = info["state"]["messages"]
         if name == _CATALOGUE and await connection.get(name, last_by_subj=subjects.ACCORD):
             held -= 1  # whoever starts first writes it
         if held:
             raise UnusableError(f"it already holds a fleet's data, in {name}, and a restore replaces nothing")
+    return found
 
 
 async def _refuse_executors(connection: Connection) -> None:

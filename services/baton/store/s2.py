@@ -1,4 +1,8 @@
-"""Cuts a snapshot, which is an S2 stream, into smaller blocks. Python has no library for S2."""
+"""Cuts a snapshot, which is an S2 stream, into smaller blocks.
+
+A server that syncs every message takes too long over a whole block, and gives the restore up.
+Snappy's libraries cannot do this: they know neither S2's large blocks nor its repeated copies.
+"""
 
 from collections.abc import Iterator
 from functools import reduce

@@ -1,6 +1,7 @@
 """A stream, or some of its subjects, as its leader has it: how far it reaches, and trimming it."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 
 from baton.graph.times import format_time, parse_time
 from baton.protocol.entries import Entry
@@ -37,9 +38,12 @@ class Span:
 
     async def aged_through(self, extent: Extent, age: int) -> int:
         """Every message up to this position was older than `age` when `extent` was taken."""
-        since = format_time(max(extent.now - age, 0))
-        young = await self._connection.get(self._stream, start_time=since, next_by_subj=self._subject)
-        return min(young.seq - 1, extent.last) if young else extent.last
+        since, get = max(extent.now - age, 0), partial(self._connection.get, self._stream)
+        if young := await get(start_time=format_time(since), next_by_subj=self._subject):
+            return min(young.seq - 1, extent.last)
+        # A server that cannot read its store finds no message either, so all go only if the last is seen old.
+        last = await get(last_by_subj=self._subject)
+        return min(last.seq, extent.last) if last and last.stamp <= since else extent.first - 1
 
     async def trim(self, through: int) -> None:
         # Given no subject, the server drops whole blocks and does not look at each message.
