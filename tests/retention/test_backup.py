@@ -298,3 +298,9 @@ async def test_a_snapshot_in_small_blocks_restores_the_same(store, nats_url, tmp
     with NatsServer(tmp_path, sync_always=False) as other:
         await put_back(other.url, await take(nats_url), small_blocks=True)
         assert await stored(other.url, subjects.FEED_STREAM) == await stored(nats_url, subjects.FEED_STREAM)
+
+
+async def test_a_lone_server_is_not_asked_for_several_copies(nats_url):
+    async with connected(nats_url) as connection:
+        with pytest.raises(UnusableError, match="cannot keep 3 copies"):
+            await restore(connection, [], 3)

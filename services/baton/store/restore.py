@@ -28,6 +28,10 @@ async def restore(
     connection: Connection, parts: Iterable[Part], replicas: int | None, *, small_blocks: bool = False
 ) -> Summary:
     """Raises UnusableError before it has changed anything."""
+    if (replicas or 1) > 1 and streams.usual_replicas(connection) == 1:
+        raise UnusableError(
+            f"a lone server cannot keep {replicas} copies; give --replicas 1, or use a cluster"
+        )
     await _dispensable_streams(connection)
     await _refuse_executors(connection)
     found = await _dispensable_streams(connection)  # again, as a tick may have been taken during that wait
