@@ -87,7 +87,7 @@ async def _settled(
         if still >= polls:
             return lanes
         await asyncio.sleep(_POLL_SECONDS)
-    raise Failure(f"The fleet did not settle in {_PATIENCE_SECONDS} s.")
+    raise Failure(f"The fleet did not settle in {_PATIENCE_SECONDS} s. It stands so:\n{status}")
 
 
 async def _fail(bench: Bench, victim: LocalExecutor, lanes: Sequence[int], freeze: bool) -> Failover:
