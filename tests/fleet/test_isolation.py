@@ -93,12 +93,19 @@ def test_a_cycle_that_does_not_end_is_cut_off_and_an_edit_takes_its_tick(fleet, 
 
 
 def test_a_program_that_cannot_keep_up_with_its_timer_is_stopped(user):
-    user.submit(counting("good", "x"), heavy("slow", 30, {"type": "timer", "every": "1ms"}))
+    user.submit(counting("good", "x"), heavy("slow", 5, {"type": "timer", "every": "1ms"}))
     with user.ticking(["x"]) as rounds:
         assert failure(user, "slow").startswith("it is too slow to keep up")
     assert user.values("good", len(rounds)) == counted(len(rounds))
     values = user.values("slow")
     assert values == list(range(1, len(values) + 1))
+
+
+def test_a_wrong_date_that_asks_for_billions_of_timers_stops_its_program(user):
+    nodes = {"x": X, "t": {"type": "timer", "every": "1s"}, "out": {"type": "output", "x": "$x"}}
+    user.submit({"name": "p", "clock": "data", "nodes": nodes})
+    user.send("x", {"time": "1970-01-01T00:00:00Z", "value": 1}, {"time": "2024-01-01T00:00:00Z", "value": 2})
+    assert "over 1,000,000 timers ahead" in failure(user, "p")
 
 
 def test_a_heavy_program_in_a_burst_falls_behind_alone_and_loses_nothing(user):

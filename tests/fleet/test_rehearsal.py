@@ -97,6 +97,6 @@ def test_a_release_that_cannot_read_the_journal_stays_unready(fleet, user, tmp_p
     unmigrated = Replace(
         "protocol/records.py", "    number: int  # counts the lane's", "    more: int\n    number: int  #"
     )
-    with pytest.raises(HeldBack, match="cannot read: a Record cannot be read"):
+    with pytest.raises(HeldBack, match="cannot rehearse: a Record cannot be read"):
         fleet.add_executor("new", make_variant(tmp_path / "code", unmigrated))
     assert writers(fleet) == {"old"}

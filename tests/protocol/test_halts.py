@@ -191,6 +191,41 @@ def test_a_program_whose_state_cannot_be_saved_is_stopped_at_its_last_checkpoint
     assert finish(copy).journal.values("bad") == copy.journal.values("good") == [1, 3, 7]
 
 
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_program_that_can_never_be_saved_keeps_no_checkpoint_from_being_taken(feed, monkeypatch, has_run):
+    tick(feed, 1)
+    copy, save = owner(feed), Instance.save
+    if has_run:
+        copy.checkpoint()
+        copy.finish()
+    with monkeypatch.context() as patch:
+        patch.setattr(Instance, "save", lambda it: 1 / 0 if it.compiled.program.name == "bad" else save(it))
+        list(copy.lane.save(formats.FIRST))
+        copy = finish(copy)
+        for _ in range(2):
+            assert len(copy.checkpoint()) == 3
+            assert not copy.finish().holding.spoiled
+        assert failure(copy).startswith("it cannot be saved: ZeroDivisionError")
+    tick(feed, 2)
+    feed.resume("bad")
+    assert owner(feed, copy.journal, "mended").journal.values("bad") == [1, 3]
+
+
+def test_a_copy_that_throws_before_the_journal_s_halt_stops_there_instead(feed, poison):
+    poison.add(7)
+    tick(feed, 1, 2, 4)
+    journal = owner(feed).journal
+    poison.add(3)
+    tick(feed, 8)
+    heir = Copy("heir", feed, journal).claim().finish().reloaded().finish()
+    assert not heir.holding.spoiled
+    assert journal.values("good") == [1, 3, 7, 15]
+
+    poison.clear()
+    feed.resume("bad")
+    assert owner(feed, journal, "mended").journal.values("bad") == [1, 3, 7, 15]
+
+
 def test_a_program_with_too_much_state_is_stopped_and_keeps_it(monkeypatch):
     monkeypatch.setattr(limits, "STATE_BYTES", 2_000)
     feed = Feed()

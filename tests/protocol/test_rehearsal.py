@@ -11,6 +11,8 @@ from baton.nodes import LIBRARY
 from baton.protocol import rehearsal, series
 from baton.protocol.accord import Accord, Release
 from baton.protocol.differences import Findings
+from baton.protocol.entries import Entry
+from baton.protocol.rehearsal import outputs
 from baton.protocol.rehearsal.archive import Past
 from baton.runtime.instance import Instance
 from tests.protocol.test_commands import X, program, summing
@@ -140,10 +142,36 @@ async def test_a_program_that_last_ticked_long_ago_is_replayed_from_then(monkeyp
         findings = await rehearse(copy)
     assert [place(each) for each in findings.differences] == [("quiet", "x", "port value", 2)]
 
-    for ref in copy.holding.series[:-8]:
+    for ref in copy.holding.series[:-4]:
         del copy.journal.checkpoints[ref.id]
     findings = await rehearse(copy)
     assert (findings.programs, findings.unchecked) == (1, 1)
+
+
+async def test_the_slow_branch_of_a_busy_program_is_replayed_around_its_last_tick(monkeypatch):
+    monkeypatch.setattr(rehearsal, "_RECENT_MESSAGES", 10)
+    both = seldom("p", "rare")
+    both["nodes"] |= {"busy": X, "echo": {"type": "output", "x": "$busy"}}
+    copy = started(both)
+    for round in range(200):
+        copy.feed.wait(60)
+        if round == 50:
+            copy.feed.tick("rare", 500)
+        tick(copy.feed, 1, 2)
+        checkpointed(copy)
+    with altered(lambda x: 400.0 if x == 500 else x):
+        (found,) = (await rehearse(copy)).differences
+    assert (found.node, found.first_cycle, found.last_cycle) == ("x", 101, 103)
+
+
+async def test_a_change_to_the_output_object_is_a_difference(monkeypatch):
+    copy = started(summing())
+    tick(copy.feed, 1)
+    copy.finish().journal.messages.append(Entry(1, 0, "baton.out.default.p.out", b"from no executor"))
+    assert not (await rehearse(copy)).differences
+    monkeypatch.setattr(outputs, "render", lambda *_: b"{}")
+    (found,) = (await rehearse(copy)).differences
+    assert (found.part, found.computed) == ("output object", "{}")
 
 
 async def test_a_release_that_throws_or_cannot_load_a_program_differs(monkeypatch):

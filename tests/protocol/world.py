@@ -133,7 +133,9 @@ class Copy:
         snapshot = self.holding.snapshot(list(self.lane.save(formats.FIRST)), formats.FIRST)
         ref = msgspec.structs.replace(snapshot.ref, id=str(len(self.journal.checkpoints)))
         self.journal.checkpoints[ref.id] = snapshot.parts
-        self.holding.name_checkpoint(snapshot, series.extended(self.holding.series, ref, 0))
+        self.holding.name_checkpoint(
+            snapshot, series.extended(self.holding.series, ref, 0, snapshot.landmarks)
+        )
         return snapshot.parts
 
     def commit(self, most=1000):

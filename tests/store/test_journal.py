@@ -1,5 +1,6 @@
 """The fence, on a real server."""
 
+import nats
 import pytest
 
 from baton.protocol import series, subjects
@@ -52,6 +53,17 @@ async def test_a_checkpoint_of_many_chunks_comes_back_whole_or_not_at_all(store)
     assert await stored.get(0, new) == await stored.get(0, later) == await stored.get(1, other) == data
     with pytest.raises(StoreError, match="damaged or gone"):
         await stored.get(0, old)
+
+
+async def test_a_checkpoint_that_does_not_fit_leaves_no_chunk(store, nats_url):
+    client = await nats.connect(nats_url)
+    streams = client.jetstream()
+    config = (await streams.stream_info(subjects.CHECKPOINT_STREAM)).config
+    await streams.update_stream(config, max_bytes=600_000)
+    with pytest.raises(StoreError, match="maximum bytes"):
+        await store.checkpoints.put(0, series.opening(0), [bytes(2**20)])
+    assert (await streams.stream_info(subjects.CHECKPOINT_STREAM)).state.messages == 0
+    await client.close()
 
 
 async def test_an_opened_batch_stores_its_first_output_once_and_only_with_its_record(store):

@@ -65,7 +65,7 @@ class Checkpointer:
         latest = await persistently(partial(stored.put, lane.id, snapshot.ref, snapshot.parts))
         snapshot.parts.clear()
         kept = []
-        for ref in series.extended(holding.series, latest, self._feed_start)[:-1]:
+        for ref in series.extended(holding.series, latest, self._feed_start, snapshot.landmarks)[:-1]:
             if cleared := await persistently(partial(self._without, snapshot.removed, ref)):
                 kept.append(cleared)
         kept.append(latest)

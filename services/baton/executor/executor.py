@@ -133,9 +133,9 @@ class Executor:
         await self._changed.until(lambda: self._steward.introduced and not self._steward.misfit)
         try:
             await rehearse(self._around, self._steward.roster, joined_at, note)
-        except codec.FormatError as error:
-            self._unreadable = f"the fleet has stored what this release cannot read: {error}"
-            _log.error("%s", self._unreadable)
+        except Exception as error:
+            self._unreadable = f"the fleet has stored what this release cannot rehearse: {error!s:.500}"
+            _log.error("%s", self._unreadable, exc_info=not isinstance(error, codec.FormatError))
             self._heed_accord()
 
     async def _follow_directory(self) -> None:

@@ -20,8 +20,6 @@ _log: Final = logging.getLogger(__name__)
 async def load(store: Store, lane: int, opened_at: int, me: Identity, pace: Pace) -> tuple[Holding, int]:
     """The lane with its programs, and the position up to which it has yet to be shown its journal."""
     ends = await store.journal.ends(lane)
-    if ends is None and await store.checkpoints.stored(lane):
-        raise DamagedError("its journal has been purged, so nothing tells which outputs are stored")
     naming = ends.naming if ends else None
     refs = naming.record.series if naming else [series.opening(opened_at)]
     holding = await _restore_best(store, lane, refs, me, pace)

@@ -8,12 +8,13 @@ import time
 from dataclasses import dataclass
 from types import FrameType
 from typing import Final
+from weakref import WeakKeyDictionary
 
 from baton.compiler.shapes import is_generated
 from baton.graph.times import SECOND
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
-from baton.protocol.lane import Lane, TooSlowError
+from baton.protocol.lane import Lane, OverLimitError
 from baton.runtime.instance import Instance
 
 _SAMPLE_SECONDS: Final = 0.02
@@ -21,28 +22,33 @@ _LONGEST_CYCLE_SECONDS: Final = 1.0
 _HEAVY_CYCLE_SECONDS: Final = 0.001
 _SLOW_CYCLE_SECONDS: Final = 0.05
 _SET_APART_AFTER_SECONDS: Final = 0.1
-_HALT_AFTER_SECONDS: Final = 3.0
-_TALLY_SECONDS: Final = 60.0
+_JUDGED_AFTER_SECONDS: Final = 3.0
+_BURST_SECONDS: Final = 5.0  # of the feed's time; ticks within so long may be a burst, which ends
+_LONGEST_BURST_SECONDS: Final = 30.0  # of CPU time
+_MOST_TIMERS_FOR_A_TICK: Final = 1_000_000  # with `clock: data`, where one wrong date can ask for billions
 _STEP: Final = Lane._feed.__code__
 _TIMER: Final = Instance._fire.__code__
+_EDIT: Final = Hosted._edit.__code__
 
 
 @dataclass
 class _Tally:
     first_cycle: int
     first_time: int  # on the feed's clock
-    cycle: int
-    in_cycle: float = 0.0
     spent: float = 0.0
     on_timers: float = 0.0
+    cycle: int = -1
+    in_cycle: float = 0.0
+    position: int = 0
+    cycle_at_position: int = 0
 
 
 class Watchdog:
     """A context manager, for the main thread."""
 
     def __init__(self) -> None:
-        self._tallies: dict[str, _Tally] = {}
-        self._sampled_at = self._cleared_at = time.thread_time()
+        self._tallies: WeakKeyDictionary[Hosted, _Tally] = WeakKeyDictionary()
+        self._sampled_at = time.thread_time()
 
     def __enter__(self) -> None:
         signal.signal(signal.SIGPROF, self._sample)
@@ -55,41 +61,52 @@ class Watchdog:
         now = time.thread_time()
         # One long gap may be a garbage collection, which is not the program's doing.
         seconds, self._sampled_at = min(now - self._sampled_at, 5 * _SAMPLE_SECONDS), now
-        if now - self._cleared_at > _TALLY_SECONDS:
-            self._tallies, self._cleared_at = {}, now
-        in_cycle = on_timer = False
+        stack = set()
         while frame and frame.f_code is not _STEP:
-            in_cycle = in_cycle or is_generated(frame.f_code)
-            on_timer = on_timer or frame.f_code is _TIMER
+            stack.add(frame.f_code)
             frame = frame.f_back
-        if frame and in_cycle:
-            step = frame.f_locals
-            self._charge(step["self"], step["hosted"], step["entry"], seconds, on_timer)
+        if frame and _EDIT not in stack:
+            lane, hosted, entry = (frame.f_locals[name] for name in ("self", "hosted", "entry"))
+            tally = self._charge(hosted, entry, seconds)
+            tally.on_timers += seconds * (_TIMER in stack)
+            # Only generated code is cut off: a window that is being laid out anew takes long, and ends.
+            tally.in_cycle += seconds * any(map(is_generated, stack))
+            self._judge(lane, hosted, entry, tally)
 
-    def _charge(self, lane: Lane, hosted: Hosted, entry: Entry, seconds: float, on_timer: bool) -> None:
-        instance, uid = hosted.instance, hosted.standing.uid
-        cycle, now = (
-            instance.cycle,
-            instance.clock if instance.compiled.program.clock == "wall" else entry.stamp,
-        )
-        tally = self._tallies.get(uid)
-        # A program that takes under a tenth of its feed's time harms no one, and a replay starts afresh.
-        if tally is None or cycle < tally.cycle or tally.spent + 0.1 < (now - tally.first_time) / SECOND / 10:
-            tally = self._tallies[uid] = _Tally(cycle, now, cycle)
-        tally.in_cycle = seconds + (tally.in_cycle if cycle == tally.cycle else 0)
-        tally.cycle, tally.spent = cycle, tally.spent + seconds
-        tally.on_timers += seconds * on_timer
+    def _charge(self, hosted: Hosted, entry: Entry, seconds: float) -> _Tally:
+        cycle, now, tally = hosted.instance.cycle, _feed_time(hosted, entry), self._tallies.get(hosted)
+        # A program that takes under a tenth of its feed's time harms no one.
+        if tally is None or tally.spent + _SET_APART_AFTER_SECONDS < (now - tally.first_time) / SECOND / 10:
+            tally = self._tallies[hosted] = _Tally(cycle, now)
+        if cycle != tally.cycle:
+            tally.cycle, tally.in_cycle = cycle, 0.0
+        if entry.seq != tally.position:
+            tally.position, tally.cycle_at_position = entry.seq, cycle
+        tally.spent += seconds
+        return tally
+
+    def _judge(self, lane: Lane, hosted: Hosted, entry: Entry, tally: _Tally) -> None:
         if tally.in_cycle > _LONGEST_CYCLE_SECONDS:
-            del self._tallies[uid]
-            raise TooSlowError(
-                f"it is too slow: cycle {cycle} was cut off after {_LONGEST_CYCLE_SECONDS:g} s"
+            del self._tallies[hosted]
+            raise OverLimitError(
+                f"it is too slow: cycle {tally.cycle} was cut off after {_LONGEST_CYCLE_SECONDS:g} s"
             )
-        each = tally.spent / (cycle - tally.first_cycle + 1)
+        each = tally.spent / (tally.cycle - tally.first_cycle + 1)
         hosted.steps_aside = tally.spent > _SET_APART_AFTER_SECONDS and each > _HEAVY_CYCLE_SECONDS
-        if tally.spent > _HALT_AFTER_SECONDS:
-            del self._tallies[uid]
-            # Apart, it gets half of the time. Ticks may be a burst that ends; timers never are.
-            allowed = (now - tally.first_time) / SECOND / 2
-            endless = tally.on_timers if instance.compiled.program.clock == "wall" else 0
-            if (tally.spent if each > _SLOW_CYCLE_SECONDS else endless) > allowed:
-                lane.halt(hosted, f"it is too slow to keep up: its cycles take {each * 1000:.1f} ms each")
+        on_wall_clock = hosted.instance.compiled.program.clock == "wall"
+        covered = (_feed_time(hosted, entry) - tally.first_time) / SECOND
+        is_lasting = covered > _BURST_SECONDS or tally.spent > _LONGEST_BURST_SECONDS
+        needed = tally.spent if each > _SLOW_CYCLE_SECONDS and is_lasting else tally.on_timers * on_wall_clock
+        if needed > max(_JUDGED_AFTER_SECONDS, covered / 2):  # apart, it gets half of the time
+            reason = f"it is too slow to keep up: its cycles take {each * 1000:.1f} ms each"
+        elif not on_wall_clock and tally.cycle - tally.cycle_at_position > _MOST_TIMERS_FOR_A_TICK:
+            reason = f"the time of message {entry.seq} lies over {_MOST_TIMERS_FOR_A_TICK:,} timers ahead"
+        else:
+            return
+        del self._tallies[hosted]
+        lane.halt(hosted, reason)
+
+
+def _feed_time(hosted: Hosted, entry: Entry) -> int:
+    """On the wall clock, timers are spread over the time up to the entry that fires them."""
+    return hosted.instance.clock if hosted.instance.compiled.program.clock == "wall" else entry.stamp

@@ -44,6 +44,8 @@ class Standing(msgspec.Struct):
     halt: Halt | None = None
     halts: int = 0  # how many it has met
     cycled_at: int = 0  # the position of the last entry that made it cycle
+    # For each producer: the time of its last tick, and the position of the first checkpoint after that.
+    ticked: dict[str, tuple[int, int]] = {}
     resumed_at: int = 0  # the position of the last command that ended a pause
     silent_through: int = 0  # it emits nothing up to this position
     backlog: list[Order] = []  # commands that its lane has read and that it has not reached
@@ -51,6 +53,11 @@ class Standing(msgspec.Struct):
     bad_messages: int = 0
     last_bad_message: str | None = None
     lost_messages: int = 0  # gone from the feed, on any subject, before it read that far
+
+    @property
+    def landmarks(self) -> set[int]:
+        """The positions around which a replay shows each part of the program at work."""
+        return {self.cycled_at, *(position for _, position in self.ticked.values())} - {0}
 
 
 class SavedProgram(msgspec.Struct, frozen=True):

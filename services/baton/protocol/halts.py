@@ -20,24 +20,31 @@ class Halts:
         self._planned: dict[tuple[str, int], Halt] = {}
 
     def next_for(self, standing: Standing) -> Halt | None:
+        """If this copy must stop before the journal's halt, its own takes that one's number."""
         key = standing.uid, standing.halts + 1
-        return self._recorded.get(key) or self._planned.get(key)
+        return min(filter(None, (self._recorded.get(key), self._planned.get(key))), key=_place, default=None)
 
     def plan(self, halt: Halt) -> None:
         self._planned[_key(halt)] = halt
 
-    def meet(self, halt: Halt) -> None:
+    def meet(self, halt: Halt) -> Halt:
+        """Gives the one that holds there."""
         self._planned.pop(_key(halt), None)
-        if _key(halt) not in self._recorded:
+        if self._is_news(halt):
             self.unrecorded.append(halt)
+            return halt
+        return self._recorded[_key(halt)]
 
     def learn(self, recorded: Iterable[Halt]) -> bool:
         """Take in a journal record's, and tell whether this copy had reckoned with them all."""
-        news = {_key(halt): halt for halt in recorded if _key(halt) not in self._recorded}
+        news = {_key(halt): halt for halt in recorded if self._is_news(halt)}
         expected = all(halt in self.unrecorded for halt in news.values())
         self._recorded |= news
-        self.unrecorded = [halt for halt in self.unrecorded if _key(halt) not in news]
+        self.unrecorded = list(filter(self._is_news, self.unrecorded))
         return expected
+
+    def _is_news(self, halt: Halt) -> bool:
+        return _key(halt) not in self._recorded or _place(halt) < _place(self._recorded[_key(halt)])
 
     def all(self) -> list[Halt]:
         return [*self._recorded.values(), *self.unrecorded][-_MOST_REMEMBERED:]
@@ -48,3 +55,7 @@ class Halts:
 
 def _key(halt: Halt) -> tuple[str, int]:
     return halt.uid, halt.number
+
+
+def _place(halt: Halt) -> tuple[int, int, int]:
+    return halt.resumed_at, halt.position, halt.cycle

@@ -71,6 +71,7 @@ class Snapshot(NamedTuple):
     parts: list[bytes]
     ref: CheckpointRef  # but for how it is stored
     removed: dict[str, int]  # programs that earlier checkpoints may hold -> where they were created
+    landmarks: set[int]
     outputs: int  # how many the outbox had been given
     wanted: bool
 
@@ -179,7 +180,8 @@ class Holding:
             paused_at=min((at for running, at in places if not running), default=None),
         )
         parts = [codec.encode(header, format), *programs]
-        return Snapshot(parts, ref, dict(lane.removed), self.outbox.added, self.checkpoint_wanted)
+        landmarks = {position for each in hosted for position in each.standing.landmarks}
+        return Snapshot(parts, ref, dict(lane.removed), landmarks, self.outbox.added, self.checkpoint_wanted)
 
     def name_checkpoint(self, snapshot: Snapshot, ending: list[CheckpointRef]) -> None:
         """`ending` is the series that ends with it, all stored, and with no `snapshot.removed` in it.

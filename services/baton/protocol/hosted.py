@@ -41,7 +41,7 @@ class Host(NamedTuple):
 
 class Hosted:
     __slots__ = (
-        *("_host", "_settled", "_wall", "damaged", "feeds", "instance"),
+        *("__weakref__", "_host", "_settled", "_wall", "damaged", "feeds", "instance"),
         *("next_halt", "queued_due", "standing", "steps_aside"),
     )
 
@@ -81,11 +81,9 @@ class Hosted:
         standing = saved.standing
         hosted = cls(standing, Instance(compile_program(_STAND_IN)), host)
         hosted.damaged = saved
-        if standing.position is None:
-            standing.position = position
         if standing.halt is None:
-            reason = f"it cannot be loaded: {error!r}"
-            hosted._halt(Halt(standing.uid, standing.halts + 1, standing.position + 1, -1, position, reason))
+            halt = Halt(standing.uid, standing.halts + 1, 0, 0, position, f"it cannot be loaded: {error!r}")
+            hosted.halt_at(halt, position if standing.position is None else standing.position)
         return hosted
 
     def save(self) -> SavedProgram:
@@ -93,6 +91,15 @@ class Hosted:
         return self.damaged or SavedProgram(
             self.standing, instance.compiled.program.definition, instance.save()
         )
+
+    def note_ticks(self, position: int) -> None:
+        """Before a checkpoint at `position`, so that no tick pays for it."""
+        before = self.standing.ticked
+        times = {id: each.time for id, each in self.instance.producers.items() if each.time is not None}
+        self.standing.ticked = {
+            id: before[id] if id in before and before[id][0] == time else (time, position)
+            for id, time in times.items()
+        }
 
     def _adopt(self, instance: Instance) -> None:
         self.instance = instance
@@ -146,20 +153,21 @@ class Hosted:
     def _stops_before(self, entry: Entry) -> bool:
         standing, halt, cycle = self.standing, self.next_halt, self.instance.cycle
         aside, self.steps_aside = self.steps_aside and standing.position is None, False
-        resumed_at = standing.resumed_at
-        if halt and (resumed_at, entry.seq, cycle) >= (halt.resumed_at, halt.position, halt.cycle):
-            standing.position = entry.seq - 1
-            self._halt(msgspec.structs.replace(halt, position=entry.seq, cycle=cycle, resumed_at=resumed_at))
-            self._obey_while_halted()
+        if halt and (standing.resumed_at, entry.seq, cycle) >= (halt.resumed_at, halt.position, halt.cycle):
+            self.halt_at(halt, entry.seq - 1)
             return True
         if aside:
             standing.position = entry.seq - 1
         return aside
 
-    def _halt(self, halt: Halt) -> None:
-        self.standing.halt, self.standing.halts = halt, halt.number
-        self._host.halts.meet(halt)
-        self.next_halt = self._host.halts.next_for(self.standing)
+    def halt_at(self, halt: Halt, position: int) -> None:
+        """Stop as it stands, having read as far as `position`."""
+        standing, halts = self.standing, self._host.halts
+        place = {"position": position + 1, "cycle": self.instance.cycle, "resumed_at": standing.resumed_at}
+        standing.position, standing.halts = position, halt.number
+        standing.halt = halts.meet(msgspec.structs.replace(halt, **place))
+        self.next_halt = halts.next_for(standing)
+        self._obey_while_halted()
 
     def _apply(self, entry: Entry) -> bool:
         instance, backlog = self.instance, self.standing.backlog

@@ -24,8 +24,8 @@ _REASON_LENGTH: Final = 500
 _log: Final = logging.getLogger(__name__)
 
 
-class TooSlowError(Exception):
-    """Raised into a cycle from outside. Its text is the reason for the halt."""
+class OverLimitError(Exception):
+    """Its text is the reason for a halt. It may be raised into a cycle from outside."""
 
 
 class Lane:
@@ -46,30 +46,39 @@ class Lane:
         self.removed: dict[str, int] = {}  # uid -> where it was created, while checkpoints may hold it
         self.news = 0  # rises when a timer is set or a program may have fallen behind
         self._host = Host(emit, self.revisions, self.halts)
+        self._as_found: dict[str, bytes] = {}  # restored programs by uid, until they have been saved
         self._commands = subjects.command(id)
         self._readers: dict[str, list[Hosted]] = {}
         self._indexed: dict[str, tuple[str, ...]] = {}  # team.name -> its subjects in `_readers`
         self._timers: list[tuple[int, str]] = []
 
     def restore(self, saved: bytes) -> None:
-        self._file(Hosted.restored(codec.decode(saved, SavedProgram), self.position, self._host))
+        hosted = Hosted.restored(codec.decode(saved, SavedProgram), self.position, self._host)
+        self._as_found[hosted.standing.uid] = saved
+        self._file(hosted)
 
     def save(self, format: int) -> Iterator[bytes]:
         """What it gives counts only if the lane is not torn afterwards."""
+        found, self._as_found = self._as_found, {}
         for hosted in self.programs.values():
+            standing = hosted.standing
             try:
-                saved = hosted.save()
-                # Before it is written out, where a text that many nodes share would be repeated.
-                if hosted.standing.halt or not is_larger(saved.state, limits.STATE_BYTES):
-                    yield codec.encode(saved, format)
-                    continue
-                reason = f"its state has grown past the limit of {limits.STATE_BYTES:,} bytes"
+                yield self._saved(hosted, format)
             except Exception as error:
-                if hosted.standing.halt:
-                    raise
-                reason = f"it cannot be saved: {error!r}"
-            # The next copy stops it at once, in the state of the checkpoint that it starts from.
-            self.torn.append(self._halt_of(hosted, _AT_ONCE, 0, reason))
+                if standing.halt and (unchanged := _unchanged(hosted, found.get(standing.uid))):
+                    yield (part := codec.encode(unchanged, format))
+                    self._as_found[standing.uid] = part
+                else:  # the next copy stops it at once, in the state of the checkpoint that it starts from
+                    halt = self._halt_of(hosted, _AT_ONCE, 0, _reason(error, "it cannot be saved:"))
+                    self.torn.append(msgspec.structs.replace(halt, number=halt.number - bool(standing.halt)))
+
+    def _saved(self, hosted: Hosted, format: int) -> bytes:
+        hosted.note_ticks(self.position)
+        saved = hosted.save()
+        # Before it is written out, where a text that many nodes share would be repeated.
+        if is_larger(saved.state, limits.STATE_BYTES):
+            raise OverLimitError(f"its state has grown past the limit of {limits.STATE_BYTES:,} bytes")
+        return codec.encode(saved, format)
 
     def progress(self) -> Frontier:
         """Which outputs it has emitted."""
@@ -93,8 +102,12 @@ class Lane:
             if not is_met and (halt.position == _AT_ONCE or halt.position > position):
                 self.halts.plan(halt)
                 ahead.append(halt)
-        for hosted in self.programs.values():
-            hosted.next_halt = self.halts.next_for(hosted.standing)
+        for hosted in list(self.programs.values()):
+            standing = hosted.standing
+            first = hosted.next_halt = self.halts.next_for(standing)
+            if first and first.position == _AT_ONCE and not standing.halt:  # it may have no next step
+                hosted.halt_at(first, self.position if standing.position is None else standing.position)
+                self._file(hosted)
         return ahead
 
     def _halt_of(self, hosted: Hosted, position: int, cycle: int, reason: str) -> Halt:
@@ -179,9 +192,9 @@ class Lane:
             self._queue_timer(hosted)
 
     def _tear(self, hosted: Hosted, entry: Entry, cycle: int, error: Exception) -> None:
-        slow = isinstance(error, TooSlowError)
-        halt = self._halt_of(hosted, entry.seq, cycle, str(error) if slow else f"it raised {error!r}")
-        _log.error("%s stops at message %d: %s", _key(hosted), entry.seq, halt.reason, exc_info=not slow)
+        halt = self._halt_of(hosted, entry.seq, cycle, _reason(error, "it raised"))
+        traced = not isinstance(error, OverLimitError)
+        _log.error("%s stops at message %d: %s", _key(hosted), entry.seq, halt.reason, exc_info=traced)
         self.torn.append(halt)
         hosted.standing.position = entry.seq - 1
         hosted.standing.halt = msgspec.structs.replace(halt, decided_at=NEVER)
@@ -257,6 +270,21 @@ class Lane:
             self._readers[subject].remove(self.programs[key])
             if not self._readers[subject]:
                 del self._readers[subject]
+
+
+def _reason(error: Exception, what: str) -> str:
+    return str(error) if isinstance(error, OverLimitError) else f"{what} {error!r}"
+
+
+def _unchanged(hosted: Hosted, found: bytes | None) -> SavedProgram | None:
+    """A program as it was restored or created, if it has not run or been edited since."""
+    instance, standing = hosted.instance, hosted.standing
+    if instance.cycle < 0:
+        return hosted.damaged or SavedProgram(standing, instance.compiled.program.definition, None)
+    saved = codec.decode(found, SavedProgram) if found else None
+    if saved and (saved.state["cycle"], saved.standing.revision) == (instance.cycle, standing.revision):
+        return msgspec.structs.replace(saved, standing=standing)
+    return None
 
 
 def _key(hosted: Hosted) -> str:

@@ -1,6 +1,7 @@
 """A lane's series of checkpoints, oldest first: which to keep, and what they need of the streams."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from baton.graph.times import HOUR, SECOND
@@ -10,6 +11,7 @@ from baton.protocol.records import CheckpointRef
 ALWAYS_KEPT: Final = 3  # the latest, and two to fall back on
 _ALL_KEPT_FOR: Final = 30 * SECOND
 _WIDEST_GAP: Final = 24 * HOUR
+_MOST_FOR_LANDMARKS: Final = 80
 _BYTES: Final = 32 * 2**20
 
 
@@ -18,19 +20,35 @@ def opening(position: int) -> CheckpointRef:
     return CheckpointRef("", 0, 0, position, 0, 0, Release("", ""), position, None)
 
 
-def extended(series: Sequence[CheckpointRef], latest: CheckpointRef, feed_start: int) -> list[CheckpointRef]:
-    """With `latest`, and thinned with age. `feed_start` is the first position that the feed still holds."""
+def extended(
+    series: Sequence[CheckpointRef], latest: CheckpointRef, feed_start: int, landmarks: Iterable[int] = ()
+) -> list[CheckpointRef]:
+    """With `latest`, and thinned with age, though not on either side of a landmark.
+
+    `feed_start` is the first position that the feed still holds.
+    """
     whole = [*(each for each in series if each.position < latest.position or not each.id), latest]
     older, kept = whole[:-ALWAYS_KEPT], whole[-ALWAYS_KEPT:]
     older = [each for each in older if each.position + 1 >= feed_start]
-    room = _BYTES - sum(each.size for each in kept)
+    room, marks = _BYTES - sum(each.size for each in kept), sorted(landmarks)
     while older:
-        candidate, age = older.pop(), latest.stamp - kept[0].stamp
-        gap_without = kept[0].stamp - older[-1].stamp if older else _WIDEST_GAP + 1
-        if (age < _ALL_KEPT_FOR or gap_without > min(age, _WIDEST_GAP)) and candidate.size <= max(room, 0):
+        candidate = older.pop()
+        is_wanted = not older or _is_wanted(older[-1], kept, marks)
+        if is_wanted and candidate.size <= max(room, 0):
             room -= candidate.size
             kept.insert(0, candidate)
     return kept
+
+
+def _is_wanted(before: CheckpointRef, later: Sequence[CheckpointRef], landmarks: Sequence[int]) -> bool:
+    """Whether to keep a checkpoint between these."""
+    age, gap = later[-1].stamp - later[0].stamp, later[0].stamp - before.stamp
+    has_landmark = bisect_right(landmarks, before.position) < bisect_right(landmarks, later[0].position)
+    return (
+        age < _ALL_KEPT_FOR
+        or gap > min(age, _WIDEST_GAP)
+        or (has_landmark and len(later) < _MOST_FOR_LANDMARKS)
+    )
 
 
 def feed_needed_after(series: Sequence[CheckpointRef]) -> int:

@@ -12,7 +12,7 @@ import msgspec
 from baton.protocol import subjects
 from baton.protocol.records import CheckpointRef
 from baton.store.connection import Connection
-from baton.store.errors import DamagedError
+from baton.store.errors import DamagedError, StoreError
 
 _CHUNK_BYTES: Final = 256 * 2**10
 _STREAM: Final = subjects.CHECKPOINT_STREAM
@@ -26,9 +26,15 @@ class Checkpoints:
     async def put(self, lane: int, ref: CheckpointRef, parts: Sequence[bytes]) -> CheckpointRef:
         """The parts become one msgpack stream. It is never joined, as a large copy would stop the loop."""
         id, size, checksum = secrets.token_hex(6), 0, 0
-        for chunk in _chunks(parts):
-            self.written_through = await self._connection.append(subjects.checkpoint(lane, id), chunk)
-            size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+        subject = subjects.checkpoint(lane, id)
+        try:
+            for chunk in _chunks(parts):
+                self.written_through = await self._connection.append(subject, chunk)
+                size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+        except StoreError:
+            if size:  # or on a full disk, the tries would take all room that is made
+                await self._connection.purge(_STREAM, subject, self.written_through + 1)
+            raise
         return msgspec.structs.replace(ref, id=id, size=size, checksum=checksum)
 
     async def get(self, lane: int, ref: CheckpointRef) -> list[bytes]:
@@ -47,13 +53,10 @@ class Checkpoints:
             raise DamagedError(f"the checkpoint {subject} is damaged or gone")
         return parts
 
-    async def stored(self, lane: int) -> set[str]:
-        """The subjects of a lane's checkpoints, named or not."""
-        return set(await self._connection.subjects(_STREAM, subjects.checkpoint(lane, "*")))
-
     async def keep_only(self, lane: int, series: Sequence[CheckpointRef], through: int) -> None:
         """Safe even for a stale owner, if the journal named `series` after `through` was written."""
-        for subject in await self.stored(lane) - {subjects.checkpoint(lane, each.id) for each in series}:
+        stored = await self._connection.subjects(_STREAM, subjects.checkpoint(lane, "*"))
+        for subject in set(stored) - {subjects.checkpoint(lane, each.id) for each in series}:
             await self._connection.purge(_STREAM, subject, through + 1)
 
 

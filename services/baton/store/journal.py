@@ -54,7 +54,7 @@ class Journal:
     async def ends(self, lane: int) -> Ends | None:
         """None if the lane has never had an owner."""
         if (last := await self.last_record(lane)) is None:
-            if not await self._connection.get(subjects.OUT_STREAM, last_by_subj=_begun(lane)):
+            if not await self._has_begun(lane):
                 return None
             if (last := await self.last_record(lane)) is None:  # its first may have come just now
                 raise DamagedError("its journal has been purged, so nothing tells which outputs are stored")
@@ -63,6 +63,13 @@ class Journal:
         if (naming := await self._record(seq=last.record.named_at)) is None:
             raise DamagedError(f"the journal record that names the checkpoints of lane {lane} is gone")
         return Ends(last, naming)
+
+    async def _has_begun(self, lane: int) -> bool:
+        """Its checkpoints still tell after a purge of the whole stream."""
+        return bool(
+            await self._connection.get(subjects.OUT_STREAM, last_by_subj=_begun(lane))
+            or await self._connection.subjects(subjects.CHECKPOINT_STREAM, subjects.checkpoint(lane, "*"))
+        )
 
     async def _record(self, **which: object) -> Stored | None:
         entry = await self._connection.get(subjects.OUT_STREAM, **which)

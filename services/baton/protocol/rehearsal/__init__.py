@@ -1,10 +1,10 @@
 """A new release replays a lane's history, and compares node state and outputs with those stored.
 
-All programs are replayed from a recent checkpoint to the present. One that has not cycled since is replayed
-between the two checkpoints around its last cycle, however long ago that was.
+All programs are replayed from a recent checkpoint to the present. One whose last cycle, or the last tick of
+one of whose producers, came before that is also replayed between the two checkpoints around it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Final
 
@@ -32,7 +32,7 @@ async def rehearse_lane(
 ) -> Findings:
     refs = _comparable(past, me, accord)
     replays = await _replays(past, refs, archive) if refs else []
-    checked = {uid: cycles for replay in replays for uid, cycles in replay.cycles_checked().items()}
+    checked = sum((Counter(replay.cycles_checked()) for replay in replays), Counter[str]())
     differences = [difference for replay in replays for difference in replay.differences]
     authors = {past.release, *(ref.release for ref in refs if ref.id)} - {me} if differences else set()
     return Findings(
@@ -40,7 +40,7 @@ async def rehearse_lane(
         programs=so_far.programs + len(checked),
         cycles=so_far.cycles + sum(checked.values()),
         unchecked=so_far.unchecked
-        + len({uid for each in replays for uid in each.cycled_at} - checked.keys()),
+        + len({uid for each in replays for uid in each.landmarks} - checked.keys()),
         differing=so_far.differing + len({(each.team, each.program) for each in differences}),
         differences=[*so_far.differences, *differences][:_DIFFERENCES_SHOWN],
         against=sorted({*so_far.against, *authors}),
@@ -73,13 +73,14 @@ async def _replays(past: Past, refs: Sequence[CheckpointRef], archive: Archive) 
         recent = Replay(past, refs[start], archive)
         if await recent.run(refs[start + 1 :][-_RECENT_COMPARISONS:], present):
             break
-    if not recent.cycled_at and (latest := await archive.checkpoint(past.lane, refs[-1])):
+    if not recent.landmarks and (latest := await archive.checkpoint(past.lane, refs[-1])):
         standings = (codec.decode(part, SavedProgram).standing for part in latest[1:])
-        recent.cycled_at = {each.uid: each.cycled_at for each in standings if each.cycled_at}
+        recent.landmarks = {each.uid: each.landmarks for each in standings if each.landmarks}
     quiet = defaultdict(set)
-    for uid, position in recent.cycled_at.items():
-        if refs[0].position < position <= refs[start].position:
-            quiet[sum(ref.position < position for ref in refs) - 1].add(uid)
+    for uid, positions in recent.landmarks.items():
+        for position in positions:
+            if refs[0].position < position <= refs[start].position:
+                quiet[sum(ref.position < position for ref in refs) - 1].add(uid)
     replays = [recent]
     for index, uids in quiet.items():
         replays.append(Replay(past, refs[index], archive, uids))

@@ -2,29 +2,28 @@
 
 from collections.abc import Iterable
 
-from baton.graph.times import format_time
 from baton.protocol import subjects
 from baton.protocol.records import Outgoing
 from baton.protocol.rehearsal.archive import Archive, Past
 from baton.protocol.rehearsal.contrast import ABSENT, Contrast, shown
-from baton.runtime.outputs import Rendered, read_rendered
+from baton.runtime.outputs import Rendered, read_rendered, render
 
 
 async def contrast_outputs(
-    stored: Iterable[Rendered], emitted: Iterable[Outgoing], past: Past, archive: Archive
+    stored: Iterable[tuple[Rendered, bytes]], emitted: Iterable[Outgoing], past: Past, archive: Archive
 ) -> tuple[int, Contrast] | None:
     """Both are of the same cycles. Gives the cycle too."""
-    all_theirs = {(each.cycle, each.output): each for each in stored}
+    all_theirs = {(each.cycle, each.output): (each, data) for each, data in stored}
     all_ours = {(each.emitted.cycle, each.emitted.output): each for each in emitted}
     for cycle, node in sorted(all_theirs.keys() | all_ours.keys()):
-        theirs, ours = all_theirs.get((cycle, node)), all_ours.get((cycle, node))
+        (theirs, data), ours = all_theirs.get((cycle, node), (None, b"")), all_ours.get((cycle, node))
         if ours and not theirs and not await _should_be_stored(ours, past, archive):
             continue
         values = bytes(theirs.value) if theirs else None, ours.emitted.value if ours else None
         if values[0] != values[1]:
             return cycle, Contrast(node, "output", *(shown(each) if each else ABSENT for each in values))
-        if theirs and ours and theirs.time != (time := format_time(ours.emitted.time)):
-            return cycle, Contrast(node, "the output's time", theirs.time, time)
+        if theirs and ours and data != (whole := render(ours.program, ours.uid, theirs.seq, ours.emitted)):
+            return cycle, Contrast(node, "output object", shown(data), shown(whole))
     return None
 
 

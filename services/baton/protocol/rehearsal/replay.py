@@ -8,7 +8,6 @@ from contextlib import suppress
 import msgspec
 
 from baton.compiler import compile_program
-from baton.graph.faults import ProgramError
 from baton.graph.types import Value
 from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Checkpoint, SavedProgram, Standing, opened
@@ -30,7 +29,7 @@ class Replay:
         self, past: Past, start: CheckpointRef, archive: Archive, only: set[str] | None = None
     ) -> None:
         self.differences: list[Difference] = []
-        self.cycled_at: dict[str, int] = {}  # by uid, as the last checkpoint that it compared has it
+        self.landmarks: dict[str, set[int]] = {}  # by uid, from the last checkpoint that it compared
         self._past, self._start, self._archive, self._only = past, start, archive, only
         self._emitted: dict[str, list[Outgoing]] = defaultdict(list)
         self._first_cycles: dict[str, int] = defaultdict(int)
@@ -95,7 +94,7 @@ class Replay:
         readers = [(each.standing.team, each.instance) for each in lane.programs.values()]
         for entry in await self._archive.feed(after, through, [commands]) or ():
             if (command := entry.command()) and command.definition and self._wants(command.uid):
-                with suppress(ProgramError):  # playing it tells
+                with suppress(Exception):  # playing it tells
                     readers.append((command.team, Instance(compile_program(command.definition))))
                 await self._archive.breathe()
         read = {subjects.feed(team, feed.subject) for team, each in readers for feed in each.compiled.feeds}
@@ -131,8 +130,8 @@ class Replay:
             if self._only is not None and uid not in self._only:
                 continue
             stored, hosted = codec.decode(part, SavedProgram), replayed.get(uid)
-            if stored.standing.cycled_at:
-                self.cycled_at[uid] = stored.standing.cycled_at
+            if landmarks := stored.standing.landmarks:
+                self.landmarks[uid] = landmarks
             if stored.standing.lost_messages != self._lost[uid]:
                 self._left_out.add(uid)
             elif hosted and uid not in self._differing and _stand_alike(stored.standing, hosted.standing):
@@ -157,13 +156,16 @@ class Replay:
             return
         by_uid = defaultdict(list)
         for entry in entries:
-            output = read_rendered(entry.data)
-            by_uid[output.uid].append(output)
+            with suppress(msgspec.DecodeError):  # no executor stored that
+                output = read_rendered(entry.data)
+                by_uid[output.uid].append((output, entry.data))
         for uid, hosted in programs.items():
             first, last = self._first_cycles[uid], hosted.instance.cycle
             to_present = self._only is None and not hosted.standing.halt
             stored = [
-                each for each in by_uid[uid] if first <= each.cycle and (to_present or each.cycle <= last)
+                (each, data)
+                for each, data in by_uid[uid]
+                if first <= each.cycle and (to_present or each.cycle <= last)
             ]
             if stored or self._emitted[uid]:
                 self._checked_through[uid] = last
