@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from baton.protocol import series, subjects
-from baton.protocol.lane import TooSlowError
+from baton.protocol.lane import OverLimitError
 from baton.protocol.records import Record
 from simulation.cluster import Cluster
 from simulation.ledger import Ledger
@@ -123,7 +123,7 @@ class Faults:
             self._chance.choice([self._crash, self._drain])(pod)
         for each in self._cluster.living:
             if each.has_rehearsed and (each is pod or pod.dead or pod.draining):
-                each.throws = self._chance.choice([InjectedError, TooSlowError])
+                each.throws = self._chance.choice([InjectedError, OverLimitError])
         self._resume_soon(self._chance.choice(self._users.names))
 
     def _slow(self, pod: Pod) -> None:

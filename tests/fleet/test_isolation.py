@@ -80,8 +80,8 @@ def test_programs_that_throw_wait_for_a_mended_release_and_miss_nothing(throwing
 
 def test_a_cycle_that_does_not_end_is_cut_off_and_an_edit_takes_its_tick(fleet, user):
     fleet.add_executor("old")
-    slow = heavy("slow", 1_500)
-    slow["nodes"]["n0"]["b"] = [0] * 100_000
+    slow = heavy("slow", 2_000)
+    slow["nodes"]["n0"]["b"] = [0] * 24_000
     user.submit(counting("good", "x"), slow)
     user.send("x", 1, 2, 3)
     assert failure(user, "slow") == "it is too slow: cycle 1 was cut off after 1 s"

@@ -108,7 +108,8 @@ class Connection:
         if tuple(map(int, re.findall(r"\d+", info["version"])[:2])) < OLDEST_SERVER:
             oldest = ".".join(map(str, OLDEST_SERVER))
             return f"is {info['version']}, too old for atomic commits; upgrade it to {oldest} or newer"
-        if not info.get("jetstream"):
+        # One of a cluster, whose disk is full perhaps, still passes requests on to the others.
+        if not info.get("jetstream") and not info.get("cluster"):
             return "has JetStream switched off; start nats-server with --jetstream"
         if info["max_payload"] < 2**20:
             return f"takes messages of only {info['max_payload']:,} bytes; set its max_payload to 1MB or more"
