@@ -16,7 +16,7 @@ from baton.store.connection import persistently
 from baton.store.errors import DamagedError, StoreError
 
 # A failover replays the feed since the last checkpoint, so a busy lane takes them often.
-_BUSY_SECONDS: Final = 2.0
+_BUSY_SECONDS: Final = 1.0
 _QUIET_SECONDS: Final = 10.0
 _BUSY_WORK: Final = 1_000  # messages and cycles since the last
 _SECONDS_A_LANE: Final = 0.1  # an executor with many lanes takes each one's less often

@@ -54,7 +54,11 @@ class Keeper:
     async def run(self) -> None:
         """Until cancelled, or until the lane cannot be kept."""
         try:
-            await Checkpointer(await self._shadow(), self._around).run()
+            runner = await self._shadow()
+            if self._urgent:  # so that what it has replayed is not replayed again after another crash
+                await self._around.changed.until(lambda: runner.live or runner.holding.checkpoint_wanted)
+                runner.holding.checkpoint_wanted = True
+            await Checkpointer(runner, self._around).run()
         except (StoreError, JournalGapError, codec.FormatError) as error:
             self.trouble = str(error)
             _log.warning("lane %d cannot be loaded: %s", self._lane, error)
