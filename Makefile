@@ -8,7 +8,7 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 STUBS := baton/v1
 
-.PHONY: help demo test lint proto check-proto bench-release bench-failover chaos soak lock build/stubs
+.PHONY: help demo test lint proto check-proto bench-release bench-failover chaos soak simulate lock build/stubs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -36,6 +36,9 @@ chaos: $(RUNTIME) ## Play 500 faults on a cluster and check every output; partit
 
 soak: $(RUNTIME) ## Watch memory and storage through 20 minutes of the reference load
 	$(BIN)/python -m loadtest.soak
+
+simulate: $(RUNTIME) ## Run 100,000 seeds of the simulation
+	$(BIN)/python -m simulation --seeds 0:100000 --processes 2
 
 build/stubs: $(DEV)
 	@rm -rf $@ && mkdir -p $@

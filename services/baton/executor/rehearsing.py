@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Final
 
@@ -33,8 +34,11 @@ async def rehearse(
 ) -> None:
     """Return once it has passed, or its differences are accepted. `joined_at` is a feed position."""
     rehearsal, findings = _Rehearsal(around, roster, joined_at), Findings()
-    for lane, entry in (await persistently(around.store.catalogue.directory)).value.lanes.items():
-        findings = await persistently(partial(rehearsal.of_lane, lane, entry.opened_at, findings))
+    lanes = (await persistently(around.store.catalogue.directory)).value.lanes
+    # All up to about the same moment, so that the streams are read once.
+    pasts = [await persistently(partial(rehearsal.past, lane, lanes[lane].opened_at)) for lane in lanes]
+    for past in filter(None, pasts):
+        findings = await persistently(partial(rehearsal.compare, past, lanes[past.lane].opened_at, findings))
         note(findings)
     findings = msgspec.structs.replace(findings, done=True)
     if findings.lanes:
@@ -62,42 +66,49 @@ class _Rehearsal:
         self._history = StoredHistory(around.store)
         self._patient_until = time.monotonic() + _FRESH_CHECKPOINT_SECONDS
 
-    async def of_lane(self, lane: int, opened_at: int, so_far: Findings) -> Findings:
-        """Raises FormatError if this release cannot read what another is running."""
+    async def past(self, lane: int, opened_at: int) -> Past | None:
+        """None if there is nothing to compare with."""
+        with self._unless_no_one_can_run(lane):
+            if ends := await self._fresh_ends(lane):
+                after = ends.naming.position - 1 if ends.naming else 0
+                async with self._store.journal.records(lane, after) as reader:
+                    entries = [
+                        each async for batch in reader.read_through(ends.last.position) for each in batch
+                    ]
+                records = [codec.decode(entry.data, Record) for entry in entries] or [ends.last.record]
+                return Past.of(lane, records, ends.last.position, series.opening(opened_at))
+        return None
+
+    async def compare(self, past: Past, opened_at: int, so_far: Findings) -> Findings:
+        findings, missing = so_far, self._history.missing
+        with self._unless_no_one_can_run(past.lane):
+            for _ in range(_ATTEMPTS):
+                missing.clear()
+                findings = await rehearse_lane(
+                    past, self._me, self._store.accord.current, self._history, so_far
+                )
+                later = await self.past(past.lane, opened_at) if missing else None
+                # Checkpoints that it missed and that are still named are damaged; the others were replaced.
+                if (
+                    not later
+                    or findings.differing > so_far.differing
+                    or missing <= {each.id for each in later.series}
+                ):
+                    break
+                past = later
+        return findings
+
+    @contextmanager
+    def _unless_no_one_can_run(self, lane: int) -> Iterator[None]:
+        """Such a lane must not keep every executor from starting."""
         try:
-            return await self._compare(lane, opened_at, so_far)
+            yield
         except (DamagedError, codec.FormatError) as error:
             if isinstance(error, codec.FormatError) and self._is_owned(lane):
                 raise
-            return so_far  # a lane that no one can run must not keep every executor from starting
 
     def _is_owned(self, lane: int) -> bool:
         return lane in owners(list(self._roster.peers().values()))
-
-    async def _compare(self, lane: int, opened_at: int, so_far: Findings) -> Findings:
-        findings, missing = so_far, self._history.missing
-        missing.clear()
-        for _ in range(_ATTEMPTS):
-            past = await self._past(lane, opened_at)
-            # Checkpoints that it missed and that are still named are damaged; the others were replaced.
-            if past is None or (missing and missing <= {ref.id for ref in past.series}):
-                break
-            missing.clear()
-            findings = await rehearse_lane(past, self._me, self._store.accord.current, self._history, so_far)
-            if not missing or findings.differing > so_far.differing:
-                break
-        return findings
-
-    async def _past(self, lane: int, opened_at: int) -> Past | None:
-        """None if there is nothing to compare with."""
-        if (ends := await self._fresh_ends(lane)) is None:
-            return None
-        async with self._store.journal.records(
-            lane, ends.naming.position - 1 if ends.naming else 0
-        ) as reader:
-            entries = [entry async for batch in reader.read_through(ends.last.position) for entry in batch]
-        records = [codec.decode(entry.data, Record) for entry in entries]
-        return Past.of(lane, records or [ends.last.record], ends.last.position, series.opening(opened_at))
 
     async def _fresh_ends(self, lane: int) -> Ends | None:
         """An owner takes a checkpoint when it hears of a newcomer."""
