@@ -10,7 +10,8 @@ from tests.fleet.user import User, counted, counting, metrics
 from tests.support import eventually
 
 X = {"type": "feed", "subject": "x", "of": "int"}
-THROWING = (
+FAULTS = (
+    Replace("nodes/ema.py", "    seen = ints[0]\n", "    while n == 13:\n        pass\n    seen = ints[0]\n"),
     Replace("nodes/ema.py", "    ints[0] = seen =", "    1 // int(x - 3)\n    ints[0] = seen ="),
     Replace(
         "runtime/synchroniser.py",
@@ -34,8 +35,8 @@ def failure(user, name):
 
 
 @pytest.fixture
-def throwing_fleet(tmp_path):
-    code = make_variant(tmp_path / "code", *THROWING)
+def faulty_fleet(tmp_path):
+    code = make_variant(tmp_path / "code", *FAULTS)
     with (
         LocalFleet(tmp_path, executors=2, sync_always=False, release="faulty", code=code) as fleet,
         Client(fleet.gateway, fleet.token) as client,
@@ -43,8 +44,8 @@ def throwing_fleet(tmp_path):
         yield fleet, User(client)
 
 
-def test_programs_that_throw_wait_for_a_mended_release_and_miss_nothing(throwing_fleet):
-    fleet, user = throwing_fleet
+def test_programs_that_throw_wait_for_a_mended_release_and_miss_nothing(faulty_fleet):
+    fleet, user = faulty_fleet
     average = {"x": X, "e": {"type": "ema", "x": "$x", "n": 3, "partial": True}}
     timed = {
         "x": X,
@@ -78,16 +79,16 @@ def test_programs_that_throw_wait_for_a_mended_release_and_miss_nothing(throwing
     assert beats == list(range(1, len(beats) + 1))
 
 
-def test_a_cycle_that_does_not_end_is_cut_off_and_an_edit_takes_its_tick(fleet, user):
-    fleet.add_executor("old")
-    slow = heavy("slow", 2_000)
-    slow["nodes"]["n0"]["b"] = [0] * 24_000
+def test_a_cycle_that_does_not_end_is_cut_off_and_an_edit_takes_its_tick(faulty_fleet):
+    _, user = faulty_fleet
+    out = {"type": "output", "x": "$e"}
+    slow = {"name": "slow", "nodes": {"x": X, "e": {"type": "ema", "x": "$x", "n": 13}, "out": out}}
     user.submit(counting("good", "x"), slow)
     user.send("x", 1, 2, 3)
     assert failure(user, "slow") == "it is too slow: cycle 1 was cut off after 1 s"
     assert user.values("good", 3) == counted(3)
 
-    user.submit(heavy("slow", 1))
+    user.submit({"name": "slow", "nodes": slow["nodes"] | {"e": {"type": "hold", "x": "$x"}}})
     user.client.resume("slow")
     assert user.values("slow", 3) == [1, 2, 3]
 

@@ -14,6 +14,7 @@ from baton.executor.clock import Clock
 from baton.executor.committer import Committer
 from baton.executor.cursors import Cursors
 from baton.executor.keeper import Keeper
+from baton.executor.lookout import look_for_the_dead
 from baton.executor.probes import Vitals
 from baton.executor.rehearsing import rehearse
 from baton.executor.retention import keep_bounded
@@ -66,7 +67,7 @@ class Executor:
                 self._follow_directory(),
                 store.accord.follow(self._heed_accord),
                 self._rehearse(position),
-                self._look_for_the_dead(),
+                look_for_the_dead(self._steward.roster, store.fleet, self._tell_steward),
                 keep_bounded(self._around, self._steward),
                 committer.run_steady(),
                 committer.run_moves(),
@@ -105,21 +106,6 @@ class Executor:
             self._announced = None, 0.0
         if roster.peers() != peers or self._steward.introduced != introduced:
             self._tell_steward()
-
-    async def _look_for_the_dead(self) -> None:
-        roster, asking = self._steward.roster, dict[str, asyncio.Task[None]]()
-
-        async def ask(id: str) -> None:
-            if await self._store.fleet.is_disconnected(id):
-                _log.info("executor %s has gone without a word", id)
-                roster.bury(id, time.monotonic())
-                self._tell_steward()
-
-        while True:
-            asking = {id: task for id, task in asking.items() if not task.done()}
-            for id in roster.overdue(time.monotonic()):
-                asking[id] = asking.get(id) or self._tasks.create_task(ask(id))
-            await asyncio.sleep(HEARTBEAT_SECONDS / 2)
 
     def _heed_accord(self) -> None:
         self._steward.misfit = formats.misfit(self._store.accord.current) or self._unreadable
