@@ -17,7 +17,7 @@ demo: $(RUNTIME) ## Replace every executor of a throwaway fleet while it runs
 	$(BIN)/baton demo
 
 test: lint check-proto ## Run every check and every test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(DEV) ## Check style, types and layers
 	$(BIN)/ruff check
