@@ -10,7 +10,7 @@ import click
 from simulation.plants import PLANTS
 from simulation.runs import Workers
 
-_FAILURES_SHOWN: Final = 5  # of each kind
+_FAILURES_SHOWN: Final = 50  # of each kind
 
 
 def _seeds(_: click.Context, __: click.Parameter, text: str) -> range:

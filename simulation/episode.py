@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from baton.protocol import subjects
 from baton.protocol.catalogue import Listing
 from baton.store.connection import persistently
 from simulation import substitutes
@@ -111,7 +112,9 @@ class _Episode:
 
     def _obstacle(self, listings: list[Listing], through: int) -> str | None:
         copies = {(pod.name, each.lane.id): each for pod in self._cluster.living for each in pod.holdings}
-        for lane in {*self._ledger.last, *(listing.lane for listing in listings)}:
+        read = (each.subject for each in self._network.server.feed.history[:through])
+        commanded = {int(each.rpartition(".")[2]) for each in read if each.startswith(subjects.COMMANDS)}
+        for lane in commanded | {listing.lane for listing in listings}:
             record = self._ledger.last.get(lane)
             holding = copies.get((record.owner or "", lane)) if record else None
             if not (holding and holding.owned and holding.record == record):

@@ -73,15 +73,15 @@ class Ledger:
         if record.writer in self.refused and not self.accepted:
             scheduler.fail(f"rehearsal: {record.writer} computes differently, and owns lane {lane}")
         for halt in record.halts:
-            if halt.number not in self.halts[halt.uid]:
-                is_late = last and last.frontier.next_mark(halt.uid) > (
-                    max(halt.position, halt.resumed_at),
-                    0,
-                )
-                scheduler.totals["late halts" if is_late else "halts"] += 1
-                self.late_halts[halt.uid] += [halt] if is_late else []
-            if self.halts[halt.uid].setdefault(halt.number, halt) != halt:
+            known = self.halts[halt.uid].get(halt.number)
+            if known == halt:
+                continue
+            if known and known.place <= halt.place:  # only one that comes earlier may take its place
                 scheduler.fail(f"halts: the journal has two accounts of halt {halt.number} of {halt.uid}")
+            is_late = last and last.frontier.next_mark(halt.uid) > (max(halt.position, halt.resumed_at), 0)
+            scheduler.totals["late halts" if is_late else "halts"] += 1
+            self.late_halts[halt.uid] += [halt] if is_late else []
+            self.halts[halt.uid][halt.number] = halt
         if record.series:
             scheduler.totals["checkpoints"] += 1
             self.namings[lane] = record

@@ -91,7 +91,7 @@ class Oracle:
 
     def _is_halted(self, message: Message) -> bool:
         here = self._resumed_at, message.seq, self._instance.cycle
-        return any(here >= (halt.resumed_at, halt.position, halt.cycle) for halt in self._halts[:1])
+        return any(here >= halt.place for halt in self._halts[:1])
 
     def _steps(self, message: Message) -> Iterator[None]:
         """It yields wherever a halt can come."""

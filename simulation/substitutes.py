@@ -15,7 +15,7 @@ from typing import Any, Final, cast
 from unittest.mock import patch
 
 from baton.compiler import Compiled, compile_program
-from baton.executor import checkpointing, committer, executor, rehearsing, retention, tracks
+from baton.executor import checkpointing, committer, executor, lookout, rehearsing, retention, tracks
 from baton.gateway import tasks
 from baton.graph.times import SECOND
 from baton.nodes.ema import Ema
@@ -31,6 +31,7 @@ _HEARTBEAT_SECONDS: Final = 0.4
 # A few simulated seconds must hold many checkpoints, trims and drains, and few idle heartbeats.
 _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     members: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
+    lookout: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     steward: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     executor: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "DRAIN_SECONDS": 2.0, "_RELEASE_SECONDS": 1.0},
     checkpointing: {"_BUSY_SECONDS": 0.6, "_QUIET_SECONDS": 0.6, "_TRIM_SECONDS": 1.0},

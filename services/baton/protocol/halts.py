@@ -22,7 +22,11 @@ class Halts:
     def next_for(self, standing: Standing) -> Halt | None:
         """If this copy must stop before the journal's halt, its own takes that one's number."""
         key = standing.uid, standing.halts + 1
-        return min(filter(None, (self._recorded.get(key), self._planned.get(key))), key=_place, default=None)
+        return min(
+            filter(None, (self._recorded.get(key), self._planned.get(key))),
+            key=lambda halt: halt.place,
+            default=None,
+        )
 
     def plan(self, halt: Halt) -> None:
         self._planned[_key(halt)] = halt
@@ -44,7 +48,7 @@ class Halts:
         return expected
 
     def _is_news(self, halt: Halt) -> bool:
-        return _key(halt) not in self._recorded or _place(halt) < _place(self._recorded[_key(halt)])
+        return _key(halt) not in self._recorded or halt.place < self._recorded[_key(halt)].place
 
     def all(self) -> list[Halt]:
         return [*self._recorded.values(), *self.unrecorded][-_MOST_REMEMBERED:]
@@ -55,7 +59,3 @@ class Halts:
 
 def _key(halt: Halt) -> tuple[str, int]:
     return halt.uid, halt.number
-
-
-def _place(halt: Halt) -> tuple[int, int, int]:
-    return halt.resumed_at, halt.position, halt.cycle

@@ -153,7 +153,7 @@ class Hosted:
     def _stops_before(self, entry: Entry) -> bool:
         standing, halt, cycle = self.standing, self.next_halt, self.instance.cycle
         aside, self.steps_aside = self.steps_aside and standing.position is None, False
-        if halt and (standing.resumed_at, entry.seq, cycle) >= (halt.resumed_at, halt.position, halt.cycle):
+        if halt and (standing.resumed_at, entry.seq, cycle) >= halt.place:
             self.halt_at(halt, entry.seq - 1)
             return True
         if aside:

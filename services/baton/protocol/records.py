@@ -66,6 +66,11 @@ class Halt(msgspec.Struct, frozen=True):
     reason: str
     resumed_at: int = 0  # the program's: a failed cycle is tried at the same place before and after a resume
 
+    @property
+    def place(self) -> tuple[int, int, int]:
+        """In the order in which a program comes to them."""
+        return self.resumed_at, self.position, self.cycle
+
 
 class Record(msgspec.Struct, frozen=True):
     """One whose `owner` is not its `writer` is a baton."""

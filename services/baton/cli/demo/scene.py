@@ -15,6 +15,7 @@ from baton.protocol.members import Member
 from baton.store import Store
 
 _OUTPUTS: Final = "baton.out."
+_JOURNALS: Final = "baton.journal."
 _ALERTS: Final = f"{_OUTPUTS}{subjects.DEFAULT_TEAM}.alarm-"
 _LEDGERS: Final = f"{_OUTPUTS}{subjects.DEFAULT_TEAM}.ledger-"
 _ALERT_SECONDS: Final = 1.5  # between alerts that are told; the others are only counted
@@ -87,7 +88,7 @@ class Scene:
             self.answered += entry.subject.startswith(_LEDGERS)
             if entry.subject.startswith(_ALERTS):
                 self._see_alert(entry.data)
-        elif (move := self.journals.see(entry)) and self.sent:
+        elif entry.subject.startswith(_JOURNALS) and (move := self.journals.see(entry)) and self.sent:
             self.handovers.append(move)
             giver, taker = self._labels[move.giver], self._label(move.taker, move.release)
             self._say(f"lane {move.lane} moves from {giver} to {taker}, pausing {move.pause_ms:.1f} ms")
