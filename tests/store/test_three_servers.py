@@ -8,11 +8,12 @@ from functools import partial
 import pytest
 
 from baton.protocol import subjects
+from baton.store import Store
 from baton.store.connection import persistently
 from baton.store.errors import StoreError, UnansweredError
 from loadtest.cluster import Cluster
 from tests.store.support import commit, numbers, opened, race, read, stored_outputs
-from tests.support import eventually_async
+from tests.support import PATIENCE_SECONDS, eventually_async
 from tests.support.proxy import Proxy
 
 
@@ -136,3 +137,19 @@ async def test_readers_go_on_through_a_change_of_leader_and_a_frozen_server(clus
         stack.callback(frozen.process.send_signal, signal.SIGCONT)
         await publish(roaming, 20)
         await assert_all_read(20)
+
+
+async def test_a_server_whose_jetstream_is_off_still_leads_to_the_others(cluster, monkeypatch):
+    """As after its disk has filled."""
+    peer = cluster.peers[0]
+    settings = peer._settings()
+    del settings["jetstream"]
+    with monkeypatch.context() as patch:
+        patch.setattr(peer, "_settings", lambda: settings)
+        await asyncio.to_thread(peer.restart)
+    try:
+        store = await Store.open(peer.url, "test", patience=PATIENCE_SECONDS)
+        assert await persistently(store.feed.mark_clock) > 0
+        await store.close()
+    finally:
+        await asyncio.to_thread(peer.restart)
