@@ -131,7 +131,7 @@ def _show(figures: dict[str, Any]) -> None:
 @click.option(
     "--phase",
     type=click.FloatRange(min=0),
-    default=10.0,
+    default=1.5,
     show_default=True,
     help="Wait up to so many seconds before each kill, so that checkpoints of every age are met.",
 )

@@ -46,11 +46,11 @@ class Cursor:
         self.stamp = 0
         self.tracks: tuple[Track, ...] = ()
         self._cursors, self._for_programs = cursors, for_programs
-        self._pace = Pace()
+        self.pace = Pace()
         self._stirred = False
 
     async def run(self) -> None:
-        pace, cursors = self._pace, self._cursors
+        pace, cursors = self.pace, self._cursors
         async with cursors.feed.reader(self.position) as reader:
             while self.tracks or self is cursors.live:
                 entries = await reader.read()
@@ -72,11 +72,11 @@ class Cursor:
             await track.prepare(entry)
         rounds = 0
         while (position := track.position) is not None and position < entry.seq:
-            if track.congested or self._pace.is_due():
+            if track.congested or self.pace.is_due():
                 self._tell()
-                await self._pace.rest(fairly=self._for_programs)
+                await self.pace.rest(fairly=self._for_programs)
                 await self._cursors.changed.until(lambda: track.position is None or not track.congested)
-                self._pace.restart()
+                self.pace.restart()
                 continue
             self._stirred |= track.apply(entry)
             if (
@@ -106,6 +106,7 @@ class Cursors:
         self.feed, self.changed, self.progressed = feed, changed, progressed
         # For those that wait for a position; `changed` spares the others quiet ticks.
         self.advanced = Signal()
+        self.urgent = asyncio.Lock()  # for lanes that no one runs while they load and catch up
         self.live = Cursor(self, position)
         self._tasks = tasks
         self._running: dict[Cursor, asyncio.Task[None]] = {}
@@ -113,9 +114,11 @@ class Cursors:
         self._shared: dict[Cursor, bool] = {}
         self._start(self.live)
 
-    def add_lane(self, track: Track) -> None:
+    def add_lane(self, track: Track, *, urgent: bool) -> None:
         if not self._join_live(track):
-            self._add_behind(track, to_live=True)
+            cursor = self._add_behind(track, to_live=True)
+            if urgent:
+                cursor.pace.urgent = self.urgent
 
     def add_program(self, track: Track) -> None:
         self._add_behind(track, to_live=False)
@@ -150,7 +153,7 @@ class Cursors:
             self.live.tracks += (track,)
         return joins
 
-    def _add_behind(self, track: Track, *, to_live: bool) -> None:
+    def _add_behind(self, track: Track, *, to_live: bool) -> Cursor:
         position = track.position or 0
         tracks: tuple[Track, ...] = (track,)
         alike = [
@@ -160,10 +163,12 @@ class Cursors:
         if nearest and (abs(nearest.position - position) < _NEAR or len(alike) >= _MOST_OF_A_KIND):
             if nearest.position <= position:
                 nearest.tracks += tracks
-                return
+                return nearest
             self._stop(nearest)
             tracks += nearest.tracks
-        self._shared[self._open(tracks, for_programs=not to_live)] = to_live
+        cursor = self._open(tracks, for_programs=not to_live)
+        self._shared[cursor] = to_live
+        return cursor
 
     def _open(self, tracks: tuple[Track, ...], *, for_programs: bool) -> Cursor:
         earliest = min(position for each in tracks if (position := each.position) is not None)

@@ -55,9 +55,10 @@ class Keeper:
         """Until cancelled, or until the lane cannot be kept."""
         try:
             runner = await self._shadow()
-            if self._urgent:  # so that what it has replayed is not replayed again after another crash
+            if self._urgent:
                 await self._around.changed.until(lambda: runner.live or runner.holding.checkpoint_wanted)
-                runner.holding.checkpoint_wanted = True
+                runner.holding.record_wanted = True
+                self._around.progressed()
             await Checkpointer(runner, self._around).run()
         except (StoreError, JournalGapError, codec.FormatError) as error:
             self.trouble = str(error)
@@ -79,13 +80,14 @@ class Keeper:
 
     async def _shadow(self) -> Runner:
         """Load the lane, and follow its journal until this executor has written to it."""
-        around, pace = self._around, Pace(gentle=not self._urgent)
+        around = self._around
+        pace = Pace(urgent=around.cursors.urgent) if self._urgent else Pace(gentle=True)
         holding, end = await load(around.store, self._lane, self._opened_at, around.me, pace)
         async with around.store.journal.records(self._lane, holding.journal_position) as records:
             while holding.journal_position < end:
                 await self._observe(holding, records)
             around.torn[self._lane] = holding.loaded(around.torn.get(self._lane, ()))
-            self.runner = runner = Runner(holding, around, self._break)
+            self.runner = runner = Runner(holding, around, self._break, urgent=self._urgent)
             around.progressed()
             while holding.role in (Role.SHADOW, Role.CLAIMING, Role.ARRIVING):
                 await self._observe(holding, records)

@@ -54,6 +54,7 @@ async def _restore_best(
 
 
 async def restore_programs(lane: Lane, programs: Iterable[bytes], pace: Pace) -> None:
+    await pace.rest()
     for program in programs:
         if len(program) > HEAVY_BYTES:  # nothing else knows the lane yet
             await asyncio.to_thread(lane.restore, program)

@@ -27,4 +27,4 @@ async def look_for_the_dead(roster: Roster, fleet: Fleet, buried: Callable[[], N
             asking = {id: task for id, task in asking.items() if not task.done()}
             for id in roster.overdue(time.monotonic()):
                 asking[id] = asking.get(id) or tasks.create_task(ask(id))
-            await asyncio.sleep(HEARTBEAT_SECONDS / 2)
+            await asyncio.sleep(HEARTBEAT_SECONDS / 4)

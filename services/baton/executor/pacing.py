@@ -1,24 +1,30 @@
 """Keeps long work from holding up the ticks that share its event loop."""
 
 import asyncio
+from contextlib import nullcontext
 from time import perf_counter
 from typing import Final
 
 HEAVY_BYTES: Final = 16_000  # a program stored in more than this is compiled or restored in a thread
 _SLICE_SECONDS: Final = 0.001
+_URGENT_SLICE_SECONDS: Final = 0.02
 _TURNS: Final = 6  # of the loop that a tick takes, from the socket to its commit
 
 
 class Pace:
     """In a long loop: `if pace.is_due(): await pace.rest()`."""
 
-    def __init__(self, *, gentle: bool = False) -> None:
-        """Gentle work also leaves the processor to other processes, such as a NATS server beside this one."""
-        self._gentle = gentle
+    def __init__(self, *, gentle: bool = False, urgent: asyncio.Lock | None = None) -> None:
+        """Gentle work also leaves the processor to other processes, such as a NATS server beside this one.
+
+        Urgent work takes long slices, so that the ticks between them share commits and cost less. All that
+        shares its lock takes them in turn, or together they would hold up the heartbeats.
+        """
+        self._gentle, self.urgent = gentle, urgent
         self.restart()
 
     def restart(self) -> None:
-        self._until = perf_counter() + _SLICE_SECONDS
+        self._until = perf_counter() + (_URGENT_SLICE_SECONDS if self.urgent else _SLICE_SECONDS)
 
     def is_due(self) -> bool:
         return perf_counter() > self._until
@@ -30,6 +36,7 @@ class Pace:
         elif self._gentle:
             await asyncio.sleep(2 * _SLICE_SECONDS)
         else:
-            for _ in range(_TURNS):
-                await asyncio.sleep(0)
+            async with self.urgent or nullcontext():
+                for _ in range(_TURNS):
+                    await asyncio.sleep(0)
         self.restart()

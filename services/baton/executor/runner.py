@@ -20,13 +20,15 @@ _log: Final = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, holding: Holding, around: Surroundings, broken: Callable[[], None]) -> None:
+    def __init__(
+        self, holding: Holding, around: Surroundings, broken: Callable[[], None], *, urgent: bool
+    ) -> None:
         self.holding = holding
         self._around, self._broken = around, broken
         self._track: LaneTrack | None = None
         self._apart: dict[str, ProgramTrack] = {}
         self._holds = 0
-        self._attach()
+        self._attach(urgent=urgent)
 
     @property
     def live(self) -> bool:
@@ -56,9 +58,9 @@ class Runner:
                     self._apart[key] = ProgramTrack(self._track, key, hosted)
                     self._around.cursors.add_program(self._apart[key])
 
-    def _attach(self) -> None:
+    def _attach(self, *, urgent: bool = False) -> None:
         self._track = LaneTrack(self.holding, self._around.metrics, self._prepare, self._fail)
-        self._around.cursors.add_lane(self._track)
+        self._around.cursors.add_lane(self._track, urgent=urgent)
         self._around.progressed()
 
     def _hold(self) -> None:

@@ -89,6 +89,7 @@ class Holding:
         self.journal_position = 0
         self.series = [series.opening(checkpoint.position)]
         self.checkpoint_wanted = False  # until one taken from now on is named in the journal
+        self.record_wanted = False  # to show how far it has come, though it has no output
         self._me = me
         self._named_at = 0
         self._heir: str | None = None
@@ -114,6 +115,7 @@ class Holding:
             raise JournalGapError(f"lane {self.lane.id} has no journal record {self.record.number + 1}")
         self.record, self.journal_position = record, position
         self.outbox.observe(record)
+        self.record_wanted = False
         if record.halts and not self.lane.halts.learn(record.halts) and self.role is not Role.LOADING:
             self._missed_a_halt = True
         if record.series:
@@ -199,7 +201,9 @@ class Holding:
         if self.spoiled:
             return False
         if self.role is Role.OWNER:
-            return bool(self.outbox.waiting or self._unnamed or self.lane.halts.unrecorded)
+            return bool(
+                self.outbox.waiting or self._unnamed or self.lane.halts.unrecorded or self.record_wanted
+            )
         return self.role in (Role.CLAIMING, Role.ARRIVING, Role.PASSING)
 
     def propose(self, most: int, most_bytes: int) -> Commit:

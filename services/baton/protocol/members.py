@@ -61,7 +61,7 @@ class Roster:
         """Those that have missed a heartbeat. NATS can tell at once if their connection has closed."""
         if self.listened() < SILENCE_SECONDS / 2 or self.deaf_for(now) > SILENCE_SECONDS / 2:
             return []
-        return [id for id, (_, at) in self._heard.items() if now - at > 1.5 * HEARTBEAT_SECONDS]
+        return [id for id, (_, at) in self._heard.items() if now - at > 1.2 * HEARTBEAT_SECONDS]
 
     def bury(self, id: str, now: float) -> None:
         self._heard.pop(id, None)
