@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from baton.cli.local.ports import claimable
+
 ROOT = Path(__file__).resolve().parents[2]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 needs_shared_data = pytest.mark.skipif(
@@ -50,8 +52,7 @@ def _fail_after(deadline, predicate, result):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    return claimable(0)
 
 
 def baton_environment(**overrides):
