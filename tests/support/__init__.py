@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import os
-import socket
 import subprocess
 import sys
 import time
