@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Final, Self, TypeVar, cast
 
 from baton.protocol.entries import Entry
-from baton.protocol.members import SILENCE_SECONDS, Member
+from baton.protocol.members import SILENCE_SECONDS, Cordons, Member
 from baton.store import Store
 from baton.store.connection import TIMEOUT_SECONDS, Connection
 from baton.store.errors import ConflictError, StoreError, UnansweredError
@@ -184,6 +184,7 @@ class Gossip:
 
     def __init__(self, link: Link) -> None:
         self.hear: Callable[[Member], None] | None = None
+        self.heed: Callable[[Cordons], None] | None = None
         self._link, self._network = link, link.network
         self._arrives_at = 0.0
 
@@ -199,6 +200,9 @@ class Gossip:
 
     async def hear_members(self, hear: Callable[[Member], None]) -> None:
         self.hear = hear
+
+    async def hear_cordons(self, hear: Callable[[Cordons], None]) -> None:
+        self.heed = hear
 
     async def is_disconnected(self, executor: str) -> bool:
         """True also of a living executor whose connection has broken."""

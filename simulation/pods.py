@@ -24,7 +24,7 @@ class Pod(Process):
         self.link = network.links[name]
         self.stopping = asyncio.Event()
         self.draining = False
-        self._executor = Executor(Identity(name, release), self.store, Vitals())
+        self._executor = Executor(Identity(name, release, name), self.store, Vitals(), drain_seconds=2.0)
 
     async def serve(self) -> None:
         await persistently(self.store.accord.read)

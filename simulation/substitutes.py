@@ -33,7 +33,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     members: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     lookout: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     steward: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
-    executor: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "DRAIN_SECONDS": 2.0, "_RELEASE_SECONDS": 1.0},
+    executor: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "_RELEASE_SECONDS": 1.0},
     checkpointing: {"_BUSY_SECONDS": 0.6, "_QUIET_SECONDS": 0.6, "_TRIM_SECONDS": 1.0},
     series: {"_ALL_KEPT_FOR": SECOND},
     rehearsing: {"_FRESH_CHECKPOINT_SECONDS": 0.6, "_POLL_SECONDS": 0.1},

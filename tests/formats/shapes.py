@@ -5,12 +5,12 @@ from msgspec import inspect
 from baton.compiler import compile_program
 from baton.nodes import LIBRARY
 from baton.protocol.accord import Accord
-from baton.protocol.members import Member
+from baton.protocol.members import Cordons, Member
 from baton.protocol.reports import LaneReport, Question
 from tests.formats import sample
 from tests.formats.streams import STORED_TYPES
 
-LASTING = {Accord, Member}  # always written in the first format
+LASTING = {Accord, Member, Cordons}  # always written in the first format
 _FIXED_FIELDS = (inspect.StructType, inspect.NamedTupleType)
 
 

@@ -36,8 +36,10 @@ _log: Final = logging.getLogger(__name__)
 
 
 class Executor:
-    def __init__(self, me: Identity, store: Store, vitals: Vitals) -> None:
-        self._me, self._store, self._vitals = me, store, vitals
+    def __init__(
+        self, me: Identity, store: Store, vitals: Vitals, drain_seconds: float = DRAIN_SECONDS
+    ) -> None:
+        self._me, self._store, self._vitals, self._drain_seconds = me, store, vitals, drain_seconds
         self._steward = Steward(me, time.time_ns() // 1000)
         self._keepers: dict[int, Keeper] = {}
         self._keeping: dict[int, asyncio.Task[None]] = {}
@@ -50,7 +52,8 @@ class Executor:
     async def run(self, stopping: asyncio.Event) -> None:
         store = self._store
         position = await persistently(store.feed.last_position)
-        self._steward.misfit = formats.misfit(store.accord.current)
+        self._heed_accord()
+        await store.fleet.hear_cordons(lambda cordons: self._steward.heed(cordons, time.monotonic()))
         await store.fleet.hear_members(self._hear)
         async with asyncio.TaskGroup() as self._tasks:
             cursors = Cursors(store.feed, position, self._tasks, self._changed, self._progressed)
@@ -88,7 +91,7 @@ class Executor:
         _log.info("draining; lanes held: %d", len(self._keepers))
         self._steward.draining = True
         self._tell_steward()
-        await self._changed.until(lambda: not self._keepers or self._is_cut_off(), DRAIN_SECONDS)
+        await self._changed.until(lambda: not self._keepers or self._is_cut_off(), self._drain_seconds)
         self._steward.impatient = True
         self._tell_steward()
         await self._changed.until(lambda: not self._keepers, _RELEASE_SECONDS)

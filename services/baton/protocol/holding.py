@@ -61,6 +61,7 @@ _OWNING: Final = (Role.ARRIVING, Role.OWNER, Role.PASSING)
 class Identity(NamedTuple):
     id: str
     release: Release
+    host: str = ""  # by which it can be cordoned
 
 
 class JournalGapError(Exception):

@@ -1,5 +1,6 @@
 """Heartbeats. They decide only when a lane moves: a wrong suspicion costs a move, and never a result."""
 
+from collections.abc import Iterable
 from typing import Final
 
 import msgspec
@@ -8,6 +9,7 @@ from baton.protocol.differences import Findings
 
 HEARTBEAT_SECONDS: Final = 0.1
 SILENCE_SECONDS: Final = 1.0
+CORDON_SECONDS: Final = 30.0  # a cordon that is not repeated ends after so long
 
 
 class Member(msgspec.Struct, frozen=True):
@@ -31,10 +33,19 @@ class Member(msgspec.Struct, frozen=True):
     misfit: str | None = None  # why it cannot work in this fleet
     troubles: dict[int, str] = {}  # lanes that it cannot load -> why
     rehearsal: Findings = Findings(done=True)
+    host: str = ""
+    cordoned: bool = False  # it runs lanes only while no other can
+    loads: dict[int, float] = {}  # those that it owns and that have a measure -> their shares of a core
 
     @property
     def takes_lanes(self) -> bool:
         return self.rehearsal.passed and not (self.draining or self.misfit)
+
+
+class Cordons(msgspec.Struct, frozen=True):
+    """All the hosts that are cordoned. Like a heartbeat, it only ever gains optional fields."""
+
+    hosts: list[str]
 
 
 class Roster:
@@ -88,6 +99,12 @@ class Roster:
 
     def is_gone(self, id: str) -> bool:
         return id not in self._heard and (id in self._departed or self.listened() >= SILENCE_SECONDS)
+
+
+def takers(members: Iterable[Member]) -> list[Member]:
+    """Those that lanes may go to. Cordoned ones count only if there is no other."""
+    able = [each for each in members if each.takes_lanes]
+    return [each for each in able if not each.cordoned] or able
 
 
 def owners(members: list[Member]) -> dict[int, Member]:

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Final
 
-from baton.protocol.members import Member
+from baton.protocol.members import Member, takers
 
 _TOLERANCE: Final = 0.1  # of a fair share; a smaller difference is not worth a move
 
 
 def place(members: Sequence[Member], weights: Mapping[int, int], held: Mapping[int, str]) -> dict[int, str]:
     """Fair shares with few moves; none for a member that takes none, and ties to the one that joined last."""
-    takers = sorted((each for each in members if each.takes_lanes), key=lambda each: (-each.joined, each.id))
-    if not takers:
+    able = sorted(takers(members), key=lambda each: (-each.joined, each.id))
+    if not able:
         return {}
-    load = {member.id: 0 for member in takers}
+    load = {member.id: 0 for member in able}
     placed = {lane: held[lane] for lane in weights if held.get(lane) in load}
     for lane, id in placed.items():
         load[id] += weights[lane]

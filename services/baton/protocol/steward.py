@@ -10,7 +10,16 @@ from baton.protocol import formats
 from baton.protocol.differences import Findings
 from baton.protocol.directory import Directory
 from baton.protocol.holding import Event, Holding, Identity, Role
-from baton.protocol.members import HEARTBEAT_SECONDS, SILENCE_SECONDS, Member, Roster, owners
+from baton.protocol.members import (
+    CORDON_SECONDS,
+    HEARTBEAT_SECONDS,
+    SILENCE_SECONDS,
+    Cordons,
+    Member,
+    Roster,
+    owners,
+    takers,
+)
 from baton.protocol.placement import place
 
 _LANES_FOR_EACH_MOVE: Final = 16  # lanes move one at a time, and more at once only where there are many
@@ -32,6 +41,7 @@ class Steward:
         self.rehearsal = Findings()
         self.troubles: dict[int, str] = {}
         self._joined = joined
+        self._cordoned_at: float | None = None
         self._rehearsing: set[str] = set()
         self._heirs: dict[int, str | None] = {}
         self._unowned_since: dict[int, float] = {}
@@ -43,6 +53,9 @@ class Steward:
 
     def is_unowned(self, lane: int) -> bool:
         return lane in self._unowned_since
+
+    def heed(self, cordons: Cordons, now: float) -> None:
+        self._cordoned_at = now if self.me.host in cordons.hosts else None
 
     def heartbeat(self) -> Member:
         owned = {lane: holding for lane, holding in self.holdings.items() if holding.owned}
@@ -65,10 +78,14 @@ class Steward:
             misfit=self.misfit,
             troubles=dict(self.troubles),
             rehearsal=self.rehearsal,
+            host=self.me.host,
+            cordoned=self._cordoned_at is not None,
         )
 
     def decide(self, now: float) -> set[int]:
         """Set the holdings' intentions, and give the lanes that this executor should hold."""
+        if self._cordoned_at is not None and now - self._cordoned_at > CORDON_SECONDS:
+            self._cordoned_at = None
         if self.misfit or not self.rehearsal.passed:
             return set()
         me = self.heartbeat()
@@ -119,13 +136,12 @@ class Steward:
             holding.move(Event.CLAIM)
 
     def _hand_over(self, members: dict[str, Member], placed: dict[int, str]) -> None:
-        takers = set() if self.impatient else {id for id, member in members.items() if member.takes_lanes}
+        able = set() if self.impatient else {each.id for each in takers(members.values())}
         owned = {lane: holding for lane, holding in self.holdings.items() if holding.owned}
         self._heirs = {
             lane: heir
             for lane, heir in self._heirs.items()
-            if lane in owned
-            and (owned[lane].role is Role.PASSING or (heir in takers if heir else not takers))
+            if lane in owned and (owned[lane].role is Role.PASSING or (heir in able if heir else not able))
         }
         # A lane that its heir cannot load holds up no other.
         stuck = sum(
@@ -136,7 +152,7 @@ class Steward:
             if holding.role is not Role.OWNER:
                 continue
             if lane not in self._heirs:
-                if self.draining and not takers:
+                if self.draining and not able:
                     self._heirs[lane], holding.checkpoint_wanted = None, True
                 elif placed.get(lane, self.me.id) != self.me.id and len(self._heirs) < at_once:
                     self._heirs[lane], holding.checkpoint_wanted = placed[lane], True

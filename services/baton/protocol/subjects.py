@@ -15,6 +15,7 @@ COMMANDS: Final = "baton.command."
 DIRECTORY: Final = "baton.catalogue.lanes"
 ACCORD: Final = "baton.catalogue.accord"
 MEMBERS: Final = "baton.fleet.members"
+CORDONS: Final = "baton.fleet.cordons"
 
 
 def feed(team: str, subject: str) -> str:

@@ -2,17 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import Final
+from typing import Final, TypeVar
 
 from nats.aio.msg import Msg
 
 from baton.protocol import codec, subjects
-from baton.protocol.members import SILENCE_SECONDS, Member
+from baton.protocol.members import SILENCE_SECONDS, Cordons, Member
 from baton.protocol.reports import LaneReport, Question
 from baton.store.connection import Connection
 from baton.store.errors import StoreError, UnheardError
+
+_News = TypeVar("_News", Member, Cordons)
 
 _ANSWER_SECONDS: Final = 3.0
 _log: Final = logging.getLogger(__name__)
@@ -24,19 +26,32 @@ class Fleet:
         self._answering: set[asyncio.Task[None]] = set()
 
     async def announce(self, member: Member) -> None:
-        # Not queued up while NATS is away: an old heartbeat misleads.
-        if self._connection.client.is_connected:
-            with suppress(StoreError):
-                await self._connection.send(subjects.MEMBERS, codec.encode(member))
+        await self._tell(subjects.MEMBERS, member)
 
     async def hear_members(self, hear: Callable[[Member], None]) -> None:
+        await self._hear(subjects.MEMBERS, Member, hear)
+
+    async def cordon(self, hosts: Iterable[str]) -> None:
+        """Cordon these hosts and no others. It must be repeated within `CORDON_SECONDS`."""
+        await self._tell(subjects.CORDONS, Cordons(sorted(hosts)))
+
+    async def hear_cordons(self, hear: Callable[[Cordons], None]) -> None:
+        await self._hear(subjects.CORDONS, Cordons, hear)
+
+    async def _tell(self, subject: str, news: Member | Cordons) -> None:
+        # Not queued up while NATS is away: old news misleads.
+        if self._connection.client.is_connected:
+            with suppress(StoreError):
+                await self._connection.send(subject, codec.encode(news))
+
+    async def _hear(self, subject: str, kind: type[_News], hear: Callable[[_News], None]) -> None:
         async def receive(message: Msg) -> None:
             try:
-                hear(codec.decode(message.data, Member))
+                hear(codec.decode(message.data, kind))
             except codec.FormatError as error:
-                _log.debug("a heartbeat is ignored: %s", error)
+                _log.debug("a message on %s is ignored: %s", subject, error)
 
-        await self._connection.listen(subjects.MEMBERS, receive)
+        await self._connection.listen(subject, receive)
 
     async def is_disconnected(self, executor: str) -> bool:
         """NATS knows as soon as a process has ended. Of one that is frozen or cut off, it does not."""
