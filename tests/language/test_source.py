@@ -6,6 +6,7 @@ import traceback
 import pytest
 
 from baton.compiler import compile_program
+from baton.graph.faults import ProgramError
 from baton.runtime.instance import Instance
 from tests.language.support import at, compiled, started, tick, values
 from tests.support import ROOT, baton
@@ -65,3 +66,17 @@ def test_only_wired_statistics_are_computed():
     source = compiled(variant("a", "1", "0.5")).shape.source
     assert "window_sum" in source
     assert "window_stdev" not in source
+
+
+def test_programs_share_a_node_only_where_it_means_the_same():
+    def node(value, **others):
+        nodes = {"c": {"type": "constant", "value": value}, **others}
+        return compile_program({"name": "p", "nodes": nodes}).program.nodes["c"]
+
+    assert node(1) is node(1)
+    assert [repr(node(each).literals) for each in (1, 1.0, True, 0.0, -0.0)] == [
+        *("[1]", "[1.0]", "[True]", "[0.0]", "[-0.0]")
+    ]
+    assert node("in $usd").literals == ["in $usd"]
+    with pytest.raises(ProgramError, match="not filled in inside a text"):
+        node("in $usd", usd={"type": "constant", "value": 1})

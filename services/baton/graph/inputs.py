@@ -23,10 +23,6 @@ class Scope:
         self.literals: list[Value] = []
         self.places = [Place(("nodes", node), on_key=True)]
 
-    @property
-    def terms(self) -> int:
-        return len(self.literals) + len(self.places) - 1
-
     def at(self, place: Place) -> int:
         self.places.append(place)
         return len(self.places) - 1

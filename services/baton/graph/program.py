@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Final, NamedTuple, TypeVar
+
+import msgpack
 
 from baton.graph import limits, settings
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
@@ -16,6 +19,8 @@ from baton.graph.types import Value
 NAME: Final = re.compile(r"[a-z][a-z0-9-]*")
 _ID: Final = re.compile(r"[a-z][a-z0-9_]*")
 _T = TypeVar("_T")
+_SHARED_BYTES: Final = 256  # the largest node that is read once for all programs that have it
+_SHARED_AMONG: Final = 100  # and the most nodes beside it
 
 
 def _name(raw: Value) -> str:
@@ -52,10 +57,16 @@ class Outline(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Node:
+    """Programs share equal nodes, so nothing in one may be changed."""
+
     outline: Outline
     settings: Settings
     literals: list[Value]
     places: list[Place]
+
+    @property
+    def terms(self) -> int:
+        return len(self.literals) + len(self.places) - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,22 +148,30 @@ class _Reader:
             raise fault(Place(("nodes",)), cause)
         if len(raw) > limits.NODES:
             raise fault(Place(("nodes",), on_key=True), f"a program has at most {limits.NODES:,} nodes")
-        nodes, terms = {}, 0
+        nodes, terms, ids = {}, 0, frozenset(raw)
         for id in sorted(raw):
-            scope = Scope(id, raw)
-            broken = Node(Outline(id, None), {}, scope.literals, scope.places)
-            node = self.attempt(self._node, id, raw[id], scope) if len(self.faults) <= limits.FAULTS else None
-            nodes[id] = node or broken
-            terms += scope.terms
+            nodes[id] = node = self._shared_node(id, raw[id], ids) or self.node(id, raw[id], ids)
+            terms += node.terms
             for count, most, owner in (
-                (scope.terms, limits.NODE_TERMS, "a node"),
+                (node.terms, limits.NODE_TERMS, "a node"),
                 (terms, limits.PROGRAM_TERMS, "a program"),
             ):
                 if count > most:
-                    raise fault(
-                        scope.places[0], f"{owner} has at most {most:,} literals, wires and operators"
-                    )
+                    raise fault(node.places[0], f"{owner} has at most {most:,} literals, wires and operators")
         return nodes
+
+    def _shared_node(self, id: str, raw: Value, ids: frozenset[str]) -> Node | None:
+        """Programs from one template differ in few nodes, and a failover reads hundreds of them at once."""
+        name = raw.get("type") if isinstance(raw, dict) and len(ids) <= _SHARED_AMONG else None
+        if not (isinstance(name, str) and name in self._kinds):
+            return None
+        packed = msgpack.packb(raw, default=lambda _: None)  # an int that is too wide has its own fault
+        return _sound_node(self._kinds[name], id, packed, ids) if len(packed) <= _SHARED_BYTES else None
+
+    def node(self, id: str, raw: Value, ids: frozenset[str]) -> Node:
+        scope = Scope(id, ids)
+        node = self.attempt(self._node, id, raw, scope) if len(self.faults) <= limits.FAULTS else None
+        return node or Node(Outline(id, None), {}, scope.literals, scope.places)
 
     def _node(self, id: str, raw: Value, scope: Scope) -> Node:
         path, before = ("nodes", id), len(self.faults)
@@ -194,6 +213,13 @@ class _Reader:
             )
             raise fault(Place(("nodes", id, "type")), cause)
         return self._kinds[name]
+
+
+@lru_cache(maxsize=1024)
+def _sound_node(kind: Kind, id: str, packed: bytes, ids: frozenset[str]) -> Node | None:
+    reader = _Reader({kind.name: kind})
+    node = reader.node(id, msgpack.unpackb(packed, strict_map_key=False), ids)
+    return None if reader.faults else node
 
 
 def _bad_setting(name: str, raw: Value, error: ValueError) -> str:
