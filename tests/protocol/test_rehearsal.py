@@ -12,6 +12,7 @@ from baton.protocol import rehearsal, series
 from baton.protocol.accord import Accord, Release
 from baton.protocol.differences import Findings
 from baton.protocol.entries import Entry
+from baton.protocol.lane import Lane
 from baton.protocol.rehearsal import outputs
 from baton.protocol.rehearsal.archive import Past
 from baton.runtime.instance import Instance
@@ -95,6 +96,15 @@ async def test_a_release_that_computes_alike_passes_and_says_what_it_covered():
     copy = started(summing("a"), seldom("b"), seldom("never", "silent"))
     tick(copy.feed, 1, 2, 4)
     assert await rehearse(checkpointed(copy)) == Findings(lanes=1, programs=3, cycles=9)
+
+
+async def test_a_release_that_drops_a_submitted_program_is_held_back(monkeypatch):
+    copy = started(seldom())
+    tick(copy.feed, 1, 2)
+    checkpointed(copy)
+    monkeypatch.setattr(Lane, "_command", lambda *_: None)
+    (difference,) = (await rehearse(copy)).differences
+    assert (*place(difference), difference.computed) == ("p", "", "status", 2, "absent")
 
 
 async def test_an_output_that_differs_is_named_with_its_cycle_and_both_values():

@@ -37,7 +37,7 @@ class Replay:
         self._lost: dict[str, int] = defaultdict(int)
         self._left_out: set[str] = set()  # what they read is not all at hand
         self._apart_at_start: set[str] = set()
-        self._found: list[tuple[Hosted, int, Contrast]] = []
+        self._found: list[tuple[Standing, int, Contrast]] = []
         self._differing: set[str] = set()
 
     def cycles_checked(self) -> dict[str, int]:
@@ -65,9 +65,10 @@ class Replay:
                 await self._compare_state(lane, *stop)
         await self._compare_outputs(lane)
         self._note_failures(lane)
-        for hosted, cycle, (node, part, stored, computed) in self._found:
-            team, name, uid = hosted.standing.team, hosted.standing.name, hosted.standing.uid
-            cycles = self._first_cycles[uid], max(cycle, hosted.instance.cycle)
+        reached = {each.standing.uid: each.instance.cycle for each in lane.programs.values()}
+        for standing, cycle, (node, part, stored, computed) in self._found:
+            team, name, uid = standing.team, standing.name, standing.uid
+            cycles = self._first_cycles[uid], max(cycle, reached.get(uid, cycle))
             self.differences.append(Difference(team, name, node, part, cycle, stored, computed, *cycles))
         return True
 
@@ -109,7 +110,8 @@ class Replay:
                 if any(seen and subject not in entry.seeds for subject, seen in command.last_seen.items()):
                     self._left_out.add(command.uid)
             if not self._wants(command.uid):
-                lane.remove(f"{command.team}.{command.name}")
+                if command.number > lane.passed.get(key := f"{command.team}.{command.name}", 0):
+                    lane.remove(key)
                 return
         lane.apply(entry)
         while lane.behind:
@@ -134,12 +136,18 @@ class Replay:
                 self.landmarks[uid] = landmarks
             if stored.standing.lost_messages != self._lost[uid]:
                 self._left_out.add(uid)
-            elif hosted and uid not in self._differing and _stand_alike(stored.standing, hosted.standing):
-                cycle = self._checked_through[uid] = stored.state["cycle"]
-                if found := _contrast_state(part, stored, hosted):
-                    self._found.append((hosted, cycle, found))
-                    self._differing.add(uid)
+            elif uid not in self._differing and (found := self._contrast(part, stored, hosted)):
+                self._found.append((stored.standing, stored.state["cycle"] if stored.state else 0, found))
+                self._differing.add(uid)
             await self._archive.breathe()
+
+    def _contrast(self, part: bytes, stored: SavedProgram, hosted: Hosted | None) -> Contrast | None:
+        if hosted is None:
+            return Contrast("", "status", "running", "absent") if self._wants(stored.standing.uid) else None
+        if not _stand_alike(stored.standing, hosted.standing):
+            return None
+        self._checked_through[stored.standing.uid] = stored.state["cycle"]
+        return _contrast_state(part, stored, hosted)
 
     async def _compare_outputs(self, lane: Lane) -> None:
         past = self._past
@@ -170,7 +178,7 @@ class Replay:
             if stored or self._emitted[uid]:
                 self._checked_through[uid] = last
             if found := await contrast_outputs(stored, self._emitted[uid], past, self._archive):
-                self._found.append((hosted, *found))
+                self._found.append((hosted.standing, *found))
             await self._archive.breathe()
 
     def _note_failures(self, lane: Lane) -> None:
@@ -184,7 +192,8 @@ class Replay:
                 else any(halt.uid == each.uid for each in lane.torn)
             )
             if is_new and (hosted.damaged or self._past.frontier.next_mark(halt.uid)[0] > halt.position):
-                self._found.append((hosted, halt.cycle + 1, Contrast("", "status", "running", halt.reason)))
+                found = Contrast("", "status", "running", halt.reason)
+                self._found.append((hosted.standing, halt.cycle + 1, found))
 
 
 def _after(entries: list[Entry], position: int) -> int:
