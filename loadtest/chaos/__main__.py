@@ -66,7 +66,7 @@ async def _play(stage: Stage, schedule: Schedule, seed: int) -> History:
             await users.finish()
             feed, stored = await _read(stage, subjects.FEED_STREAM), await _read(stage, subjects.OUT_STREAM)
             reviving.cancel()
-    outputs = [entry for entry in stored if entry.subject.startswith("baton.out.")]
+    outputs = [entry for entry in stored if entry.subject.startswith(subjects.OUTPUTS)]
     return History(users.programs, users.changes, publishers.log, feed, outputs)
 
 
@@ -190,6 +190,7 @@ def main(faults: int, seed: int, only: tuple[str, ...], loopback: bool, keep: bo
         discard = not keep
         raise
     finally:
+        stage.kill_all()  # an interrupt can leave the event loop before its tasks have cleaned up
         if stage.disk:
             stage.disk.unmount()
         if discard:

@@ -47,7 +47,7 @@ class Stage:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            stack.callback(self._kill_all)
+            stack.callback(self.kill_all)
             await asyncio.to_thread(self._cluster.start)
             for link, server in zip(self.links, self.servers, strict=True):
                 await link.open(server.peer.url, "chaos")
@@ -57,7 +57,7 @@ class Stage:
             await asyncio.gather(*(post.start() for post in (*self.executors, *self.gateways)))
             yield
 
-    def _kill_all(self) -> None:
+    def kill_all(self) -> None:
         for child in self._launched:
             child.process.kill()
             child.process.wait()

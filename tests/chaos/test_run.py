@@ -4,12 +4,12 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from loadtest.chaos import sandbox
 from loadtest.chaos.faults import KINDS
+from tests.local.processes import children, survivors
 from tests.support import ROOT, baton_environment
 
 
@@ -45,14 +45,13 @@ def test_sigterm_leaves_no_process_file_or_network_behind(tmp_path, arguments):
         try:
             first_line = run.stderr.readline()
             assert "1 of 500" in run.stderr.readline()
-            tasks = Path(f"/proc/{run.pid}/task").glob("*/children")
-            children = [pid for task in tasks for pid in task.read_text().split()]
+            started = children(run)
         finally:
             run.terminate()
         run.communicate()
     assert run.returncode == 1
     assert ("no partitions and no full disk" in first_line) == bool(arguments or sandbox.obstacle())
-    assert len(children) >= 8
-    assert not [pid for pid in children if Path("/proc", pid).exists()]
+    assert len(started) >= 8
+    assert not [started[pid] for pid in survivors(started)]
     assert not list(tmp_path.glob("baton-chaos-*"))
     assert os.listdir("/sys/class/net") == devices
