@@ -60,9 +60,9 @@ class Bench:
             while True:
                 entries, now = await reader.read(), time.perf_counter()
                 for entry in entries:
-                    if entry.subject.startswith("baton.out."):
+                    if entry.subject.startswith(subjects.OUTPUTS):
                         self.outputs.append((entry.data, now))
-                    elif entry.subject.startswith("baton.journal."):
+                    elif entry.subject.startswith(subjects.JOURNALS):
                         self.records.append((entry, now))
                 self._position = entries[-1].seq
 

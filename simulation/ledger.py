@@ -30,11 +30,11 @@ class Ledger:
 
     def observe(self, sender: str, stored: list[Message]) -> None:
         for message in stored:
-            if message.subject.startswith("baton.journal."):
+            if message.subject.startswith(subjects.JOURNALS):
                 if codec.format_of(message.data) > self.format:
                     self._scheduler.fail(f"format: {sender} writes a later one before the fleet is finalized")
                 self._record(int(message.subject.rpartition(".")[2]), codec.decode(message.data, Record))
-            elif message.subject.startswith("baton.out."):
+            elif message.subject.startswith(subjects.OUTPUTS):
                 self._output(sender, read_rendered(message.data))
             elif message.subject == subjects.ACCORD:
                 self._accord(sender, codec.decode(message.data, Accord))

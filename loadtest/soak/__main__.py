@@ -86,7 +86,7 @@ class Soak:
                     self._positions[stream] = entry.seq
 
     def _see_stored(self, entry: Entry) -> None:
-        if entry.subject.startswith("baton.out."):
+        if entry.subject.startswith(subjects.OUTPUTS):
             self.checker.see_output(entry.data)
 
     async def _keep_settling(self) -> None:

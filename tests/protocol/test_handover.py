@@ -34,6 +34,16 @@ def test_the_heir_stores_what_follows_the_baton(owner):
     assert heir.finish().journal.values() == [1, 3, 7, 14]
 
 
+def test_a_quiet_lane_stores_one_record_of_its_progress_when_asked(owner):
+    owner.feed.tick("unread", 1)
+    owner.read()
+    assert not owner.holding.wants_commit
+    owner.holding.record_wanted = True
+    owner.finish()
+    assert owner.holding.record.frontier.position == owner.holding.lane.position
+    assert not owner.holding.wants_commit
+
+
 def test_an_owner_that_was_replaced_stores_nothing(owner):
     Copy("claimant", owner.feed, owner.journal).claim()
     tick(owner.feed, 4)

@@ -8,6 +8,7 @@ from baton.protocol.catalogue import Command
 from baton.protocol.entries import Entry, Seed
 from baton.protocol.lane import Lane
 from baton.protocol.records import CheckpointRef
+from baton.protocol.subjects import OUTPUTS
 from baton.store import Store
 from baton.store.errors import DamagedError
 from baton.store.tape import Tape
@@ -21,7 +22,7 @@ class StoredHistory:
         self._store, self._pace = store, Pace()
         self._feed = Tape(store.feed.reader, str)
         self._outputs = Tape(
-            lambda after, subject: store.journal.outputs(subject or "baton.out.>", after),
+            lambda after, subject: store.journal.outputs(subject or f"{OUTPUTS}>", after),
             lambda subject: f"{subject.rpartition('.')[0]}.*",
         )
 

@@ -54,6 +54,10 @@ class Standing(msgspec.Struct):
     last_bad_message: str | None = None
     lost_messages: int = 0  # gone from the feed, on any subject, before it read that far
 
+    def place(self, lane_position: int) -> int:
+        """How far it has read."""
+        return lane_position if self.position is None else self.position
+
     @property
     def landmarks(self) -> set[int]:
         """The positions around which a replay shows each part of the program at work."""

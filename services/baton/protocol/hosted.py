@@ -83,7 +83,7 @@ class Hosted:
         hosted.damaged = saved
         if standing.halt is None:
             halt = Halt(standing.uid, standing.halts + 1, 0, 0, position, f"it cannot be loaded: {error!r}")
-            hosted.halt_at(halt, position if standing.position is None else standing.position)
+            hosted.halt_at(halt, standing.place(position))
         return hosted
 
     def save(self) -> SavedProgram:

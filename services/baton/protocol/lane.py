@@ -97,7 +97,7 @@ class Lane:
         ahead = []
         for halt in own:
             standing = standings.get(halt.uid)
-            position = self.position if standing is None or standing.position is None else standing.position
+            position = standing.place(self.position) if standing else self.position
             is_met = standing is not None and standing.halts >= halt.number
             if not is_met and (halt.position == _AT_ONCE or halt.position > position):
                 self.halts.plan(halt)
@@ -106,7 +106,7 @@ class Lane:
             standing = hosted.standing
             first = hosted.next_halt = self.halts.next_for(standing)
             if first and first.position == _AT_ONCE and not standing.halt:  # it may have no next step
-                hosted.halt_at(first, self.position if standing.position is None else standing.position)
+                hosted.halt_at(first, standing.place(self.position))
                 self._file(hosted)
         return ahead
 

@@ -12,6 +12,8 @@ CHECKPOINT_STREAM: Final = "BATON_CHECKPOINTS"
 TICKS: Final = "baton.feed."
 CLOCK: Final = "baton.clock"
 COMMANDS: Final = "baton.command."
+OUTPUTS: Final = "baton.out."
+JOURNALS: Final = "baton.journal."
 DIRECTORY: Final = "baton.catalogue.lanes"
 ACCORD: Final = "baton.catalogue.accord"
 MEMBERS: Final = "baton.fleet.members"
@@ -27,11 +29,11 @@ def command(lane: int) -> str:
 
 
 def output(team: str, program: str, node: str) -> str:
-    return f"baton.out.{team}.{program}.{node}"
+    return f"{OUTPUTS}{team}.{program}.{node}"
 
 
 def journal(lane: int) -> str:
-    return f"baton.journal.{lane}"
+    return f"{JOURNALS}{lane}"
 
 
 def committed_as(subject: str) -> str:

@@ -20,7 +20,7 @@ STREAMS: Final[dict[str, dict[str, Any]]] = {
     subjects.OUT_STREAM: {
         "subjects": [subjects.committed_as("baton.>")],
         "subject_transform": {"src": subjects.committed_as("baton.>"), "dest": "baton.>"},
-        "republish": {"src": "baton.out.>", "dest": "baton.out.>"},
+        "republish": dict.fromkeys(("src", "dest"), f"{subjects.OUTPUTS}>"),
         "allow_atomic": True,
         "deny_delete": True,  # deleting a journal's last record would wind its fence back
     },
