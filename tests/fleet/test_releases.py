@@ -56,9 +56,7 @@ def test_a_new_executor_gets_its_share_and_measures_its_pauses(fleet, user):
     assert found["baton_handover_pause_seconds_count"] == found["baton_lanes"]
     assert found["baton_cycle_latency_seconds_count"] == found["baton_programs"]
     assert found["baton_cycle_duration_seconds_count"] == found["baton_programs"]
-    assert {label for sample in samples if sample.name.startswith("baton") for label in sample.labels} == {
-        "le"
-    }
+    assert {each.labels["baton_release"] for each in samples if each.name.startswith("baton")} == {"new"}
 
 
 def test_windows_flags_levels_timers_and_pauses_all_move(fleet, user):

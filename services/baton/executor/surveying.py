@@ -1,14 +1,17 @@
 """Looks over an executor's own lanes for the gauges, and warns before unread ticks are trimmed."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterable
 from typing import Final
 
-from baton.executor.metrics import Survey
+from baton.executor.metrics import Metrics, Survey
 from baton.graph.times import SECOND
 from baton.protocol.lane import Lane
+from baton.protocol.members import owners
 from baton.protocol.retention import Risk
+from baton.protocol.steward import Steward
 from baton.store import Store
 
 _NAMES_SHOWN: Final = 10
@@ -24,6 +27,14 @@ class Surveyor:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._risks: dict[str, Risk] = {}  # by program, as last found
+
+    async def refresh(self, metrics: Metrics, steward: Steward) -> None:
+        lanes = [holding.lane for holding in steward.holdings.values() if holding.owned]
+        members = [steward.heartbeat(), *steward.roster.peers().values()]
+        metrics.unowned_lanes = len(steward.directory.lanes.keys() - owners(members).keys())
+        metrics.profile.rank(hosted for lane in lanes for hosted in lane.programs.values())
+        metrics.survey = await self.survey(lanes)
+        metrics.surveyed_at = time.monotonic()
 
     async def survey(self, lanes: list[Lane]) -> Survey:
         if not lanes:

@@ -11,6 +11,7 @@ from typing import Final
 from weakref import WeakKeyDictionary
 
 from baton.compiler.shapes import is_generated
+from baton.executor.profile import Profile
 from baton.graph.times import SECOND
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
@@ -46,7 +47,8 @@ class _Tally:
 class Watchdog:
     """A context manager, for the main thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, profile: Profile | None = None) -> None:
+        self._profile = profile or Profile()
         self._tallies: WeakKeyDictionary[Hosted, _Tally] = WeakKeyDictionary()
         self._sampled_at = time.thread_time()
 
@@ -67,6 +69,7 @@ class Watchdog:
             frame = frame.f_back
         if frame and _EDIT not in stack:
             lane, hosted, entry = (frame.f_locals[name] for name in ("self", "hosted", "entry"))
+            self._profile.charge(hosted, seconds)
             tally = self._charge(hosted, entry, seconds)
             tally.on_timers += seconds * (_TIMER in stack)
             # Only generated code is cut off: a window that is being laid out anew takes long, and ends.
