@@ -18,26 +18,22 @@ from baton.cli.local.discovery import find_local_fleet, running_fleets
 from baton.cli.local.home import USUAL_DIRECTORY, load_settings, occupied
 from baton.cli.local.interrupts import interrupt_once
 from baton.cli.local.nats_server import Credentials, NatsServer
+from baton.cli.nats_options import nats_options, replicas_option
 from baton.cli.printing import counted
 from baton.graph.times import SECOND, format_time
 from baton.protocol import codec
 from baton.protocol.backups import Summary
+from baton.store.access import Access
 from baton.store.backup import Backup
-from baton.store.connection import Connection, without_credentials
+from baton.store.connection import Connection
 from baton.store.errors import StoreError, UnusableError
+from baton.store.opening import open_patiently
 from baton.store.restore import restore as restore_streams
 from baton.store.snapshots import PatientConnection, StalledError
 
 _ATTEMPTS: Final = 3
 
 _file_argument: Final = click.argument("file", type=click.Path(readable=False, path_type=Path))
-_nats_option: Final = click.option(
-    "--nats",
-    metavar="URL",
-    envvar="BATON_NATS",
-    show_envvar=True,
-    help="The NATS server, or several with commas between, if it is not that of `baton up`.",
-)
 _dir_option: Final = click.option(
     "--dir", "directory", type=click.Path(file_okay=False, path_type=Path), help="As given to `baton up`."
 )
@@ -45,10 +41,10 @@ _dir_option: Final = click.option(
 
 @click.command()
 @_file_argument
-@_nats_option
+@nats_options(required=False)
 @_dir_option
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def backup(file: Path, nats: str | None, directory: Path | None, force: bool) -> None:
+def backup(file: Path, nats: Access | None, nats_wait: float, directory: Path | None, force: bool) -> None:
     """Copy a fleet's programs, state, ticks and outputs to FILE. The fleet goes on running."""
     interrupt_once()
     place = _place(nats, directory)
@@ -70,23 +66,20 @@ def backup(file: Path, nats: str | None, directory: Path | None, force: bool) ->
         return await attempt(connection)
 
     try:
-        summary = _on_nats(place, take)
+        summary = _on_nats(place, nats_wait, take)
     except (StoreError, codec.FormatError) as error:
-        raise Failure(f"No backup of {_named(place)} was written: {error}") from None
-    click.echo(f"{file}: {_described(summary)}, from {_named(place)}; {file.stat().st_size:,} bytes")
+        raise Failure(f"No backup of {place} was written: {error}") from None
+    click.echo(f"{file}: {_described(summary)}, from {place}; {file.stat().st_size:,} bytes")
 
 
 @click.command()
 @_file_argument
-@_nats_option
+@nats_options(required=False)
 @_dir_option
-@click.option(
-    "--replicas",
-    type=click.IntRange(1, 5),
-    envvar="BATON_REPLICAS",
-    help="Copies of each stream. [default: 3 on a cluster, else 1]",
-)
-def restore(file: Path, nats: str | None, directory: Path | None, replicas: int | None) -> None:
+@replicas_option
+def restore(
+    file: Path, nats: Access | None, nats_wait: float, directory: Path | None, replicas: int | None
+) -> None:
     """Bring a fleet back from FILE, on a NATS or in a directory that holds none.
 
     Start the executors, or `baton up`, afterwards. If it is interrupted, run it again.
@@ -111,19 +104,19 @@ def restore(file: Path, nats: str | None, directory: Path | None, replicas: int 
                 "or stop it first if its fleet is empty."
             )
         try:
-            summary = _on_nats(place, load)
+            summary = _on_nats(place, nats_wait, load)
         except UnusableError as error:
-            raise Failure(f"Nothing was restored to {_named(place)}: {error}") from None
+            raise Failure(f"Nothing was restored to {place}: {error}") from None
         except StoreError as error:
-            raise Failure(f"The restore to {_named(place)} failed, and can be run again: {error}") from None
+            raise Failure(f"The restore to {place} failed, and can be run again: {error}") from None
     start = (
         f"it with `baton up --dir {shlex.quote(str(place))}`" if isinstance(place, Path) else "its executors"
     )
     click.echo(f"restored {_described(summary)}; now start {start}")
 
 
-def _place(nats: str | None, directory: Path | None) -> str | Path:
-    """A NATS URL, or the directory of a local fleet."""
+def _place(nats: Access | None, directory: Path | None) -> Access | Path:
+    """A NATS, or the directory of a local fleet."""
     if directory:
         if click.get_current_context().get_parameter_source("nats") is ParameterSource.COMMANDLINE:
             raise BadInput("give --nats or --dir, not both")
@@ -138,23 +131,26 @@ def _place(nats: str | None, directory: Path | None) -> str | Path:
     return USUAL_DIRECTORY.resolve()
 
 
-def _on_nats(place: str | Path, work: Callable[[Connection], Awaitable[Summary]]) -> Summary:
-    async def connected(url: str) -> Summary:
-        connection = PatientConnection()
-        await connection.open(url, "baton")
+def _on_nats(place: Access | Path, wait: float, work: Callable[[Connection], Awaitable[Summary]]) -> Summary:
+    async def with_jetstream(connection: Connection) -> Connection:
+        await connection.call("INFO")  # which a cluster answers once it has a leader
+        return connection
+
+    async def connected(access: Access | str) -> Summary:
+        connection = await open_patiently(PatientConnection, access, "baton", wait, with_jetstream)
         try:
             return await work(connection)
         finally:
             await connection.close()
 
-    with _nats_at(place) as url:
-        return asyncio.run(connected(url))
+    with _nats_at(place) as access:
+        return asyncio.run(connected(access))
 
 
 @contextmanager
-def _nats_at(place: str | Path) -> Iterator[str]:
+def _nats_at(place: Access | Path) -> Iterator[Access | str]:
     """A local fleet that is not running gets its server for the while."""
-    if isinstance(place, str):
+    if isinstance(place, Access):
         yield place
         return
     settings = load_settings(place)
@@ -169,10 +165,6 @@ def _nats_at(place: str | Path) -> Iterator[str]:
 
 def _is_running(directory: Path) -> bool:
     return any(Path(fleet.directory) == directory for fleet in running_fleets())
-
-
-def _named(place: str | Path) -> str:
-    return str(place) if isinstance(place, Path) else without_credentials(place)
 
 
 def _described(summary: Summary) -> str:

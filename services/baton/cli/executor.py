@@ -2,18 +2,15 @@
 
 import asyncio
 import gc
-import re
-import secrets
-import socket
 import sys
-from importlib.metadata import version
 
 import click
+from prometheus_client import REGISTRY
 
-from baton.cli.errors import Failure
-from baton.cli.serving import Address, AddressType, nats_options, serve
+from baton.cli.probes import Probes
+from baton.cli.serving import Settings, serve, serving_options
 from baton.executor.executor import Executor
-from baton.executor.probes import Vitals, serve_probes
+from baton.executor.probes import Vitals
 from baton.executor.watchdog import Watchdog
 from baton.protocol.accord import Release
 from baton.protocol.build import build_digest
@@ -22,28 +19,17 @@ from baton.store import Store
 
 
 @click.command()
-@nats_options
-@click.option("--release", metavar="NAME", envvar="BATON_RELEASE", help="[default: Baton's version]")
-@click.option("--http", type=AddressType(), help="Serve /readyz, /healthz and /metrics here.")
-def executor(nats: str, replicas: int | None, release: str | None, http: Address | None) -> None:
+@serving_options
+def executor(settings: Settings) -> None:
     """Run one executor.
 
     On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0.
     """
-    host = re.sub(r"[^A-Za-z0-9-]+", "-", socket.gethostname())[:40]
-    me = Identity(
-        f"{host}-{secrets.token_hex(4)}", Release(release or version("baton-fleet"), build_digest())
-    )
-    vitals = Vitals()
-    if http:
-        try:
-            serve_probes(*http, vitals)
-        except OSError as error:
-            raise Failure(
-                f"cannot listen on {http}: {error.strerror}; choose another --http address"
-            ) from None
+    me, vitals = Identity(settings.id, Release(settings.release, build_digest())), Vitals()
+    REGISTRY.register(vitals.metrics)
 
-    async def work(store: Store, stopping: asyncio.Event) -> None:
+    async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
+        probes.unready_because = lambda: vitals.unready_because
         # A full collection stops every lane for 100 ms or more. Lanes hold no reference cycles, so it can
         # be rare, and the ones at exit would only take the processor from the heirs.
         gc.freeze()
@@ -53,4 +39,4 @@ def executor(nats: str, replicas: int | None, release: str | None, http: Address
             await Executor(me, store, vitals).run(stopping)
         gc.freeze()
 
-    serve(f"baton executor {me.id}", nats, replicas, work)
+    serve("executor", settings, work)

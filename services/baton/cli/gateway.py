@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import socket
-import ssl
 from pathlib import Path
 from typing import Final
 
@@ -12,28 +11,29 @@ import click
 import grpc
 
 from baton.cli.errors import BadInput, Failure
-from baton.cli.serving import Address, AddressType, nats_options, serve
+from baton.cli.nats_options import FILE, setting
+from baton.cli.probes import Probes
+from baton.cli.serving import Address, AddressType, Settings, serve, serving_options
 from baton.gateway.server import Gateway
+from baton.gateway.tls import Certificate
 from baton.sdk.channel import TOKEN, is_loopback
 from baton.store import Store
 
-_FILE: Final = click.Path(exists=True, dir_okay=False, path_type=Path)
 _log: Final = logging.getLogger(__name__)
 
 
 @click.command()
-@nats_options
+@serving_options
 @click.option("--listen", type=AddressType(), required=True, help="Serve gRPC here.")
-@click.option("--tls-cert", type=_FILE, envvar="BATON_TLS_CERT", help="Serve TLS with this PEM chain.")
-@click.option("--tls-key", type=_FILE, envvar="BATON_TLS_KEY", help="The certificate's private key.")
-def gateway(
-    nats: str, replicas: int | None, listen: Address, tls_cert: Path | None, tls_key: Path | None
-) -> None:
+@setting("--tls-cert", type=FILE, help="Serve TLS with this PEM chain. It may be renewed meanwhile.")
+@setting("--tls-key", type=FILE, help="The certificate's private key.")
+def gateway(settings: Settings, listen: Address, tls_cert: Path | None, tls_key: Path | None) -> None:
     """Serve the gRPC API. Clients must send the token that is in BATON_ADMIN_TOKEN."""
     token, tls = _admin_token(), _tls(tls_cert, tls_key)
 
-    async def work(store: Store, stopping: asyncio.Event) -> None:
+    async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
         server = Gateway(store, token, stopping)
+        probes.unready_because = lambda: server.unready_because
         try:
             _try_port(listen)
             port = server.listen(str(listen), tls)
@@ -45,7 +45,7 @@ def gateway(
             _log.warning("tokens will arrive in clear text; add --tls-cert and --tls-key, or a TLS proxy")
         await server.run()
 
-    serve("baton gateway", nats, replicas, work)
+    serve("gateway", settings, work)
 
 
 def _admin_token() -> str:
@@ -62,11 +62,9 @@ def _tls(certificate: Path | None, key: Path | None) -> grpc.ServerCredentials |
     if not (certificate and key):
         raise BadInput("--tls-cert and --tls-key go together")
     try:
-        # gRPC would say only that it cannot bind.
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+        return Certificate(certificate, key).credentials
     except OSError:
         raise BadInput(f"{certificate} and {key} are not a PEM certificate and its unencrypted key") from None
-    return grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
 
 
 def _try_port(address: Address) -> None:

@@ -18,7 +18,7 @@ from baton.cli.local.home import USUAL_DIRECTORY, load_settings, occupied, save_
 from baton.cli.local.interrupts import interrupt_once
 from baton.cli.local.ports import kept_if_free
 from baton.cli.local.supervisor import Supervisor
-from baton.store.connection import without_credentials
+from baton.store.access import without_credentials
 
 MOST_EXECUTORS: Final = 64
 _CHECK_SECONDS: Final = 0.1

@@ -8,6 +8,7 @@ from typing import Any, Final
 import grpc
 from grpc_health.v1.health import SERVICE_NAME as HEALTH
 
+from baton.gateway.metrics import count_call
 from baton.gateway.refusals import Context, refuse
 
 _OPEN_TO_PROBES: Final = f"/{HEALTH}/"
@@ -24,6 +25,7 @@ class TokenCheck(grpc.aio.ServerInterceptor):
     ) -> Any:
         if handler_call_details.method.startswith(_OPEN_TO_PROBES) or self._admits(handler_call_details):
             return await continuation(handler_call_details)
+        count_call(handler_call_details.method.rpartition("/")[2], grpc.StatusCode.UNAUTHENTICATED)
         # A streaming handler fits a method of any kind, and reads nothing of the request.
         return grpc.stream_stream_rpc_method_handler(_turn_away)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from typing import Final
 
 import grpc
@@ -10,15 +11,15 @@ from grpc_reflection.v1alpha import reflection
 
 from baton.gateway.auth import TokenCheck
 from baton.gateway.limits import REQUEST_BYTES
+from baton.gateway.metrics import API
 from baton.gateway.service import Service
 from baton.gateway.sweeping import Sweeper
 from baton.store import Store
-from baton.v1 import baton_pb2, baton_pb2_grpc
-
-API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"].full_name
+from baton.v1 import baton_pb2_grpc
 
 _GRACE_SECONDS: Final = 1.0  # for calls under way, and then again for changes
 _HEALTH_SECONDS: Final = 0.1
+_OUTAGE_SECONDS: Final = 10.0
 _OPTIONS: Final = (
     ("grpc.so_reuseport", 0),  # or a second gateway would silently share the port
     ("grpc.max_receive_message_length", REQUEST_BYTES),
@@ -32,11 +33,14 @@ _log: Final = logging.getLogger(__name__)
 class Gateway:
     def __init__(self, store: Store, token: str, stopping: asyncio.Event) -> None:
         self._store, self._stopping, self._service = store, stopping, Service(store, stopping)
+        self.unready_because: str | None = "starting"
         self._health = health.aio.HealthServicer()
         self._server = grpc.aio.server(interceptors=[TokenCheck(token)], options=_OPTIONS)
         baton_pb2_grpc.add_BatonServiceServicer_to_server(self._service, self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection((API, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server)
+        reflection.enable_server_reflection(
+            (API.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server
+        )
 
     def listen(self, address: str, tls: grpc.ServerCredentials | None) -> int:
         """Gives the port. Raises RuntimeError if it cannot be had."""
@@ -52,11 +56,12 @@ class Gateway:
                 sweeper.run(self._is_serving),
                 self._store.accord.follow(self._heed_accord),
             )
-            chores = [tasks.create_task(each) for each in work]
             await self._server.start()
+            chores = [tasks.create_task(each) for each in work]
             await self._stopping.wait()
             for chore in chores:
                 chore.cancel()
+        self.unready_because = "stopping"
         await self._health.enter_graceful_shutdown()
         await self._server.stop(_GRACE_SECONDS)
         if under_way := self._service.changes.under_way:
@@ -70,12 +75,17 @@ class Gateway:
             _log.error("this gateway refuses every call: %s", misfit)
 
     async def _keep_health(self) -> None:
-        statuses, was_serving = health_pb2.HealthCheckResponse, None
+        """A short outage is no reason to be unready: it would take every gateway out of service at once."""
+        statuses, was_serving, connected_at = health_pb2.HealthCheckResponse, None, time.monotonic()
         while True:
-            if not self._store.connected:
+            if self._store.connected:
+                connected_at = time.monotonic()
+            else:
                 self._service.executors.listen_afresh()
-            if (serving := self._is_serving()) != was_serving:
-                for service in (health.OVERALL_HEALTH, API):
+            is_cut_off = time.monotonic() > connected_at + _OUTAGE_SECONDS
+            self.unready_because = "not connected to NATS" if is_cut_off else self._service.misfit
+            if (serving := not self.unready_because) != was_serving:
+                for service in (health.OVERALL_HEALTH, API.full_name):
                     await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
             was_serving = serving
             await asyncio.sleep(_HEALTH_SECONDS)

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import logging
 import re
+import ssl
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from nats.aio.msg import Msg
 from baton.graph.times import parse_time
 from baton.protocol import formats
 from baton.protocol.entries import Entry
+from baton.store.access import Access
 from baton.store.client import MendedClient
 from baton.store.errors import (
     ConflictError,
@@ -38,10 +40,6 @@ _ELECTIONS: Final = "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.*"
 _CONFLICTS: Final = (10071, 10164)
 _NO_SUCH_MESSAGE: Final = 10037
 _log: Final = logging.getLogger(__name__)
-
-
-def without_credentials(url: str) -> str:
-    return re.sub(r"(^|,|//)[^/,]*@", r"\1", url)
 
 
 @contextmanager
@@ -72,12 +70,12 @@ class Connection:
         self._last_error: Exception | None = None
         self._unanswered: set[asyncio.Timeout] = set()
 
-    async def open(self, url: str, name: str) -> None:
-        """Connect to one of a comma-separated list of servers. Once connected, it reconnects for ever."""
-        where = without_credentials(url)
+    async def open(self, access: Access | str, name: str) -> None:
+        """Connect to one of the servers; a URL alone will do. Once connected, it reconnects for ever."""
+        where = Access(access) if isinstance(access, str) else access
         try:
             await self.client.connect(
-                [each if "://" in each else f"nats://{each}" for each in url.split(",")],
+                **where.client_options(),
                 name=name,
                 inbox_prefix="_BATON",  # apart from `_INBOX`, which clients must be allowed to hear
                 error_cb=self._note_error,
@@ -92,8 +90,11 @@ class Connection:
             cause = str(self._last_error or error).removeprefix("nats: ") or "no answer in time"
             if "authorization" in cause.lower():
                 raise UnusableError(
-                    f"NATS at {where} refused the credentials; check them in --nats"
+                    f"NATS at {where} refused the credentials; "
+                    "check BATON_NATS_USER and BATON_NATS_PASSWORD, --nats-creds, or those within --nats"
                 ) from None
+            if isinstance(self._last_error, ssl.SSLError | nats.errors.SecureConnWantedError):
+                raise StoreError(f"cannot speak TLS to NATS at {where} ({cause}); check --nats-ca") from None
             raise StoreError(
                 f"cannot reach NATS at {where} ({cause}); check --nats, or start one with `baton up`"
             ) from None

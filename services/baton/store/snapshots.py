@@ -8,6 +8,7 @@ from typing import Any, Final
 from nats.aio.msg import Msg
 
 from baton.protocol.backups import Snapshot
+from baton.store.access import Access
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError, UnheardError
 from baton.store.s2 import SmallBlocks
@@ -20,8 +21,8 @@ _COMPLETE: Final = "204"
 class PatientConnection(Connection):
     """For a backup or a restore, which keeps a server busy for long and causes elections itself."""
 
-    async def open(self, url: str, name: str) -> None:
-        await super().open(url, name)
+    async def open(self, access: Access | str, name: str) -> None:
+        await super().open(access, name)
         options = self.client.options
         options["max_outstanding_pings"] = PATIENCE_SECONDS / options["ping_interval"]
 

@@ -1,0 +1,49 @@
+"""What a gateway counts."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Final
+
+import grpc
+from prometheus_client import Counter, Gauge, Histogram
+
+from baton.gateway.refusals import Context
+from baton.v1 import baton_pb2
+
+API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"]
+WATCHES: Final = Gauge("baton_gateway_watches", "Watches that are open.")
+
+_CALLS: Final = Counter("baton_gateway_calls", "Calls that have ended.", ["method", "code"])
+_SECONDS: Final = Histogram(
+    "baton_gateway_call_seconds",
+    "How long calls took, but for watches.",
+    ["method"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
+)
+
+# A rate misses the first call of a series that starts with it.
+for _method in API.methods_by_name:
+    for _code in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
+        _CALLS.labels(_method, _code.name)
+
+
+def count_call(method: str, code: grpc.StatusCode) -> None:
+    """A caller can name any method, and must not add a series with each."""
+    _CALLS.labels(method if method in API.methods_by_name else "other", code.name).inc()
+
+
+@contextmanager
+def measured(method: str, context: Context) -> Iterator[None]:
+    began, code = time.perf_counter(), grpc.StatusCode.UNKNOWN
+    try:
+        yield
+        code = grpc.StatusCode.OK
+    except asyncio.CancelledError:
+        code = grpc.StatusCode.CANCELLED
+        raise
+    finally:
+        count_call(method, context.code() or code)
+        if method != "Watch":
+            _SECONDS.labels(method).observe(time.perf_counter() - began)
