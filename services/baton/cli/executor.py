@@ -2,14 +2,16 @@
 
 import asyncio
 import gc
+import socket
 import sys
 
 import click
 from prometheus_client import REGISTRY
 
+from baton.cli.nats_options import seconds, setting
 from baton.cli.probes import Probes
 from baton.cli.serving import Settings, serve, serving_options
-from baton.executor.executor import Executor
+from baton.executor.executor import DRAIN_SECONDS, Executor
 from baton.executor.probes import Vitals
 from baton.executor.watchdog import Watchdog
 from baton.protocol.accord import Release
@@ -20,12 +22,21 @@ from baton.store import Store
 
 @click.command()
 @serving_options
-def executor(settings: Settings) -> None:
+@setting(
+    "--drain",
+    type=seconds,
+    metavar="TIME",
+    default=f"{DRAIN_SECONDS:g}s",
+    help="How long it waits for heirs when it is stopped.",
+)
+@setting("--host", metavar="NAME", help="The name by which it is cordoned, if not the host's.")
+def executor(settings: Settings, drain: float, host: str | None) -> None:
     """Run one executor.
 
     On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0.
     """
-    me, vitals = Identity(settings.id, Release(settings.release, build_digest())), Vitals()
+    me = Identity(settings.id, Release(settings.release, build_digest()), host or socket.gethostname())
+    vitals = Vitals()
     REGISTRY.register(vitals.metrics)
 
     async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
@@ -36,7 +47,7 @@ def executor(settings: Settings) -> None:
         gc.set_threshold(700, 5, 10_000)
         sys.setswitchinterval(0.0005)  # a tick needs the interpreter several times while a thread compiles
         with Watchdog():
-            await Executor(me, store, vitals).run(stopping)
+            await Executor(me, store, vitals, drain).run(stopping)
         gc.freeze()
 
     serve("executor", settings, work)
