@@ -1,0 +1,1 @@
+{{ include "baton.disruptionBudget" (dict "root" $ "component" "gateway") }}

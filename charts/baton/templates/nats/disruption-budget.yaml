@@ -1,0 +1,3 @@
+{{- if .Values.nats.enabled }}
+{{ include "baton.disruptionBudget" (dict "root" $ "component" "nats") }}
+{{- end }}
