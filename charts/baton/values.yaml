@@ -115,10 +115,14 @@ monitoring:
   # These two need the Prometheus Operator.
   podMonitor:
     enabled: false
+    interval: 10s
   rules:
     enabled: false
+    disabled: []  # names of alerts
+  # Put on both, for your Prometheus to select them by.
+  labels: {}
   # A ConfigMap for Grafana's sidecar.
   dashboards:
     enabled: false
-  # Put on all three, for your Prometheus to select them by.
-  labels: {}
+    labels: {grafana_dashboard: "1"}
+    annotations: {}

@@ -1,8 +1,5 @@
 {{- $values := .Values.executor.autoscaling }}
 {{- if $values.enabled }}
-{{- if gt (int $values.minReplicas) (int $values.maxReplicas) }}
-{{- fail "executor.autoscaling.minReplicas is above maxReplicas" }}
-{{- end }}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:

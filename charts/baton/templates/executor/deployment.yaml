@@ -36,6 +36,9 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [executor, --http, "0.0.0.0:8080"]
           env:
+            - name: BATON_HOST
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
             - {name: BATON_DRAIN, value: {{ int $values.drainSeconds }}s}
             {{- include "baton.natsEnv" . | nindent 12 }}
             {{- range $values.extraEnv }}
