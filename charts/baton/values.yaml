@@ -119,6 +119,7 @@ monitoring:
   rules:
     enabled: false
     disabled: []  # names of alerts
+    runbookUrl: ""  # where you serve docs/runbook.md; each alert then links to its entry
   # Put on both, for your Prometheus to select them by.
   labels: {}
   # A ConfigMap for Grafana's sidecar.

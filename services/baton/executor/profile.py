@@ -24,6 +24,9 @@ class Usage:
     seconds: float = 0.0
     recent_seconds: float = 0.0
 
+    def reach(self, cycle: int) -> None:
+        self.cycles = max(self.cycles, cycle - self.first_cycle + 1)  # a pause undoes a cycle
+
 
 class Profile:
     def __init__(self) -> None:
@@ -33,15 +36,16 @@ class Profile:
     def charge(self, hosted: Hosted, seconds: float) -> None:
         standing, cycle = hosted.standing, hosted.instance.cycle
         usage = self._usages.setdefault(hosted, Usage(standing.team, standing.name, cycle))
-        usage.cycles = max(usage.cycles, cycle - usage.first_cycle + 1)  # a pause undoes a cycle
+        usage.reach(cycle)
         usage.seconds += seconds
         usage.recent_seconds += seconds
 
     def rank(self, programs: Iterable[Hosted]) -> None:
         """Choose `slowest` from these."""
-        usages = [usage for hosted in programs if (usage := self._usages.get(hosted))]
-        self.slowest = heapq.nlargest(LISTED, usages, key=self._score)
-        for usage in usages:
+        usages = {hosted: usage for hosted in programs if (usage := self._usages.get(hosted))}
+        self.slowest = heapq.nlargest(LISTED, usages.values(), key=self._score)
+        for hosted, usage in usages.items():
+            usage.reach(hosted.instance.cycle)
             usage.recent_seconds *= _FADE
 
     def _score(self, usage: Usage) -> float:
