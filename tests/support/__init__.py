@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -21,6 +22,11 @@ needs_shared_data = pytest.mark.skipif(
 BATON = (sys.executable, "-m", "baton")
 PATIENCE_SECONDS = 30
 POLL_SECONDS = 0.01
+
+
+def needs_program(name):
+    """A mark that skips a test where `name` is not on PATH. In CI the test runs, and so fails."""
+    return pytest.mark.skipif(not (shutil.which(name) or os.getenv("CI")), reason=f"{name} is not on PATH")
 
 
 def eventually(predicate, timeout=PATIENCE_SECONDS):
