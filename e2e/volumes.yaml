@@ -11,7 +11,8 @@ spec:
         - name: prepare
           image: localhost/busybox:local
           imagePullPolicy: Never
-          command: [install, -d, -o, "65532", -g, "65532", /volumes/0, /volumes/1, /volumes/2]
+          workingDir: /volumes
+          command: [sh, -c, "mkdir -p 0 1 2 && chown 65532:65532 0 1 2"]
           volumeMounts: [{name: volumes, mountPath: /volumes}]
       volumes:
         - name: volumes
