@@ -24,8 +24,7 @@ async def keep_bounded(around: Surroundings, steward: Steward) -> None:
     surveyor, trimmer = Surveyor(around.store), Trimmer(around.store)
 
     async def survey() -> None:
-        lanes = [holding.lane for holding in steward.holdings.values() if holding.owned]
-        around.metrics.survey = await surveyor.survey(lanes)
+        await surveyor.refresh(around.metrics, steward)
         around.metrics.lanes_holding_feed = len(trimmer.holding_back) if _trims(steward) else 0
 
     async def trim(once: Callable[[Retention], Awaitable[bool]]) -> bool:

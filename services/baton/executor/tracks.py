@@ -60,6 +60,10 @@ class LaneTrack:
                 outbox.loud_cycles - loud
             )  # the others are measured when their outputs are stored
             self._metrics.latency.observe(time.time() - entry.stamp / SECOND, max(quiet, 0))
+        if lane.faults:
+            if self.holding.owned:  # a shadow meets those that the owner has counted
+                self._metrics.faults += lane.faults
+            lane.faults.clear()
         return outbox.loud_cycles != loud or lane.news != news
 
 

@@ -3,6 +3,7 @@
 What it emits depends on the feed alone, whether it moves with its lane or catches up apart.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Final, NamedTuple
@@ -37,6 +38,7 @@ class Host(NamedTuple):
     emit: Callable[[Outgoing], None]
     revisions: Revisions
     halts: Halts
+    faults: Counter[str]
 
 
 class Hosted:
@@ -217,6 +219,7 @@ class Hosted:
 
     def _count_bad(self, entry: Entry, error: UnreadableError) -> None:
         self.standing.bad_messages += 1
+        self._host.faults["unreadable_ticks"] += 1
         self.standing.last_bad_message = f"message {entry.seq} on {entry.subject}: {error}"
 
     def _obey(self, order: Order, entry: Entry) -> bool:
@@ -282,6 +285,7 @@ class Hosted:
         instance, standing = self.instance, self.standing
         if instance.errors:
             standing.last_error = instance.errors[-1]
+            self._host.faults["node_errors"] += len(instance.errors)
             instance.errors.clear()
         if entry.seq > standing.silent_through:
             cause, index = max(standing.mark, (entry.seq, 0))

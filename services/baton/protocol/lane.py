@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
@@ -42,10 +43,11 @@ class Lane:
         self.torn: list[Halt] = []
         self.revisions = Revisions()
         self.cycles = 0
+        self.faults: Counter[str] = Counter()  # `node_errors` and `unreadable_ticks`, until they are taken
         self.bytes_read = 0
         self.removed: dict[str, int] = {}  # uid -> where it was created, while checkpoints may hold it
         self.news = 0  # rises when a timer is set or a program may have fallen behind
-        self._host = Host(emit, self.revisions, self.halts)
+        self._host = Host(emit, self.revisions, self.halts, self.faults)
         self._as_found: dict[str, bytes] = {}  # restored programs by uid, until they have been saved
         self._commands = subjects.command(id)
         self._readers: dict[str, list[Hosted]] = {}
