@@ -114,11 +114,16 @@ class _Episode:
         copies = {(pod.name, each.lane.id): each for pod in self._cluster.living for each in pod.holdings}
         read = (each.subject for each in self._network.server.feed.history[:through])
         commanded = {int(each.rpartition(".")[2]) for each in read if each.startswith(subjects.COMMANDS)}
+        members = [pod.standing for pod in self._cluster.living]
+        has_room = any(each.takes_lanes and not each.cordoned for each in members)
+        relieved = {each.id for each in members if each.cordoned and has_room}
         for lane in commanded | {listing.lane for listing in listings}:
             record = self._ledger.last.get(lane)
             holding = copies.get((record.owner or "", lane)) if record else None
-            if not (holding and holding.owned and holding.record == record):
+            if not (record and holding and holding.owned and holding.record == record):
                 return f"lane {lane} has no owner"
+            if record.owner in relieved:
+                return f"lane {lane} has not left its cordoned owner"
             if holding.lane.position < through or holding.lane.behind or holding.lane.halted:
                 return f"lane {lane} has not caught up"
             if holding.spoiled or holding.wants_commit:

@@ -1,10 +1,12 @@
 """What goes wrong, besides the network's mishaps with single messages."""
 
+import math
 from collections.abc import Callable
 from typing import Final
 
 from baton.protocol import series, subjects
 from baton.protocol.lane import OverLimitError
+from baton.protocol.members import Cordons
 from baton.protocol.records import Record
 from simulation.cluster import Cluster
 from simulation.ledger import Ledger
@@ -22,6 +24,7 @@ class Faults:
         self._scheduler, self._chance = network.scheduler, network.scheduler.chance
         self.set_aside: set[str] = set()
         self._active, self._damaged = False, 0
+        self._cordons = Cordons([])
         self._blows: list[Callable[[Pod], None]] = [self._crash, self._crash, self._freeze, self._partition]
         others = [
             self._drain,
@@ -29,17 +32,19 @@ class Faults:
             self._skew,
             self._elect,
             self._damage,
+            self._cordon,
+            self._burden,
             *[self._throw, self._slow] * 2,
         ]
         # Runs that leave out some kinds go deeper into the others.
-        self._kinds = self._chance.sample([*self._blows, *others], 5)
+        self._kinds = self._chance.sample([*self._blows, *others], 6)
 
     def begin(self) -> None:
         self._active = True
         self._network.unreliability = self._chance.choice([0.0, 0.02, 0.05, 0.1])
 
     def end(self) -> None:
-        """Freezes, partitions and stalls run out by themselves; wrong clocks stay wrong."""
+        """Freezes, partitions and stalls run out by themselves; wrong clocks stay, and so may cordons."""
         self._active, self._network.unreliability = False, 0.0
         for pod in self._cluster.living:
             pod.throws = None
@@ -92,6 +97,32 @@ class Faults:
     def _skew(self, pod: Pod) -> None:
         pod.skew = self._chance.uniform(-1, 1)
         self._scheduler.note("clock jumps", f"the clock of {pod.name} is off by {pod.skew:.3f} s")
+
+    def _cordon(self, pod: Pod) -> None:
+        """Perhaps every executor, and for good. Else the cordon is lifted, or the controller falls silent."""
+        others = [
+            each.name for each in self._cluster.living if each is not pod and self._scheduler.happens(0.4)
+        ]
+        self._cordons = cordons = Cordons([pod.name, *others])
+        until = self._lasting() if self._scheduler.happens(0.6) else math.inf
+        self._scheduler.note("cordons", f"{', '.join(cordons.hosts)} cordoned until {until:.4f}")
+        self._repeat(cordons, until)
+
+    def _repeat(self, cordons: Cordons, until: float) -> None:
+        if cordons is not self._cordons:
+            return
+        if self._scheduler.now < until:
+            self._network.tell(cordons)
+            self._network.process.call_later(0.2, self._repeat, cordons, until)
+        elif self._scheduler.happens(0.5):
+            self._network.tell(Cordons([]))
+
+    def _burden(self, pod: Pod) -> None:
+        """Programs become costly, on every executor or on one that is slow."""
+        costs = {name: self._chance.choice([0, 0.01, 0.2]) for name in self._users.names}
+        for each in self._cluster.living if self._scheduler.happens(0.5) else [pod]:
+            each.costs = costs
+            self._scheduler.note("uneven loads", f"on {each.name}, cycles cost {costs}")
 
     def _elect(self, _: Pod) -> None:
         nats, skew = self._network.process, self._chance.uniform(-0.5, 0.5)

@@ -34,6 +34,11 @@ class Network:
     def falters(self) -> bool:
         return self.scheduler.chance.random() < self.unreliability
 
+    def tell(self, cordons: Cordons) -> None:
+        for link in self.links.values():
+            if link.gossip.heed and not link.deaf and not self.falters():
+                link.process.call_later(self.delay(), link.gossip.heed, cordons)
+
     def connect(self, process: Process) -> Store:
         link = self.links[process.name] = Link(self, process)
         store = Store(link)
@@ -192,6 +197,8 @@ class Gossip:
         network = self._network
         if self._link.mute:
             return
+        network.scheduler.totals["heartbeats with a load"] += any(member.loads.values())
+        network.scheduler.totals["offers under a cordon"] += member.cordoned and bool(member.offers)
         delay = network.scheduler.chance.expovariate(4) if network.falters() else network.delay()
         self._arrives_at = max(self._arrives_at, network.scheduler.now + delay)
         for link in network.links.values():

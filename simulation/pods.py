@@ -6,6 +6,7 @@ from baton.executor.executor import Executor
 from baton.executor.probes import Vitals
 from baton.protocol.accord import Release
 from baton.protocol.holding import Holding, Identity
+from baton.protocol.members import Member
 from baton.store.connection import persistently
 from simulation.ledger import Ledger
 from simulation.network import Network
@@ -20,6 +21,8 @@ class Pod(Process):
         self.ledger, self.release = ledger, release
         self.misreads = misreads if release == ALTERED else None
         self.throws: type[Exception] | None = None  # out of the next cycle that it runs
+        self.cpu_time = 0.0
+        self.costs: dict[str, float] = {}  # by program: the CPU time that a cycle seems to take here
         self.store = network.connect(self)
         self.link = network.links[name]
         self.stopping = asyncio.Event()
@@ -33,6 +36,10 @@ class Pod(Process):
     def drain(self) -> None:
         self.draining = True
         self.call_later(0, self.stopping.set)
+
+    @property
+    def standing(self) -> Member:
+        return self._executor._steward.heartbeat()
 
     @property
     def has_rehearsed(self) -> bool:

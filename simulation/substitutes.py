@@ -19,7 +19,18 @@ from baton.executor import checkpointing, committer, executor, lookout, rehearsi
 from baton.gateway import tasks
 from baton.graph.times import SECOND
 from baton.nodes.ema import Ema
-from baton.protocol import codec, formats, hosted, members, migrations, series, steward
+from baton.protocol import (
+    balancing,
+    codec,
+    directory,
+    formats,
+    hosted,
+    loads,
+    members,
+    migrations,
+    series,
+    steward,
+)
 from baton.runtime.instance import Instance, Ticks
 from baton.store import connection, feed, reader
 from simulation import network, releases
@@ -32,8 +43,10 @@ _HEARTBEAT_SECONDS: Final = 0.4
 _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     members: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
     lookout: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
-    steward: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS},
-    executor: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "_RELEASE_SECONDS": 1.0},
+    steward: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "CORDON_SECONDS": 1.0},
+    executor: {"HEARTBEAT_SECONDS": _HEARTBEAT_SECONDS, "_RELEASE_SECONDS": 1.0, "_READING_SECONDS": 0.2},
+    loads: {"FIRST_SECONDS": 0.2, "SMOOTHING_SECONDS": 0.5},
+    balancing: {"PATIENCE_SECONDS": 0.2},
     checkpointing: {"_BUSY_SECONDS": 0.6, "_QUIET_SECONDS": 0.6, "_TRIM_SECONDS": 1.0},
     series: {"_ALL_KEPT_FOR": SECOND},
     rehearsing: {"_FRESH_CHECKPOINT_SECONDS": 0.6, "_POLL_SECONDS": 0.1},
@@ -42,6 +55,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
 # Each seed draws one value of each, so that small programs meet the bounds too.
 _VARIED: Final = {
     (hosted, "TIMERS_AT_ONCE"): (256, 256, 1),
+    (directory, "LANE_WEIGHT"): (16_000, 16_000, 1),
     (committer, "BATCH_MESSAGES"): (1000, 4),
     (tracks, "_CATCH_UP_BACKLOG"): (1000, 3),
     (retention, "_ROUND_SECONDS"): (60, 60, 60, 0.6),
@@ -78,6 +92,7 @@ def substituted() -> Iterator[None]:
         time=_wall_clock,
         time_ns=lambda: int(_wall_clock() * 10**9),
         perf_counter=_Stopwatch.read,
+        thread_time=lambda: cast(Pod, running()).cpu_time,
     )
     with ExitStack() as stack:
         for module, values in _SCALED.items():
@@ -183,7 +198,10 @@ def _take(instance: Instance, time: int, ticks: Ticks) -> None:
 def _run(instance: Instance, *arguments: Any) -> None:
     _real_run(instance, *arguments)
     pod = running()
-    if isinstance(pod, Pod) and (error := pod.throws):
+    if not isinstance(pod, Pod):
+        return
+    pod.cpu_time += pod.costs.get(instance.compiled.program.name, 0)
+    if error := pod.throws:
         pod.throws = None
         pod.scheduler.note("torn cycles", f"{pod.name} throws in {instance.compiled.program.name}")
         raise error("injected")

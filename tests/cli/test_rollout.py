@@ -72,6 +72,16 @@ def test_status_says_what_is_in_the_way_and_lets_no_escape_through(nats_url, cli
     assert (standing["settled"], standing["finalize_open"]) == (False, False)
 
 
+def test_status_shows_cordons_and_loads(nats_url, cli, client):
+    busy = member("a", host="pod-a", cordoned=True, lanes={1: 1, 2: 1}, loads={1: 0.25, 2: 0.1})
+    with announced(nats_url, client, busy, member("b")):
+        _, first, second, *_ = cli("rollout", "status").stdout.splitlines()
+        shown, _ = json.loads(cli("rollout", "status", "--json").stdout)["executors"]
+    assert first.split()[2:8] == ["a", "up,", "cordoned", "2", "0", "35%"]
+    assert second.split()[2:7] == ["b", "up", "0", "0", "-"]
+    assert (shown["host"], shown["cordoned"], shown["loads"]) == ("pod-a", True, {"1": 0.25, "2": 0.1})
+
+
 async def test_finalize_says_what_it_opened(nats_url, cli, client, store):
     await store.accord.change(lambda accord: replace(accord, vocabulary=accord.vocabulary[:-1]))
     assert "no executor is up" in cli("rollout", "finalize", exits=1).stderr

@@ -16,7 +16,7 @@ Plain = dict[str, Any]
 
 _SHOWN: Final = (
     *("id", "release", "build", "state", "draining", "lanes", "programs"),
-    *("newest_format", "rehearsal", "misfit", "troubles"),
+    *("newest_format", "rehearsal", "misfit", "troubles", "host", "cordoned", "loads"),
 )
 
 
@@ -53,7 +53,7 @@ def standing_of(fleet: pb.GetFleetStatusResponse) -> Plain:
 def show_standing(standing: Plain) -> None:
     executors = standing["executors"]
     if executors:
-        heading = ("RELEASE", "BUILD", "EXECUTOR", "STATE", "LANES", "PROGRAMS", "REHEARSED")
+        heading = ("RELEASE", "BUILD", "EXECUTOR", "STATE", "LANES", "PROGRAMS", "LOAD", "REHEARSED")
         print_table([heading, *sorted(map(_row, executors))])
     held = {(each["release"], each["build"]): each for each in executors if each["state"] == "held_back"}
     for (name, build), executor in held.items():
@@ -95,9 +95,11 @@ def _named(release: Plain) -> str:
 
 
 def _row(executor: Plain) -> tuple[str | int, ...]:
+    state = executor["state"].replace("_", " ") + (", cordoned" if executor["cordoned"] else "")
+    load = f"{sum(executor['loads'].values()):.0%}" if executor["loads"] else "-"
     return (
-        *(executor["release"], executor["build"], executor["id"], executor["state"].replace("_", " ")),
-        *(len(executor["lanes"]), executor["programs"], _coverage(executor["rehearsal"])),
+        *(executor["release"], executor["build"], executor["id"], state),
+        *(len(executor["lanes"]), executor["programs"], load, _coverage(executor["rehearsal"])),
     )
 
 

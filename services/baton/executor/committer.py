@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
-from typing import Final
+from typing import Any, Final
 
 from baton.executor.keeper import Keeper
+from baton.executor.metering import metered
 from baton.executor.surroundings import Surroundings
 from baton.graph.times import SECOND
 from baton.protocol import codec
@@ -17,9 +18,8 @@ from baton.store.connection import persistently
 from baton.store.errors import ConflictError, StoreError, TooLargeError
 from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES, Opened, own_messages
 
-_Commit = Callable[[list[Holding]], Awaitable[None]]
+_Commit = Callable[[list[Holding]], Coroutine[Any, Any, None]]
 
-_MOST_LANES: Final = BATCH_MESSAGES // 4
 _LONGEST_WAIT_SECONDS: Final = 0.1
 _log: Final = logging.getLogger(__name__)
 
@@ -53,17 +53,23 @@ class Committer:
     def _ready(self) -> list[Holding]:
         holdings = (keeper.holding for keeper in self._keepers.values())
         ready = [each for each in holdings if each and each.wants_commit and each not in self._busy]
-        return ready[:_MOST_LANES]
+        return ready[: BATCH_MESSAGES // 4]
 
     async def _attempt(self, holdings: list[Holding], commit: _Commit) -> None:
         self._busy |= dict.fromkeys(holdings)
+        claiming = {holding.lane.id for holding in holdings if holding.role is Role.CLAIMING}
+        spent: list[float] = []
         try:
-            await commit(holdings)
+            await metered(commit(holdings), spent.append)
         except StoreError as error:
             await self._recover(holdings, error)
-        for holding in holdings:
-            if (tried := self._busy.pop(holding)) and holding.record == tried.record:
-                self._count(tried)
+        stored = [
+            tried for each in holdings if (tried := self._busy.pop(each)) and each.record == tried.record
+        ]
+        for each in stored:
+            self._count(each)
+            self._around.metrics.claims += each.lane in claiming and each.record.epoch > 1
+        self._charge(stored, sum(spent))
         self._around.progressed()
 
     async def _commit_steady(self, holdings: list[Holding]) -> None:
@@ -102,6 +108,13 @@ class Committer:
         if (keeper := self._keepers.get(commit.lane)) and keeper.baton_stamp:
             metrics.handover_pause.observe(now - keeper.baton_stamp / SECOND)
             keeper.baton_stamp = None
+
+    def _charge(self, stored: list[Commit], spent: float) -> None:
+        """Each lane pays for its record and its outputs."""
+        messages = sum(1 + len(commit.messages) for commit in stored)
+        for commit in stored:
+            if keeper := self._keepers.get(commit.lane):
+                keeper.meter.charge(spent * (1 + len(commit.messages)) / messages)
 
     async def _recover(self, holdings: list[Holding], error: StoreError) -> None:
         """No error proves that a batch was not stored, and a conflict does not say whose; the journals do."""

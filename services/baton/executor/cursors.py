@@ -106,7 +106,6 @@ class Cursors:
         self.feed, self.changed, self.progressed = feed, changed, progressed
         # For those that wait for a position; `changed` spares the others quiet ticks.
         self.advanced = Signal()
-        self.urgent = asyncio.Lock()  # for lanes that no one runs while they load and catch up
         self.live = Cursor(self, position)
         self._tasks = tasks
         self._running: dict[Cursor, asyncio.Task[None]] = {}
@@ -114,11 +113,10 @@ class Cursors:
         self._shared: dict[Cursor, bool] = {}
         self._start(self.live)
 
-    def add_lane(self, track: Track, *, urgent: bool) -> None:
+    def add_lane(self, track: Track, pace: Pace) -> None:
         if not self._join_live(track):
             cursor = self._add_behind(track, to_live=True)
-            if urgent:
-                cursor.pace.urgent = self.urgent
+            cursor.pace.urgent = cursor.pace.urgent or pace.urgent
 
     def add_program(self, track: Track) -> None:
         self._add_behind(track, to_live=False)

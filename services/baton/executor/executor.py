@@ -15,6 +15,7 @@ from baton.executor.committer import Committer
 from baton.executor.cursors import Cursors
 from baton.executor.keeper import Keeper
 from baton.executor.lookout import look_for_the_dead
+from baton.executor.pacing import Pace
 from baton.executor.probes import Vitals
 from baton.executor.rehearsing import rehearse
 from baton.executor.retention import keep_bounded
@@ -31,6 +32,7 @@ from baton.store.connection import persistently
 
 DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
 _RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
+_READING_SECONDS: Final = 1.0
 
 _log: Final = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class Executor:
         self._keepers: dict[int, Keeper] = {}
         self._keeping: dict[int, asyncio.Task[None]] = {}
         self._changed = Signal()
+        self._urgent = asyncio.Lock()  # for lanes that no one runs while they load and catch up
         self._news = False  # something has happened that the steward has not seen
         self._unreadable: str | None = None
         self._lane_states: list[object] = []
@@ -68,6 +71,7 @@ class Executor:
             work: list[Coroutine[Any, Any, None]] = [
                 self._steer(),
                 self._follow_directory(),
+                self._read_meters(),
                 store.accord.follow(self._heed_accord),
                 self._rehearse(position),
                 look_for_the_dead(self._steward.roster, store.fleet, self._tell_steward),
@@ -136,6 +140,13 @@ class Executor:
                     _log.error("new lanes cannot be seen: %s", error)
                 self._tell_steward()
 
+    async def _read_meters(self) -> None:
+        while True:
+            await asyncio.sleep(_READING_SECONDS)
+            for lane, keeper in self._keepers.items():
+                if reading := keeper.meter.read(time.monotonic(), steady=keeper.steady):
+                    self._steward.loads.add(lane, *reading)
+
     def _tell_steward(self) -> None:
         self._news = True
         self._changed.notify()
@@ -186,7 +197,8 @@ class Executor:
 
     def _keep(self, lane: int, *, urgent: bool) -> None:
         opened_at = self._steward.directory.lanes[lane].opened_at
-        self._keepers[lane] = Keeper(lane, opened_at, self._around, urgent=urgent)
+        pace = Pace(urgent=self._urgent) if urgent else Pace(gentle=True)
+        self._keepers[lane] = Keeper(lane, opened_at, self._around, pace)
         self._keeping[lane] = self._tasks.create_task(self._keepers[lane].run())
 
     def _drop(self, lane: int) -> None:
@@ -198,7 +210,7 @@ class Executor:
         vitals, (last, at) = self._vitals, self._announced
         if vitals.standing and (lanes := member.lanes.keys()) != (before := vitals.standing.lanes.keys()):
             _log.info("lanes taken: %s; given up: %s", sorted(lanes - before), sorted(before - lanes))
-        vitals.standing, vitals.alive_at, vitals.unready_because = member, now, self._unreadiness()
+        vitals.standing, vitals.unready_because = member, self._unreadiness()
         if member != last or now - at >= 0.75 * HEARTBEAT_SECONDS or not self._steward.introduced:
             self._announced = member, now
             await self._store.fleet.announce(member)

@@ -7,6 +7,7 @@ from typing import Final
 
 from baton.executor.checkpointing import Checkpointer
 from baton.executor.loading import load
+from baton.executor.metering import Meter, metered
 from baton.executor.pacing import Pace
 from baton.executor.runner import Runner
 from baton.executor.surroundings import Surroundings
@@ -22,12 +23,13 @@ _log: Final = logging.getLogger(__name__)
 
 
 class Keeper:
-    def __init__(self, lane: int, opened_at: int, around: Surroundings, *, urgent: bool) -> None:
-        """It is `urgent` if no one runs the lane meanwhile."""
+    def __init__(self, lane: int, opened_at: int, around: Surroundings, pace: Pace) -> None:
+        """It loads the lane and catches up at `pace`, which is urgent if no one runs the lane meanwhile."""
+        self.meter = Meter()
         self.runner: Runner | None = None
         self.baton_stamp: int | None = None  # when the baton that names this executor was stored
         self.trouble: str | None = None  # why the lane could not be kept
-        self._lane, self._opened_at, self._around, self._urgent = lane, opened_at, around, urgent
+        self._lane, self._opened_at, self._around, self._pace = lane, opened_at, around, pace
         self._caught_up = False
         self._retry_at = math.inf
 
@@ -38,6 +40,11 @@ class Keeper:
     @property
     def live(self) -> bool:
         return self.runner is not None and self.runner.live
+
+    @property
+    def steady(self) -> bool:
+        """Whether what the lane costs now is what it costs an owner."""
+        return self.live and self.holding is not None and self.holding.role is Role.OWNER
 
     @property
     def caught_up(self) -> bool:
@@ -55,11 +62,11 @@ class Keeper:
         """Until cancelled, or until the lane cannot be kept."""
         try:
             runner = await self._shadow()
-            if self._urgent:
+            if self._pace.urgent:
                 await self._around.changed.until(lambda: runner.live or runner.holding.checkpoint_wanted)
                 runner.holding.record_wanted = True
                 self._around.progressed()
-            await Checkpointer(runner, self._around).run()
+            await metered(Checkpointer(runner, self._around).run(), self.meter.charge)
         except (StoreError, JournalGapError, codec.FormatError) as error:
             self.trouble = str(error)
             _log.warning("lane %d cannot be loaded: %s", self._lane, error)
@@ -81,13 +88,12 @@ class Keeper:
     async def _shadow(self) -> Runner:
         """Load the lane, and follow its journal until this executor has written to it."""
         around = self._around
-        pace = Pace(urgent=around.cursors.urgent) if self._urgent else Pace(gentle=True)
-        holding, end = await load(around.store, self._lane, self._opened_at, around.me, pace)
+        holding, end = await load(around.store, self._lane, self._opened_at, around.me, self._pace)
         async with around.store.journal.records(self._lane, holding.journal_position) as records:
             while holding.journal_position < end:
                 await self._observe(holding, records)
             around.torn[self._lane] = holding.loaded(around.torn.get(self._lane, ()))
-            self.runner = runner = Runner(holding, around, self._break, urgent=self._urgent)
+            self.runner = runner = Runner(holding, around, self._break, self.meter, self._pace)
             around.progressed()
             while holding.role in (Role.SHADOW, Role.CLAIMING, Role.ARRIVING):
                 await self._observe(holding, records)

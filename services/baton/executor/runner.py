@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Final
 
-from baton.executor.pacing import HEAVY_BYTES
+from baton.executor.metering import Meter, MeteredTrack
+from baton.executor.pacing import HEAVY_BYTES, Pace
 from baton.executor.surroundings import Surroundings
 from baton.executor.tracks import LaneTrack, ProgramTrack
 from baton.protocol import subjects
@@ -21,14 +22,14 @@ _log: Final = logging.getLogger(__name__)
 
 class Runner:
     def __init__(
-        self, holding: Holding, around: Surroundings, broken: Callable[[], None], *, urgent: bool
+        self, holding: Holding, around: Surroundings, broken: Callable[[], None], meter: Meter, pace: Pace
     ) -> None:
         self.holding = holding
-        self._around, self._broken = around, broken
+        self._around, self._broken, self._meter = around, broken, meter
         self._track: LaneTrack | None = None
         self._apart: dict[str, ProgramTrack] = {}
         self._holds = 0
-        self._attach(urgent=urgent)
+        self._attach(pace)
 
     @property
     def live(self) -> bool:
@@ -47,7 +48,7 @@ class Runner:
         finally:
             self._holds -= 1
         if not self._holds:
-            self._attach()
+            self._attach(Pace())
 
     def feed_stragglers(self) -> None:
         """Give a cursor to each program that has fallen behind the lane."""
@@ -58,9 +59,9 @@ class Runner:
                     self._apart[key] = ProgramTrack(self._track, key, hosted)
                     self._around.cursors.add_program(self._apart[key])
 
-    def _attach(self, *, urgent: bool = False) -> None:
-        self._track = LaneTrack(self.holding, self._around.metrics, self._prepare, self._fail)
-        self._around.cursors.add_lane(self._track, urgent=urgent)
+    def _attach(self, pace: Pace) -> None:
+        self._track = MeteredTrack(self._meter, self.holding, self._around.metrics, self._prepare, self._fail)
+        self._around.cursors.add_lane(self._track, pace)
         self._around.progressed()
 
     def _hold(self) -> None:

@@ -164,6 +164,9 @@ def _executor(member: Member, lanes: list[int], programs: int) -> pb.Executor:
         rehearsal=_rehearsal(member.rehearsal),
         misfit=member.misfit,
         troubles=member.troubles,
+        host=member.host,
+        cordoned=member.cordoned,
+        loads={lane: member.loads[lane] for lane in lanes if lane in member.loads},
     )
 
 

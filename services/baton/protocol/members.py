@@ -41,6 +41,9 @@ class Member(msgspec.Struct, frozen=True):
     def takes_lanes(self) -> bool:
         return self.rehearsal.passed and not (self.draining or self.misfit)
 
+    def runs_as(self, other: "Member") -> bool:
+        return (self.release, self.build) == (other.release, other.build)
+
 
 class Cordons(msgspec.Struct, frozen=True):
     """All the hosts that are cordoned. Like a heartbeat, it only ever gains optional fields."""

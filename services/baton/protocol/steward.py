@@ -7,9 +7,11 @@ when it has caught up; the owner commits a *baton*. Only a lane that no living m
 from typing import Final
 
 from baton.protocol import formats
+from baton.protocol.balancing import Balancer
 from baton.protocol.differences import Findings
 from baton.protocol.directory import Directory
 from baton.protocol.holding import Event, Holding, Identity, Role
+from baton.protocol.loads import Loads, published
 from baton.protocol.members import (
     CORDON_SECONDS,
     HEARTBEAT_SECONDS,
@@ -20,7 +22,7 @@ from baton.protocol.members import (
     owners,
     takers,
 )
-from baton.protocol.placement import place
+from baton.protocol.placement import View, place
 
 _LANES_FOR_EACH_MOVE: Final = 16  # lanes move one at a time, and more at once only where there are many
 
@@ -32,6 +34,7 @@ class Steward:
         self.me = me
         self.roster = Roster(me.id)
         self.directory = Directory()
+        self.loads = Loads()
         self.holdings: dict[int, Holding] = {}
         self.loading: set[int] = set()
         self.caught_up: set[int] = set()
@@ -41,6 +44,7 @@ class Steward:
         self.rehearsal = Findings()
         self.troubles: dict[int, str] = {}
         self._joined = joined
+        self._balancer = Balancer()
         self._cordoned_at: float | None = None
         self._rehearsing: set[str] = set()
         self._heirs: dict[int, str | None] = {}
@@ -80,6 +84,7 @@ class Steward:
             rehearsal=self.rehearsal,
             host=self.me.host,
             cordoned=self._cordoned_at is not None,
+            loads={lane: self.loads.known[lane] for lane in owned if lane in self.loads.known},
         )
 
     def decide(self, now: float) -> set[int]:
@@ -95,16 +100,17 @@ class Steward:
             if owner_of[lane].lanes[lane] > epoch:
                 self.holdings[lane].move(Event.OUTRANKED)
         weights = {lane: entry.weight + 1 for lane, entry in self.directory.lanes.items()}
-        held = _held(members, owner_of)
-        placed = place(list(members.values()), weights, held)
+        self.loads.hear(owner_of, me.id)
+        view = View(list(members.values()), weights, dict(self.loads.known), _held(members, owner_of))
         self._checkpoint_for_rehearsals(members)
-        self._hand_over(members, placed)
+        self._hand_over(members, self._balancer.plan(view, now))
         unowned = weights.keys() - owner_of.keys()
         self.troubles = {
             lane: why for lane, why in self.troubles.items() if lane in unowned | me.shadows.keys()
         }
         self._unowned_since = {lane: self._unowned_since.get(lane, now) for lane in unowned}
-        mine = {lane for lane in unowned if held.get(lane, placed.get(lane)) == me.id}
+        # All must agree on who claims, so not by what each remembers of a dead owner's loads.
+        mine = _to_claim(me, unowned, view._replace(loads=published(owner_of))) if unowned else set()
         if not self.introduced:
             mine &= me.shadows.keys()
         for lane in mine & self.holdings.keys():
@@ -160,6 +166,15 @@ class Steward:
                 heir = self._heirs[lane]
                 if heir is None or members[heir].shadows.get(lane):
                     holding.pass_to(heir)
+
+
+def _to_claim(me: Member, unowned: set[int], view: View) -> set[int]:
+    claimants = place(view) | dict(view.held)
+    mine = {lane for lane in unowned if claimants.get(lane) == me.id}
+    if me.cordoned and me.takes_lanes:  # a cordon must not stop a lane that only this one can load
+        able = takers(view.members)
+        mine |= {lane for lane in unowned if any(lane in each.troubles for each in able)}
+    return mine
 
 
 def _held(members: dict[str, Member], owner_of: dict[int, Member]) -> dict[int, str]:

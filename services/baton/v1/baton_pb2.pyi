@@ -1216,6 +1216,26 @@ class Executor(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class LoadsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     JOINED_FIELD_NUMBER: _builtins.int
@@ -1230,6 +1250,9 @@ class Executor(_message.Message):
     REHEARSAL_FIELD_NUMBER: _builtins.int
     MISFIT_FIELD_NUMBER: _builtins.int
     TROUBLES_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
+    CORDONED_FIELD_NUMBER: _builtins.int
+    LOADS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     release: _builtins.str
     draining: _builtins.bool
@@ -1242,6 +1265,10 @@ class Executor(_message.Message):
     """The newest stored format that it knows."""
     misfit: _builtins.str
     """Why it cannot work in this fleet."""
+    host: _builtins.str
+    """The name by which it can be cordoned: its host's or its pod's."""
+    cordoned: _builtins.bool
+    """It runs lanes only while no executor without a cordon can."""
     @_builtins.property
     def joined(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -1262,6 +1289,10 @@ class Executor(_message.Message):
     def troubles(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
         """The lanes that it cannot load, and why."""
 
+    @_builtins.property
+    def loads(self) -> _containers.ScalarMap[_builtins.int, _builtins.float]:
+        """The share of a core that each of its lanes costs. A lane is absent until it has been measured."""
+
     def __init__(
         self,
         *,
@@ -1279,10 +1310,13 @@ class Executor(_message.Message):
         rehearsal: Global___Rehearsal | None = ...,
         misfit: _builtins.str | None = ...,
         troubles: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        host: _builtins.str = ...,
+        cordoned: _builtins.bool = ...,
+        loads: _abc.Mapping[_builtins.int, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "joined", b"joined", "misfit", b"misfit", "rehearsal", b"rehearsal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "build", b"build", "draining", b"draining", "id", b"id", "joined", b"joined", "lanes", b"lanes", "misfit", b"misfit", "newest_format", b"newest_format", "offered_lanes", b"offered_lanes", "programs", b"programs", "rehearsal", b"rehearsal", "release", b"release", "shadowed_lanes", b"shadowed_lanes", "state", b"state", "troubles", b"troubles"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "build", b"build", "cordoned", b"cordoned", "draining", b"draining", "host", b"host", "id", b"id", "joined", b"joined", "lanes", b"lanes", "loads", b"loads", "misfit", b"misfit", "newest_format", b"newest_format", "offered_lanes", b"offered_lanes", "programs", b"programs", "rehearsal", b"rehearsal", "release", b"release", "shadowed_lanes", b"shadowed_lanes", "state", b"state", "troubles", b"troubles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__misfit: _TypeAlias = _typing.Literal["misfit"]  # noqa: Y015
     _WhichOneofArgType__misfit: _TypeAlias = _typing.Literal["_misfit", b"_misfit"]  # noqa: Y015
