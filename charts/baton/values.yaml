@@ -61,6 +61,8 @@ gateway:
 
 controller:
   enabled: true
+  # A label selector. Releases that share a namespace must each run different Programs.
+  programSelector: ""
   resources:
     requests: {cpu: 25m, memory: 128Mi}
   extraEnv: []

@@ -27,6 +27,7 @@ SECTIONS = {
         "rollout": Entry("baton.cli.rollout", "Replace the executors; also status, accept and finalize."),
         "executor": Entry("baton.cli.executor", "Run one executor.", service=True),
         "gateway": Entry("baton.cli.gateway", "Serve the gRPC API.", service=True),
+        "controller": Entry("baton.cli.controller", "Join a fleet to Kubernetes.", service=True),
     },
     "The fleet's data": {
         "retention": Entry("baton.cli.retention", "Show or change how long ticks and outputs are kept."),
