@@ -8,16 +8,19 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 STUBS := baton/v1
 
-.PHONY: help demo test lint proto check-proto bench-release bench-failover chaos soak simulate lock build/stubs
+.PHONY: help demo test e2e lint proto check-proto bench-release bench-failover chaos soak simulate lock build/stubs
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
 
 demo: $(RUNTIME) ## Replace every executor of a throwaway fleet while it runs
 	$(BIN)/baton demo
 
 test: lint check-proto ## Run every check and every test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+e2e: $(DEV) ## Upgrade the chart under load: give CLUSTER=script, or REGISTRY=prefix for KUBECONFIG's
+	$(BIN)/python -m e2e $(CLUSTER:%=--cluster %) $(REGISTRY:%=--registry %) $(OPTIONS)
 
 lint: $(DEV) ## Check style, types and layers
 	$(BIN)/ruff check
