@@ -141,6 +141,21 @@ tests:
               summary: The gateways fail 10% of calls.
               description: Check NATS, and see the gateways' log.
 
+  - name: BatonControllerFailing, a short outage is not enough
+    interval: 1m
+    input_series:
+      - {series: 'baton_controller_failures_total{job="a", instance="x"}', values: 0x9 3+3x4 15x14 18+3x40}
+      - {series: 'baton_controller_failures_total{job="b", instance="x"}', values: 7x70}
+    alert_rule_test:
+      - {alertname: BatonControllerFailing, eval_time: 21m, exp_alerts: []}
+      - alertname: BatonControllerFailing
+        eval_time: 42m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: The controller keeps failing, so Program resources and cordons may have no effect.
+              description: Programs and hand-overs go on. Its log says whether Kubernetes or a gateway is failing it.
+
   - name: BatonLanesWithoutOwner, a failover is not enough, and two executors' views are not added
     interval: 1m
     input_series:

@@ -3,17 +3,18 @@
 import random
 import re
 import time
+from importlib import import_module
 
 import pytest
 from prometheus_client import REGISTRY
 
 from baton.executor.metrics import Metrics
 from baton.executor.profile import LISTED, Profile
-from baton.gateway import metrics as gateway_metrics
 from baton.protocol.accord import Release
 from baton.protocol.differences import Findings
 from baton.protocol.members import Member
 from tests.fleet.user import counting
+from tests.monitoring.shipped import RULES, selectors
 from tests.protocol.world import Feed, run
 from tests.support import ROOT
 
@@ -36,11 +37,23 @@ def programs():
     return list(run(feed).lane.programs.values())
 
 
+def names(families):
+    return {family.name + "_total" * (family.type == "counter") for family in families}
+
+
+def registered(role):
+    import_module(f"baton.{role}.metrics")
+    return {name for name in names(REGISTRY.collect()) if name.startswith(f"baton_{role}")}
+
+
 def test_the_manual_lists_each_metric_and_no_other():
-    families = [*of_member().collect(), *(each for each in REGISTRY.collect() if "baton" in each.name)]
-    names = {family.name + "_total" * (family.type == "counter") for family in families}
     listed = re.findall(r"^\| `(baton_\w+)", (ROOT / "docs" / "monitoring.md").read_text(), re.M)
-    assert set(listed) == names >= {each.name for each in gateway_metrics.WATCHES.describe()}
+    assert set(listed) == names(of_member().collect()) | registered("gateway")
+
+
+def test_the_controller_has_what_the_rules_read_of_it():
+    read = {name for rule in RULES for name, _ in selectors(rule["expr"]) if "controller" in name}
+    assert set() < read <= registered("controller")
 
 
 def test_every_series_names_the_release_and_the_executor(programs):
@@ -90,7 +103,7 @@ def rankings(profile, programs, rounds, heavy=None):
 
 
 def test_equal_programs_do_not_take_turns_in_the_list_for_an_hour(programs):
-    assert len({name for names in rankings(Profile(), programs, 720) for name in names}) <= 3 * LISTED
+    assert len({name for listed in rankings(Profile(), programs, 720) for name in listed}) <= 3 * LISTED
 
 
 def test_a_program_that_turns_heavy_is_listed_within_a_minute_and_goes_with_its_lane(programs):

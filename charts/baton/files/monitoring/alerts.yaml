@@ -81,6 +81,14 @@ groups:
           summary: The gateways fail {{ $value | humanizePercentage }} of calls.
           description: Check NATS, and see the gateways' log.
 
+      - alert: BatonControllerFailing
+        expr: sum by (namespace, job) (rate(baton_controller_failures_total{job!=""}[2m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The controller keeps failing, so Program resources and cordons may have no effect.
+          description: Programs and hand-overs go on. Its log says whether Kubernetes or a gateway is failing it.
+
   - name: baton.lanes
     rules:
       - alert: BatonLanesWithoutOwner
