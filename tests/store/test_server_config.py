@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import nats
+import pytest
 
 from baton.cli.local.nats_binary import ensure_nats_server
 from baton.protocol import subjects
@@ -12,7 +13,13 @@ from baton.store import Store
 from tests.support import ROOT, eventually_async, free_port
 
 
-async def test_a_client_can_send_ticks_and_no_commands(tmp_path):
+TICK = subjects.feed("default", "x")
+FORBIDDEN = (subjects.command(0), subjects.CLOCK, subjects.committed_as(subjects.journal(0)))
+
+
+@pytest.fixture
+async def connected(tmp_path):
+    """The fleet's store, a client, and the refusals that the client has had."""
     port, refusals = free_port(), []
     settings = {
         "BATON_NATS_STORE": f'"{tmp_path}"',
@@ -30,13 +37,38 @@ async def test_a_client_can_send_ticks_and_no_commands(tmp_path):
     try:
         store = await Store.open(f"nats://baton:fleet@127.0.0.1:{port}", "test", patience=30)
         client = await nats.connect(f"nats://client:other@127.0.0.1:{port}", error_cb=note)
-        for subject in (subjects.command(0), subjects.CLOCK, subjects.committed_as(subjects.journal(0))):
-            await client.publish(subject, b"")
-        await client.jetstream().publish(subjects.feed("default", "x"), b"1")
-        await eventually_async(lambda: len(refusals) == 3)
-        assert (await store.feed.last_position(), await store.journal.last_position()) == (1, 0)
+        yield store, client, refusals
         await client.close()
         await store.close()
     finally:
         server.terminate()
         await server.wait()
+
+
+async def test_a_client_can_send_ticks_and_no_commands(connected):
+    store, client, refusals = connected
+    for subject in FORBIDDEN:
+        await client.publish(subject, b"")
+    await client.jetstream().publish(TICK, b"1")
+    await eventually_async(lambda: len(refusals) == 3)
+    assert (await store.feed.last_position(), await store.journal.last_position()) == (1, 0)
+
+
+async def test_an_ack_is_never_stored_wherever_the_client_has_it_sent(connected):
+    store, client, _ = connected
+    for subject in FORBIDDEN:
+        await client.publish(TICK, b"1", reply=subject)
+    for _ in range(2):  # the acks above go out before the first of these is answered
+        await client.jetstream().publish(TICK, b"1")
+    assert (await store.feed.last_position(), await store.journal.last_position()) == (5, 0)
+
+
+async def test_a_client_hears_outputs_and_no_inbox_of_the_fleets_user(connected):
+    _, client, _ = connected
+    inboxes, outputs = await client.subscribe("_INBOX.>"), await client.subscribe(f"{subjects.OUTPUTS}>")
+    await client.flush()
+    output = subjects.output("default", "program", "node")
+    async with await nats.connect(f"nats://baton:fleet@127.0.0.1:{client.connected_url.port}") as fleet:
+        await fleet.jetstream().account_info()
+        await fleet.jetstream().publish(subjects.committed_as(output), b"{}")
+    assert ((await outputs.next_msg(30)).subject, inboxes.pending_msgs) == (output, 0)
