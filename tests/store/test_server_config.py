@@ -12,7 +12,6 @@ from baton.protocol import subjects
 from baton.store import Store
 from tests.support import ROOT, eventually_async, free_port
 
-
 TICK = subjects.feed("default", "x")
 FORBIDDEN = (subjects.command(0), subjects.CLOCK, subjects.committed_as(subjects.journal(0)))
 
