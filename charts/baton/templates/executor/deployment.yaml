@@ -12,8 +12,8 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate: {maxUnavailable: 0, maxSurge: {{ $values.maxSurge }}}
-  # Nor does one that crashes on its first lanes.
-  minReadySeconds: 5
+  # Nor does one that crashes at once. Much longer, and lanes would move twice in an upgrade.
+  minReadySeconds: 2
   progressDeadlineSeconds: {{ int $values.progressDeadlineSeconds }}
   selector:
     matchLabels:
