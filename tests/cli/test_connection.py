@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-
 import grpc
 import pytest
 
@@ -8,6 +5,7 @@ from baton.cli.local.discovery import LocalAccess, advertised
 from baton.sdk.channel import open_channel
 from tests.gateway.fleet import TOKEN
 from tests.support import baton, free_port
+from tests.support.certificates import certificate as make_certificate
 
 
 def test_an_unreachable_gateway_is_named():
@@ -64,11 +62,8 @@ def test_plain_text_stays_on_this_machine_unless_allowed(monkeypatch, server, in
     assert open_channel(server, None, insecure) == ("tls" if uses_tls else "plain", uses_tls)
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
 def test_tls(fleet, tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path)
     trust = grpc.ssl_channel_credentials(certificate.read_bytes())
     gateway = fleet.gateway("--tls-cert", certificate, "--tls-key", key, credentials=trust)
     ls = ("ls", "--json", "--server", gateway.address, "--token", TOKEN)

@@ -62,15 +62,15 @@ class Fleet:
         self.logs = []
         self._directory, self._cleanup = directory, cleanup
 
-    def spawn(self, command, *flags, code=None, nats_url=None):
-        """`code` is the folder of an altered release."""
+    def spawn(self, command, *flags, code=None, nats_url=None, env=None):
+        """`code` is the folder of an altered release, and `env` adds to the environment."""
         variant = {"PYTHONPATH": str(code)} if code else {}
         log = self._directory / f"{command}-{len(self.logs)}.log"
         self.logs.append(log)
         with log.open("wb") as file:
             process = subprocess.Popen(
                 [*BATON, command, "--nats", nats_url or self.nats_url, *map(str, flags)],
-                env=baton_environment(BATON_ADMIN_TOKEN=TOKEN, **variant),
+                env=baton_environment(BATON_ADMIN_TOKEN=TOKEN, **variant, **(env or {})),
                 stdout=file,
                 stderr=file,
             )

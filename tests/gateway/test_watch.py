@@ -1,5 +1,6 @@
 import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import nats
@@ -103,12 +104,14 @@ def test_it_goes_on_through_a_new_gateway_and_a_hand_over(executor, fleet, gatew
 
     gateway.process.send_signal(end)
     gateway.process.wait()
+    rest = ThreadPoolExecutor().submit(list, islice(outputs, 1_096))
+    eventually(lambda: breaks)
     fleet.executor()
     eventually(lambda: len(other.fleet_status().executors) == 2)
     executor.terminate()
     other.push("x", numbers(range(6, 1_002)))
     fleet.gateway(port=gateway.port)
-    seen += islice(outputs, 1_096)
+    seen += rest.result()
     assert values(each for each in seen if each.output == "every") == list(range(1, 1_002))
     assert [each.seq for each in seen if each.output == "tenth"] == list(range(1, 101))
     assert len(breaks) == 1

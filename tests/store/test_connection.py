@@ -4,6 +4,7 @@ import asyncio
 import signal
 
 import pytest
+import uvloop
 
 from baton.cli.local.nats_server import NatsServer
 from baton.store.connection import Connection, persistently
@@ -16,6 +17,22 @@ async def test_it_connects_again_after_the_server_hangs_up_with_an_error(connect
     await connection.send("x" * 5000)  # longer than the server's max_control_line
     await eventually_async(lambda: connection.reconnections)
     assert await connection.append(X, b"1") == 1
+
+
+def test_a_write_to_a_socket_that_has_just_closed_is_no_crash(nats_url):
+    async def main():
+        connection = Connection()
+        await connection.open(nats_url, "test")
+        transport = connection.client._transport
+        transport._io_writer.transport.abort()
+        await transport.wait_closed()
+        transport.write(b"PING\r\n")
+        transport.writelines([b"PING\r\n"])
+        await eventually_async(lambda: connection.reconnections)
+        assert await connection.has_caught_up(30)
+        await connection.close()
+
+    uvloop.run(main())
 
 
 async def test_it_leaves_a_frozen_server_though_much_is_unsent(tmp_path):

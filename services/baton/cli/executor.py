@@ -46,7 +46,7 @@ def executor(settings: Settings, drain: float, host: str | None) -> None:
         gc.freeze()
         gc.set_threshold(700, 5, 10_000)
         sys.setswitchinterval(0.0005)  # a tick needs the interpreter several times while a thread compiles
-        with Watchdog():
+        with Watchdog(vitals.metrics.profile):
             await Executor(me, store, vitals, drain).run(stopping)
         gc.freeze()
 

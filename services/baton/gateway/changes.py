@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Final, TypeVar
 
+import grpc
+
 from baton.compiler import Compiled, compile_program
 from baton.compiler.files import Report, compile_files
 from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
@@ -18,7 +20,7 @@ from baton.graph.faults import ProgramError, printable
 from baton.graph.files import read_documents
 from baton.protocol import catalogue, formats
 from baton.protocol.accord import Accord
-from baton.protocol.catalogue import Listing
+from baton.protocol.catalogue import Action, Listing
 from baton.protocol.directory import Directory, weight_of
 from baton.store import Store
 from baton.store.errors import ConflictError, StoreError
@@ -36,33 +38,45 @@ _log: Final = logging.getLogger(__name__)
 
 
 class Changes:
+    """`since` is given if the change has been tried before; see `repeats`."""
+
     def __init__(self, store: Store, listings: Listings) -> None:
         self._store, self._listings = store, listings
         self.under_way: set[asyncio.Task[Any]] = set()
 
-    async def submit(self, files: Sequence[pb.File]) -> pb.SubmitResponse:
+    async def submit(self, files: Sequence[pb.File], since: int | None = None) -> pb.SubmitResponse:
         if not files:
             raise invalid("there is no file to submit")
         report = await off_loop(partial(_checked, files, await self._store.accord.read()))
         if report.faults:
             raise faulty(report.faults)
         changes = await self._to_the_end(self._store_programs(report.programs))
+        if since is not None:
+            changes = await for_each(changes, partial(self._credited, since))
         warnings = report.warnings
         if (more := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"and {more:,} more; `baton check` lists every warning"]
         return pb.SubmitResponse(changes=map(_described, changes), warnings=warnings)
 
-    async def pause(self, name: str) -> pb.Change:
+    async def pause(self, name: str, since: int | None = None) -> pb.Change:
         return await self._alter(
-            name, lambda listing: listing if listing.paused else catalogue.paused(listing)
+            name, "pause", since, lambda listing: listing if listing.paused else catalogue.paused(listing)
         )
 
-    async def resume(self, name: str, *, silently: bool) -> pb.Change:
+    async def resume(self, name: str, since: int | None = None, *, silently: bool) -> pb.Change:
         # Always sent: the catalogue does not know of a pause that an error caused.
-        return await self._alter(name, partial(catalogue.resumed, silently=silently))
+        action: Action = "resume_silently" if silently else "resume"
+        return await self._alter(name, action, since, partial(catalogue.resumed, silently=silently))
 
-    async def remove(self, name: str) -> pb.Change:
-        return await self._alter(name, catalogue.removed)
+    async def remove(self, name: str, since: int | None = None) -> pb.Change:
+        return await self._alter(name, "remove", since, catalogue.removed)
+
+    async def _credited(self, since: int, changed: Changed) -> Changed:
+        """What a submit finds in place may be the work of its earlier try."""
+        before, after = changed
+        if after is before and after.action == "submit" and await self._listings.find(after.name, since):
+            return Changed(None, after)
+        return changed
 
     async def _to_the_end(self, work: Coroutine[Any, Any, _T]) -> _T:
         """A change goes on even if its caller goes away."""
@@ -71,7 +85,9 @@ class Changes:
         task.add_done_callback(self.under_way.discard)
         return await asyncio.shield(task)
 
-    async def _alter(self, name: str, alter: Callable[[Listing], Listing]) -> pb.Change:
+    async def _alter(
+        self, name: str, action: Action, since: int | None, alter: Callable[[Listing], Listing]
+    ) -> pb.Change:
         def decide(listing: Listing | None) -> Listing:
             if listing is None or listing.removed:
                 raise not_found(f"the program '{name}' has just been removed")
@@ -83,6 +99,13 @@ class Changes:
                 await self._reweigh([changed], Counter())
             return changed
 
+        if since is not None and (newer := await self._listings.find(name, since)):
+            if newer.action == action:
+                return _described(Changed(None, newer))
+            if action == "remove":  # the first try may have removed it, and this be another program
+                raise RefusedError(
+                    grpc.StatusCode.ABORTED, f"'{name}' has been changed meanwhile, and is kept"
+                )
         await self._listings.require(name)
         return _described(await self._to_the_end(change()))
 

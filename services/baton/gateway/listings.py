@@ -43,14 +43,14 @@ class Listings:
         self._store = store
         self._read: Versioned[list[Versioned[Listing]]] = Versioned([], 0)
 
-    async def find(self, name: str) -> Listing | None:
-        """The name's listing, which may be of a removed program."""
+    async def find(self, name: str, since: int = 0) -> Listing | None:
+        """The name's listing, which may be of a removed program; if it was stored after that position."""
         if not NAME.fullmatch(name) or len(name) > limits.NAME_LENGTH:  # it becomes part of a subject
             return None
         found = await self._store.catalogue.get(self.team, name)
         if found and not found.value.sent:
             await self._finish(found)
-        return found.value if found else None
+        return found.value if found and found.version > since else None
 
     async def require(self, name: str) -> Listing:
         listing = await self.find(name)

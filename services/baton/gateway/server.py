@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from typing import Final
 
 import grpc
@@ -19,10 +18,13 @@ from baton.v1 import baton_pb2_grpc
 
 _GRACE_SECONDS: Final = 1.0  # for calls under way, and then again for changes
 _HEALTH_SECONDS: Final = 0.1
-_OUTAGE_SECONDS: Final = 10.0
+_DISMISSAL_SECONDS: Final = 0.01  # between watches, so that they do not all resume elsewhere at once
+_ALL_DISMISSALS_SECONDS: Final = 10.0
 _OPTIONS: Final = (
     ("grpc.so_reuseport", 0),  # or a second gateway would silently share the port
     ("grpc.max_receive_message_length", REQUEST_BYTES),
+    # Calls then leave a pod that its Service has dropped before it stops. Open calls go on for any time.
+    ("grpc.max_connection_age_ms", 2_000),
     ("grpc.keepalive_time_ms", 60_000),  # ends the watches of clients that have vanished
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
@@ -32,7 +34,7 @@ _log: Final = logging.getLogger(__name__)
 
 class Gateway:
     def __init__(self, store: Store, token: str, stopping: asyncio.Event) -> None:
-        self._store, self._stopping, self._service = store, stopping, Service(store, stopping)
+        self._store, self._stopping, self._service = store, stopping, Service(store)
         self.unready_because: str | None = "starting"
         self._health = health.aio.HealthServicer()
         self._server = grpc.aio.server(interceptors=[TokenCheck(token)], options=_OPTIONS)
@@ -63,9 +65,18 @@ class Gateway:
                 chore.cancel()
         self.unready_because = "stopping"
         await self._health.enter_graceful_shutdown()
-        await self._server.stop(_GRACE_SECONDS)
+        await self._stop_serving()
         if under_way := self._service.changes.under_way:
             await asyncio.wait(under_way, timeout=_GRACE_SECONDS)
+
+    async def _stop_serving(self) -> None:
+        watches = list(self._service.watches)
+        seconds = min(len(watches) * _DISMISSAL_SECONDS, _ALL_DISMISSALS_SECONDS)
+        stopped = asyncio.create_task(self._server.stop(seconds + _GRACE_SECONDS))
+        for number, watch in enumerate(watches, 1):
+            delay = seconds * number / len(watches)
+            asyncio.get_running_loop().call_later(delay, watch.dismiss, "it is stopping")
+        await stopped
 
     def _is_serving(self) -> bool:
         return self._store.connected and not self._service.misfit
@@ -76,13 +87,13 @@ class Gateway:
 
     async def _keep_health(self) -> None:
         """A short outage is no reason to be unready: it would take every gateway out of service at once."""
-        statuses, was_serving, connected_at = health_pb2.HealthCheckResponse, None, time.monotonic()
+        statuses, was_serving = health_pb2.HealthCheckResponse, None
         while True:
-            if self._store.connected:
-                connected_at = time.monotonic()
-            else:
+            if not self._store.connected:
                 self._service.executors.listen_afresh()
-            is_cut_off = time.monotonic() > connected_at + _OUTAGE_SECONDS
+            if is_cut_off := self._service.outages.is_cut_off():
+                for watch in self._service.watches:
+                    watch.dismiss("NATS is out of reach")
             self.unready_because = "not connected to NATS" if is_cut_off else self._service.misfit
             if (serving := not self.unready_because) != was_serving:
                 for service in (health.OVERALL_HEALTH, API.full_name):

@@ -5,7 +5,8 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Final
+from functools import partial
+from typing import Final, NamedTuple
 
 import grpc
 
@@ -23,6 +24,7 @@ from baton.protocol.entries import Entry
 from baton.protocol.reports import Question
 from baton.runtime.outputs import Rendered, read_rendered
 from baton.store import Store
+from baton.store.connection import persistently
 from baton.store.errors import DamagedError
 from baton.v1 import baton_pb2 as pb
 
@@ -31,54 +33,65 @@ _RESPONSE_BYTES: Final = 2**20
 _NODE: Final = re.compile(rf"[\w-]{{0,{limits.NAME_LENGTH}}}")
 
 
+class Start(NamedTuple):
+    listing: Listing
+    position: int  # to read after
+    gaps: list[pb.Gap]
+
+
 class Watch:
     def __init__(
-        self,
-        store: Store,
-        listings: Listings,
-        executors: Executors,
-        request: pb.WatchRequest,
-        stopping: asyncio.Event,
+        self, store: Store, listings: Listings, executors: Executors, request: pb.WatchRequest
     ) -> None:
-        self._stopping = stopping
+        self._dismissal: str | None = None
         self._store, self._listings, self._executors, self._request = store, listings, executors, request
         self._uid = request.uid
         self._seen: Mapping[str, int] = request.after_seqs.seqs
         self._seen_of_any = request.after_seq
-        self._gaps: list[pb.Gap] = []
 
-    async def run(self, send: Callable[[pb.WatchResponse], Awaitable[None]]) -> None:
-        request, outputs = self._request, self._store.outputs
-        listing, position = await self._begin()
-        subject = self._subject(request.output or "*")
-        await send(pb.WatchResponse(uid=self._uid, position=position, gaps=self._gaps))
-        removed = False
-        end = await self._last_position(listing, subject) if request.stop_at_end else None
-        async with self._store.journal.outputs(subject, position) as reader:
-            check_at = time.monotonic() + _CHECK_SECONDS
-            while end is None or position < end:
-                if self._stopping.is_set():
-                    raise RefusedError(grpc.StatusCode.UNAVAILABLE, "it is stopping")
-                entries = []
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_CHECK_SECONDS):
-                        entries = await reader.read()
-                for response in self._batches(entries):
-                    position = response.position
-                    await send(response)
-                if time.monotonic() < check_at:
-                    continue
+    def dismiss(self, reason: str) -> None:
+        """It ends just after its next outputs, which leaves its client the most time to resume elsewhere."""
+        self._dismissal = reason
+
+    async def run(self, start: Start, send: Callable[[pb.WatchResponse], Awaitable[None]]) -> None:
+        request, subject, position = self._request, self._subject(self._request.output or "*"), start.position
+        await send(pb.WatchResponse(uid=self._uid, position=position, gaps=start.gaps))
+        ending = asyncio.create_task(self._find_end(start.listing, subject))  # no output waits for the looks
+        try:
+            end = await ending if request.stop_at_end else None
+            async with self._store.journal.outputs(subject, position) as reader:
                 check_at = time.monotonic() + _CHECK_SECONDS
-                if end is None:
-                    if removed := self._is_gone(await self._listings.find(request.name)):
-                        end = await self._last_position(listing, subject)
-                elif not await outputs.next(subject, position):  # the rest has been purged
-                    break
-        if removed:
+                while end is None or position < end:
+                    if self._dismissal:
+                        raise RefusedError(grpc.StatusCode.UNAVAILABLE, self._dismissal)
+                    entries = []
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_CHECK_SECONDS):
+                            entries = await reader.read()
+                    for response in self._batches(entries):
+                        position = response.position
+                        await send(response)
+                    if end is None:
+                        end = ending.result() if ending.done() else None
+                    elif time.monotonic() > check_at:
+                        check_at = time.monotonic() + _CHECK_SECONDS
+                        if not await self._store.outputs.next(subject, position):
+                            break  # the rest has been purged
+        finally:
+            ending.cancel()
+        if not request.stop_at_end:
             await send(pb.WatchResponse(uid=self._uid, position=position, removed=True))
 
-    async def _begin(self) -> tuple[Listing, int]:
-        """Check the request, and find the position to read after."""
+    async def _find_end(self, listing: Listing, subject: str) -> int:
+        """Of a watch that follows, it is known only once the program has been removed."""
+        while not self._request.stop_at_end:
+            await asyncio.sleep(_CHECK_SECONDS)
+            if self._is_gone(await persistently(partial(self._listings.find, listing.name))):
+                break
+        return await self._last_position(listing, subject)
+
+    async def begin(self) -> Start:
+        """Check the request, and find where to start."""
         request = self._request
         if not _NODE.fullmatch(request.output):  # it becomes part of a subject
             raise invalid(f"'{printable(request.output[: limits.NAME_LENGTH])}' is not the id of a node")
@@ -87,7 +100,7 @@ class Watch:
                 raise invalid("after_position needs the uid that came with it")
             # It still gets the last outputs of a program that has been removed meanwhile.
             listing = await self._listings.find(request.name) or await self._listings.require(request.name)
-            return listing, min(request.after_position, await self._store.journal.last_position())
+            return Start(listing, min(request.after_position, await self._store.journal.last_position()), [])
         listing = await self._listings.require(request.name)
         self._uid = request.uid or listing.uid
         if self._uid != listing.uid:
@@ -100,7 +113,8 @@ class Watch:
         nodes = sorted({*stored, *emitted})
         self._check_nodes(listing, nodes)
         if request.WhichOneof("start") is None:
-            return listing, end
+            return Start(listing, end, [])
+        gaps = []
 
         async def first_unseen(node: str) -> int:
             outputs, subject = self._store.outputs, self._subject(node)
@@ -110,12 +124,11 @@ class Watch:
             entry = await outputs.next(subject, position) if position < end else None
             gone = read_rendered(entry.data).seq - 1 if entry else emitted.get(node, 0)
             if gone > (seen := self._seen.get(node, self._seen_of_any)):
-                self._gaps.append(pb.Gap(output=node, first_seq=seen + 1, last_seq=gone))
+                gaps.append(pb.Gap(output=node, first_seq=seen + 1, last_seq=gone))
             return position
 
         starts = await for_each([request.output] if request.output else nodes, first_unseen)
-        self._gaps.sort(key=lambda gap: gap.output)
-        return listing, min(starts, default=end)
+        return Start(listing, min(starts, default=end), sorted(gaps, key=lambda gap: gap.output))
 
     async def _emitted(self, listing: Listing) -> dict[str, int]:
         """Seqs that its nodes have reached, at least. The journal still tells when every output is gone."""

@@ -6,21 +6,27 @@ import builtins
 import re
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final, Self
+from typing import Any, Final, Self, TypeVar, cast
 
 import grpc
 
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
 from baton.sdk.gaps import Gaps
+from baton.sdk.retries import Retries
 from baton.v1 import baton_pb2 as pb
 from baton.v1.baton_pb2_grpc import BatonServiceStub
 
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 _CALL_SECONDS: Final = 60.0
 _SUBMIT_SECONDS: Final = 900.0
-_RECONNECT_SECONDS: Final = 0.2
+_PATIENCE_SECONDS: Final = 5.0  # for another gateway to take the place of one that has gone
+_FIRST_PATIENCE_SECONDS: Final = 0.5  # until one has answered, a wrong address is the likelier cause
+_QUIET_RETRIES: Final = 5  # a watch that resumes within so many is not said to have broken
+_SINCE: Final = "baton-since"
+_NEVER_SENT: Final = "failed to connect to all addresses"
 _PUSH_BYTES: Final = 2**20
 _PUSH_MESSAGES: Final = 1_000
 _PREAMBLE: Final = re.compile(r".*last error: \w+: \S+: (Failed to connect to remote host: )?")
@@ -49,6 +55,7 @@ class Client:
         self._stub = BatonServiceStub(self._channel)
         self._metadata = (("authorization", f"Bearer {token}"),)
         self._closed = threading.Event()
+        self._patience = _FIRST_PATIENCE_SECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -64,51 +71,39 @@ class Client:
     def submit(self, files: Iterable[tuple[str, bytes]]) -> pb.SubmitResponse:
         """Create or edit the programs in files, each given as its name and content."""
         request = pb.SubmitRequest(files=[pb.File(name=name, content=content) for name, content in files])
-        with self._translated():
-            return self._stub.Submit(request, _SUBMIT_SECONDS, self._metadata)
+        return self._call(self._stub.Submit, request, seconds=_SUBMIT_SECONDS)
 
     def get(self, name: str) -> pb.Program:
-        with self._translated():
-            return self._stub.GetProgram(
-                pb.GetProgramRequest(name=name), _CALL_SECONDS, self._metadata
-            ).program
+        return self._call(self._stub.GetProgram, pb.GetProgramRequest(name=name)).program
 
     def list(self) -> builtins.list[pb.Program]:
-        with self._translated():
-            responses = self._stub.ListPrograms(pb.ListProgramsRequest(), _CALL_SECONDS, self._metadata)
-            return [program for response in responses for program in response.programs]
+        def every_program(*arguments: Any) -> builtins.list[pb.Program]:
+            return [each for response in self._stub.ListPrograms(*arguments) for each in response.programs]
+
+        return self._call(every_program, pb.ListProgramsRequest())
 
     def pause(self, name: str) -> pb.Change:
-        with self._translated():
-            return self._stub.Pause(pb.PauseRequest(name=name), _CALL_SECONDS, self._metadata).change
+        return self._call(self._stub.Pause, pb.PauseRequest(name=name)).change
 
     def resume(self, name: str, *, silently: bool = False) -> pb.Change:
-        with self._translated():
-            request = pb.ResumeRequest(name=name, silently=silently)
-            return self._stub.Resume(request, _CALL_SECONDS, self._metadata).change
+        return self._call(self._stub.Resume, pb.ResumeRequest(name=name, silently=silently)).change
 
     def remove(self, name: str) -> pb.Change:
-        with self._translated():
-            return self._stub.Remove(pb.RemoveRequest(name=name), _CALL_SECONDS, self._metadata).change
+        return self._call(self._stub.Remove, pb.RemoveRequest(name=name)).change
 
     def fleet_status(self) -> pb.GetFleetStatusResponse:
-        with self._translated():
-            return self._stub.GetFleetStatus(pb.GetFleetStatusRequest(), _CALL_SECONDS, self._metadata)
+        return self._call(self._stub.GetFleetStatus, pb.GetFleetStatusRequest())
 
     def accept_release(self, release: str = "") -> pb.AcceptReleaseResponse:
         """Let a held-back release run. Give its name or build if several are held back."""
-        with self._translated():
-            request = pb.AcceptReleaseRequest(release=release)
-            return self._stub.AcceptRelease(request, _CALL_SECONDS, self._metadata)
+        return self._call(self._stub.AcceptRelease, pb.AcceptReleaseRequest(release=release), once=True)
 
     def finalize(self) -> pb.FinalizeResponse:
         """Start using the running release's format and node kinds. There is no way back."""
-        with self._translated():
-            return self._stub.Finalize(pb.FinalizeRequest(), _CALL_SECONDS, self._metadata)
+        return self._call(self._stub.Finalize, pb.FinalizeRequest(), once=True)
 
     def retention(self) -> pb.Retention:
-        with self._translated():
-            return self._stub.GetRetention(pb.GetRetentionRequest(), _CALL_SECONDS, self._metadata).retention
+        return self._call(self._stub.GetRetention, pb.GetRetentionRequest()).retention
 
     def set_retention(
         self,
@@ -128,13 +123,10 @@ class Client:
             )
         except ValueError as error:
             raise errors.InvalidInputError(f"a bound is negative or far too large ({error})") from None
-        with self._translated():
-            return self._stub.SetRetention(request, _CALL_SECONDS, self._metadata).retention
+        return self._call(self._stub.SetRetention, request).retention
 
     def readers(self, subject: str) -> builtins.list[pb.Reader]:
-        with self._translated():
-            request = pb.ListReadersRequest(subject=subject)
-            return list(self._stub.ListReaders(request, _CALL_SECONDS, self._metadata).readers)
+        return list(self._call(self._stub.ListReaders, pb.ListReadersRequest(subject=subject)).readers)
 
     def push(
         self, subject: str, messages: Iterable[bytes], progress: Callable[[int], object] | None = None
@@ -142,9 +134,8 @@ class Client:
         """Store JSON messages in order, and give their number. `progress` hears each batch's size."""
         stored = 0
         for batch in _batches(messages):
-            with self._translated():
-                request = pb.PushRequest(subject=subject, messages=batch)
-                stored += self._stub.Push(request, _CALL_SECONDS, self._metadata).stored
+            request = pb.PushRequest(subject=subject, messages=batch)
+            stored += self._call(self._stub.Push, request, once=True).stored
             if progress:
                 progress(len(batch))
         return stored
@@ -162,8 +153,8 @@ class Client:
     ) -> Iterator[pb.Output]:
         """The program's outputs from this call on, or those after a `seq`; `after=0` gives them all.
 
-        Without `follow` it ends after those that are stored. Once begun it outlasts any break, of which
-        `on_break` hears, and skips and repeats nothing. Raises RemovedError if the program is removed.
+        Without `follow` it ends after those that are stored. Once begun it outlasts any break, and skips
+        and repeats nothing; `on_break` hears of a long one. Raises RemovedError if the program is removed.
         Where retention has removed outputs it raises GapError, or tells `on_gap` and goes on.
         """
         request = pb.WatchRequest(name=name, output=output, uid=uid, stop_at_end=not follow)
@@ -173,24 +164,55 @@ class Client:
             request.after_seq = after
         elif after == 0:
             request.from_beginning = True
-        responses = self._responses(request)
+
+        def begin(*_: object) -> tuple[pb.WatchResponse, Generator[pb.WatchResponse, None, None]]:
+            responses = self._responses(request)
+            return next(responses), responses
+
+        first, responses = self._call(begin, request)  # so that "now" is now, and a bad request fails here
         gaps = Gaps(name, after, on_gap)
         try:
-            for gap in next(responses).gaps:  # so that "now" is now, and a bad request fails here
+            for gap in first.gaps:
                 gaps.report(gap)
         except errors.GapError:
             responses.close()
             raise
         return (gaps.check(output) for output in self._outputs(request, responses, on_break))
 
+    def _call(
+        self,
+        method: Callable[[_R, float, Any], _T],
+        request: _R,
+        *,
+        seconds: float = _CALL_SECONDS,
+        once: bool = False,
+    ) -> _T:
+        """Tries again if the gateway goes away; with `once`, only if the request cannot have arrived."""
+        retries, since = Retries(self._closed, self._patience), builtins.list[Any]()
+        while True:
+            try:
+                answer = method(request, seconds, (*self._metadata, *since))
+            except grpc.RpcError as error:
+                failure = self._error_for(error)
+                may_repeat = (error.details() or "").startswith(_NEVER_SENT) or not (
+                    once or error.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+                )
+                if not (isinstance(failure, errors.UnreachableError) and may_repeat and retries.wait()):
+                    raise failure from None
+                since += [
+                    each for each in cast(grpc.Call, error).initial_metadata() or () if each[0] == _SINCE
+                ]
+            else:
+                self._patience = _PATIENCE_SECONDS
+                return answer
+
     def _responses(self, request: pb.WatchRequest) -> Generator[pb.WatchResponse, None, None]:
         """Keeps `request` pointing just after the last response."""
         call = self._stub.Watch(request, metadata=self._metadata)
         try:
-            with self._translated():
-                for response in call:
-                    request.uid, request.after_position = response.uid, response.position
-                    yield response
+            for response in call:
+                request.uid, request.after_position = response.uid, response.position
+                yield response
         finally:
             call.cancel()
 
@@ -200,29 +222,23 @@ class Client:
         responses: Iterator[pb.WatchResponse],
         on_break: Callable[[errors.UnavailableError], object] | None,
     ) -> Iterator[pb.Output]:
-        connected = True
+        retries = Retries(self._closed)
         while True:
             try:
                 for response in responses:
-                    connected = True
+                    retries.made = 0
                     yield from response.outputs
                     if response.removed:
                         raise errors.RemovedError(f"the program '{request.name}' has been removed")
                 return
-            except errors.UnavailableError as error:
-                if connected and on_break and not self._closed.is_set():
-                    on_break(error)
-                connected = False
-            if self._closed.wait(_RECONNECT_SECONDS):
+            except grpc.RpcError as error:
+                if not isinstance(failure := self._error_for(error), errors.UnavailableError):
+                    raise failure from None
+            if retries.made == _QUIET_RETRIES and on_break:
+                on_break(failure)
+            if not retries.wait():
                 return
             responses = self._responses(request)
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except grpc.RpcError as error:
-            raise self._error_for(error) from None
 
     def _error_for(self, call: Any) -> errors.BatonError:
         code, details, gateway = call.code(), call.details(), f"the gateway at {self.server}"

@@ -1,5 +1,6 @@
 """JetStream. The only code that imports nats."""
 
+import asyncio
 from typing import Final
 
 from baton.store.access import Access
@@ -12,6 +13,7 @@ from baton.store.fleet import Fleet
 from baton.store.journal import Journal
 from baton.store.opening import open_patiently
 from baton.store.outputs import Outputs
+from baton.store.roaming import stay_with_the_cluster
 from baton.store.sparing import SparingConnection
 from baton.store.streams import ensure_streams
 
@@ -28,6 +30,7 @@ class Store:
         self.catalogue = Catalogue(connection)
         self.fleet = Fleet(connection)
         self.accord = StoredAccord(connection)
+        self._roaming: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(
@@ -44,6 +47,7 @@ class Store:
             await ensure_streams(connection, replicas)
             store = cls(connection)
             await store.accord.read()
+            store._roaming = asyncio.create_task(stay_with_the_cluster(connection))
             return store
 
         return await open_patiently(SparingConnection, access, name, patience, prepare)
@@ -58,4 +62,6 @@ class Store:
         return self._connection.client.is_connected
 
     async def close(self) -> None:
+        if self._roaming:
+            self._roaming.cancel()
         await self._connection.close()

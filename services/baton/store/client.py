@@ -1,13 +1,34 @@
 """nats-py's client, mended where it would stop for good or hang."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import nats.errors
-from nats.aio.client import Client
+from nats.aio.client import Client, Srv
 from nats.aio.msg import Msg
+from nats.aio.transport import TcpTransport
+
+
+class _MendedTransport(TcpTransport):
+    def write(self, payload: bytes) -> None:
+        self.writelines([payload])
+
+    def writelines(self, payload: list[bytes]) -> None:
+        # uvloop raises this once the socket is closed. asyncio lets the next read or drain tell.
+        with suppress(RuntimeError):
+            super().writelines(payload)  # type: ignore[no-untyped-call]
+
+    async def connect_tls(self, *arguments: Any, **options: Any) -> None:
+        await super().connect_tls(*arguments, **options)
+        # nats-py does not tell its stream of TLS, which would then log a warning at every hang-up.
+        self._io_writer._protocol._over_ssl = True  # type: ignore[union-attr]
 
 
 class MendedClient(Client):
+    on_departure: Callable[[], None]  # called when a server is said to have left the cluster
+    _gossip: frozenset[str] = frozenset()
+
     @property
     def server_info(self) -> dict[str, Any]:
         return self._server_info
@@ -39,6 +60,22 @@ class MendedClient(Client):
     async def _process_err(self, err_msg: str) -> None:
         # After most errors the server hangs up, and nats-py would not connect again.
         await self._error_cb(nats.errors.Error(err_msg.strip("'")))
+
+    async def _connect_to_server(self, s: Srv) -> None:
+        await super()._connect_to_server(s)
+        self._transport.__class__ = _MendedTransport
+
+    async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
+        before, self._gossip = self._gossip, frozenset(info.get("connect_urls") or self._gossip)
+        # nats-py forgets no server, and each try at a former pod's address would take its whole time-out.
+        # A server that knows only itself may be cut off, and is not believed.
+        if len(self._gossip) > 1:
+            self._server_pool[:] = [
+                each for each in self._server_pool if not each.discovered or each.uri.netloc in self._gossip
+            ]
+        await super()._process_info(info, initial_connection)
+        if before - self._gossip and not (initial_connection or info.get("ldm")):
+            self.on_departure()
 
     async def _attempt_reconnect(self) -> None:
         # nats-py would wait for a frozen server to take what is unsent, and might then try that one first.

@@ -69,10 +69,12 @@ class Connection:
         self.format = formats.FIRST  # in which to write; the fleet's accord sets it
         self._last_error: Exception | None = None
         self._unanswered: set[asyncio.Timeout] = set()
+        self.consumers: set[asyncio.Event] = set()  # each is set when its consumer may have been lost
 
     async def open(self, access: Access | str, name: str) -> None:
         """Connect to one of the servers; a URL alone will do. Once connected, it reconnects for ever."""
         where = Access(access) if isinstance(access, str) else access
+        self.client.on_departure = self._note_loss
         try:
             await self.client.connect(
                 **where.client_options(),
@@ -80,6 +82,7 @@ class Connection:
                 inbox_prefix="_BATON",  # apart from `_INBOX`, which clients must be allowed to hear
                 error_cb=self._note_error,
                 reconnected_cb=self._note_reconnection,
+                lame_duck_mode_cb=self._note_lame_duck,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0.1,  # type: ignore[arg-type]
                 ping_interval=0.5,  # type: ignore[arg-type]
@@ -125,6 +128,21 @@ class Connection:
         _log.info("connected to NATS again")
         self._last_error = None
         self.reconnections += 1
+        self._note_loss()
+
+    async def _note_lame_duck(self) -> None:
+        """Its JetStream has stopped already, and it would hang up some time later."""
+        _log.info("this NATS server is shutting down; moving to another")
+        self._moving = asyncio.create_task(self._move())  # the caller is what reads the socket
+
+    async def _move(self) -> None:
+        await self.has_caught_up(_GRACE_SECONDS)  # what has been published is not left behind
+        await self.client.force_reconnect()
+
+    def _note_loss(self) -> None:
+        """Of the connection or of some server. Silence would tell which consumers went with it, but later."""
+        for consumer in self.consumers:
+            consumer.set()
         self._hurry()
 
     async def _note_election(self, advisory: Msg) -> None:

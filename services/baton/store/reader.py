@@ -130,7 +130,7 @@ class Reader:
 
         stop = await connection.listen(inbox, receive)
         try:
-            reconnections = connection.reconnections
+            connection.consumers.add(self._broken)
             # A cluster may place it on a server that has just died, so the first tries are short.
             self._slack = min(self._slack + _RETRY_SECONDS, TIMEOUT_SECONDS)
             created = await connection.call_once(
@@ -145,13 +145,14 @@ class Reader:
             ):
                 self.pending = 0
                 self._arrived.set()
-            while reconnections == connection.reconnections and not await self._is_silent():
+            while not self._broken.is_set() and not await self._is_silent():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(self._beat_seconds + self._slack):
                         await self._broken.wait()
                     return
                 self._silent_beats += 1
         finally:
+            connection.consumers.discard(self._broken)
             await stop()
             with suppress(StoreError):
                 await connection.send(f"$JS.API.CONSUMER.DELETE.{self._stream}.{name}")

@@ -1,0 +1,1 @@
+from tests.gateway.conftest import fleet  # noqa: F401
