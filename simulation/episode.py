@@ -63,7 +63,9 @@ class _Episode:
         await self._storm()
         through = await self._calm()
         misread = self._cluster.misread if ALTERED in self._ledger.releases else None
-        lagged = self._faults.set_aside | ({"beat"} if self._bounds["TIMERS_AT_ONCE"] == 1 else set())
+        # Only `beat` has timers. With a halt ahead, a program takes those one by one, and so falls behind.
+        one_by_one = self._bounds["TIMERS_AT_ONCE"] == 1 or "beat" in self._ledger.to_be_halted
+        lagged = self._ledger.set_aside | ({"beat"} if one_by_one else set())
         check_outputs(self._network.server.feed.history, self._ledger, through, misread, lagged)
 
     async def _storm(self) -> None:

@@ -22,7 +22,6 @@ class Faults:
     def __init__(self, network: Network, cluster: Cluster, ledger: Ledger, users: Users) -> None:
         self._network, self._cluster, self._ledger, self._users = network, cluster, ledger, users
         self._scheduler, self._chance = network.scheduler, network.scheduler.chance
-        self.set_aside: set[str] = set()
         self._active, self._damaged = False, 0
         self._cordons = Cordons([])
         self._blows: list[Callable[[Pod], None]] = [self._crash, self._crash, self._freeze, self._partition]
@@ -166,10 +165,11 @@ class Faults:
         name = hosted.standing.name
         if self._scheduler.happens(0.3):
             self._scheduler.note("programs set aside", f"{pod.name} sets {name} aside")
-            self.set_aside.add(name)
+            self._ledger.set_aside.add(name)
             hosted.steps_aside = True
         else:
             self._scheduler.note("slow programs", f"{pod.name} finds {name} too slow")
+            self._ledger.to_be_halted.add(name)
             lane.halt(hosted, "it is too slow")
             self._resume_soon(name)
 

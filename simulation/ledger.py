@@ -25,6 +25,8 @@ class Ledger:
         self.releases: set[Release] = set()  # that have written a record
         self.accepted, self.format = False, FORMAT
         self.refused: set[str] = set()  # executors that rehearsed a difference
+        self.set_aside: set[str] = set()  # programs, by name
+        self.to_be_halted: set[str] = set()  # likewise; the executor may die before it records the halt
         self._scheduler, self._delicate = scheduler, delicate
         self._seqs: dict[tuple[str, str], int] = defaultdict(int)
 

@@ -203,6 +203,7 @@ def _run(instance: Instance, *arguments: Any) -> None:
     pod.cpu_time += pod.costs.get(instance.compiled.program.name, 0)
     if error := pod.throws:
         pod.throws = None
+        pod.ledger.to_be_halted.add(instance.compiled.program.name)
         pod.scheduler.note("torn cycles", f"{pod.name} throws in {instance.compiled.program.name}")
         raise error("injected")
 
