@@ -47,8 +47,8 @@ class _Tally:
 class Watchdog:
     """A context manager, for the main thread."""
 
-    def __init__(self, profile: Profile | None = None) -> None:
-        self._profile = profile or Profile()
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
         self._tallies: WeakKeyDictionary[Hosted, _Tally] = WeakKeyDictionary()
         self._sampled_at = time.thread_time()
 
