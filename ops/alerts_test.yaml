@@ -125,11 +125,12 @@ tests:
               summary: NATS keeps refusing or missing the commits of x.
               description: They are retried, and nothing is lost. Check that NATS has disk space and a leader.
 
-  - name: BatonCallsFailing, users' mistakes do not count, and a busy fleet hides no other
+  - name: BatonCallsFailing, users' mistakes and ended watches do not count, and a busy fleet hides no other
     interval: 1m
     input_series:
       - {series: 'baton_gateway_calls_total{job="a", code="INVALID_ARGUMENT"}', values: 0+90x70}
       - {series: 'baton_gateway_calls_total{job="a", code="UNAVAILABLE"}', values: 0x29 10+10x40}
+      - {series: 'baton_gateway_calls_total{job="a", method="Watch", code="UNAVAILABLE"}', values: 0+50x70}
       - {series: 'baton_gateway_calls_total{job="b", code="OK"}', values: 0+10000x70}
     alert_rule_test:
       - {alertname: BatonCallsFailing, eval_time: 29m, exp_alerts: []}

@@ -23,8 +23,8 @@ def dashboard() -> Dashboard:
         bars(
             "Calls that failed",
             "UNAVAILABLE is the fleet's fault. INVALID_ARGUMENT, NOT_FOUND and UNAUTHENTICATED are the "
-            "caller's, and CANCELLED is how a client ends a watch.",
-            {"{{code}}": total(events(_CALLS, 'code!="OK"'), "code")},
+            "caller's. Watches are left out, as they end in CANCELLED or, to resume elsewhere, UNAVAILABLE.",
+            {"{{code}}": total(events(_CALLS, 'method!="Watch"', 'code!="OK"'), "code")},
         ),
         lines("Time of a call", "Inside the gateway, for all calls but watches.", times, "s").span(24),
     ]

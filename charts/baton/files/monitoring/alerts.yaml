@@ -70,11 +70,12 @@ groups:
           summary: NATS keeps refusing or missing the commits of {{ $labels.instance }}.
           description: They are retried, and nothing is lost. Check that NATS has disk space and a leader.
 
+      # A gateway that stops ends its watches with UNAVAILABLE, and they resume on another.
       - alert: BatonCallsFailing
         expr: >-
-          sum by (namespace, job) (
-          rate(baton_gateway_calls_total{job!="", code=~"UNAVAILABLE|DEADLINE_EXCEEDED|INTERNAL|UNKNOWN"}[5m]))
-          / sum by (namespace, job) (rate(baton_gateway_calls_total{job!=""}[5m])) > 0.05
+          sum by (namespace, job) (rate(
+          baton_gateway_calls_total{job!="", method!="Watch", code=~"UNAVAILABLE|DEADLINE_EXCEEDED|INTERNAL|UNKNOWN"}[5m]))
+          / sum by (namespace, job) (rate(baton_gateway_calls_total{job!="", method!="Watch"}[5m])) > 0.05
         for: 10m
         labels: {severity: critical}
         annotations:
