@@ -206,14 +206,18 @@ class TestOutages:
 
     @pytest.mark.parametrize("code", ["429", "500"])
     def test_refusals_are_waited_out(self, namespace, controller, code):
-        name = f"patient-{code}"
-        namespace.create(name, source(name))
+        several = [f"patient-{code}-{n}" for n in range(8)]  # with no seats, one request at a time may pass
         obstacle = {"429": NO_SEATS, "500": ABSENT_WEBHOOK}[code].replace("NAMESPACE", namespace.name)
+        for name in several:
+            namespace.create(name, source(name))
 
         def refused():
-            resource = namespace.programs()[name]
-            if resource["status"]["observedGeneration"] == resource["metadata"]["generation"]:
-                namespace.edit(name, source=f"{source(name)}# {secrets.token_hex(4)}")
+            resources = map(namespace.programs().get, several)
+            if all(
+                each["status"]["observedGeneration"] == each["metadata"]["generation"] for each in resources
+            ):
+                for name in several:
+                    namespace.edit(name, source=f"{source(name)}# {secrets.token_hex(4)}")
             return controller.count("api_requests_total", code=code)
 
         kubectl("apply", "-f-", input=obstacle)
@@ -221,7 +225,8 @@ class TestOutages:
             wait_for(refused)
         finally:
             kubectl("delete", "-f-", input=obstacle)
-        namespace.expect(name, "Ready", "Running")
+        for name in several:
+            namespace.expect(name, "Ready", "Running")
 
 
 NO_SEATS = """
@@ -325,7 +330,7 @@ def test_cordons_and_events(namespace, fleet, gateway, start_executor, tmp_path)
 
 
 def test_many_resources_cost_nothing_at_rest_or_after_a_restart(namespace, fleet, gateway):
-    many = [f"many-{n}" for n in range(520)]  # more than a page
+    many = [f"many-{n}" for n in range(120)]  # more than a page
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: namespace.create(name, source(name)), many))
     namespace.create("many-bad", source("many-bad", 0))

@@ -84,7 +84,9 @@ class Changes:
         files = [(case.name, case.resource.spec.source.encode()) for case in cases]
         try:
             response = await off_loop(partial(self._client.submit, files))
-        except errors.InvalidInputError as error:
+        except (errors.UnavailableError, errors.TokenError, errors.RefusedError):
+            raise
+        except errors.BatonError as error:  # also a source that the gateway fails on
             if len(cases) == 1:
                 _refuse(cases[0], "\n".join(_placed(cases[0], line) for line in str(error).splitlines()))
             else:

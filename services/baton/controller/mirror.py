@@ -13,9 +13,10 @@ from baton.controller.objects import Object, Part
 from baton.controller.pacing import Backoff
 
 _Kind = TypeVar("_Kind", bound=Object)
-_PAGE: Final = 500
+_PAGE: Final = 100  # a program may have a megabyte
 _EXPIRED: Final = (410, 504)  # the version is too old for the server, or too new
 _SHORTEST_WATCH_SECONDS: Final = 0.5
+_SOUND_WATCH_SECONDS: Final = 3.0  # one that breaks later, as behind an impatient proxy, is no outage
 _RELIST_SECONDS: Final = 600.0  # once etcd is restored, a watch from a later version is merely silent
 _log: Final = logging.getLogger(__name__)
 
@@ -46,13 +47,16 @@ class Mirror(Generic[_Kind]):
     async def run(self) -> None:
         backoff = Backoff(f"watching {self._plural}")
         while True:
-            afresh = time.monotonic() >= self._relist_at
+            began = time.monotonic()
+            afresh = began >= self._relist_at
             try:
                 if afresh:
                     await self._list()
                 await self._watch()
                 backoff.succeeded()
             except ApiError as error:
+                if not self.trouble and time.monotonic() - began > _SOUND_WATCH_SECONDS:
+                    backoff.succeeded()
                 self.trouble = str(error)
                 if error.code in _EXPIRED:
                     self._relist_at = 0.0

@@ -51,8 +51,14 @@ class Notice(NamedTuple):
 def moved(lane: int, old: Member, new: Member, *, planned: bool) -> Notice:
     source = f"{old.host or old.id} (release {old.release})"
     if planned:
-        why = "is stopping" if old.draining else "is on a cordoned node" if old.cordoned else "had too many"
-        reason, text = "HandedOver", f"Took lanes over from {source}, which {why}"
+        why = (
+            "which is stopping"
+            if old.draining
+            else "whose node is cordoned"
+            if old.cordoned
+            else "to rebalance"
+        )
+        reason, text = "HandedOver", f"Took lanes over from {source}, {why}"
     else:
         reason, text = "FailedOver", f"Claimed lanes from {source}, which had died or fallen silent"
     return Notice("Pod", new.host, reason, text, {str(lane): new.lanes[lane]}, peer=old.host or old.id)

@@ -7,12 +7,14 @@ from baton.controller import notices
 from baton.controller.notices import Notice
 from baton.protocol.members import SILENCE_SECONDS, Member
 
+_LAST_WORD_SECONDS: Final = 5 * SILENCE_SECONDS
 _FORGET_SECONDS: Final = 600.0
 
 
 @dataclass
 class _Tenure:
     owner: Member  # as of its last heartbeat with the lane
+    heir: str | None = None  # to whom it last offered the lane
     given_up: bool = False  # it has since been heard without it
 
 
@@ -24,10 +26,9 @@ class _Move:
     at: float
 
     @property
-    def planned(self) -> bool:
-        """An offer alone is not enough, as the owner may have died before its baton."""
-        owner = self.old.owner
-        return self.old.given_up and (owner.draining or self.lane in owner.offers)
+    def intended(self) -> bool:
+        """That alone makes no hand-over, as the owner may have died before its baton."""
+        return self.old.owner.draining or self.old.heir == self.new.id
 
 
 class Witness:
@@ -44,12 +45,12 @@ class Witness:
             if tenure.owner.id == member.id and lane not in member.lanes:
                 tenure.given_up = True
         for lane, epoch in member.lanes.items():
-            last = self._tenures.get(lane)
-            if last and last.owner.id != member.id:
-                if epoch <= last.owner.lanes[lane]:
-                    continue
+            last = self._tenures.setdefault(lane, _Tenure(member))
+            if last.owner.id == member.id:
+                self._tenures[lane] = _Tenure(member, member.offers.get(lane, last.heir))
+            elif epoch > last.owner.lanes[lane]:
                 self._moves.append(_Move(lane, last, member, now))
-            self._tenures[lane] = _Tenure(member)
+                self._tenures[lane] = _Tenure(member, member.offers.get(lane))
         if notice := notices.held_back(member):
             if (member.id, notice.reason) not in self._held_back:
                 self._notices.append(notice)
@@ -63,10 +64,11 @@ class Witness:
         """Each notice once. A move waits a moment, as the new owner may be heard before the old one."""
         found, self._notices, waiting = self._notices, [], []
         for move in self._moves:
-            if move.old.given_up or now - move.at > SILENCE_SECONDS:
-                found.append(notices.moved(move.lane, move.old.owner, move.new, planned=move.planned))
-            else:
+            if move.intended and not move.old.given_up and now - move.at < _LAST_WORD_SECONDS:
                 waiting.append(move)
+            else:
+                planned = move.intended and move.old.given_up
+                found.append(notices.moved(move.lane, move.old.owner, move.new, planned=planned))
         self._moves = waiting
         self._held_back = {key: at for key, at in self._held_back.items() if now - at < _FORGET_SECONDS}
         return found
