@@ -1,10 +1,12 @@
 """The log as JSON, which holds no secret."""
 
 import json
+import socket
 import subprocess
 import sys
 from datetime import datetime
 
+import grpc
 import pytest
 
 from baton.cli.local.nats_server import Credentials, NatsServer
@@ -12,6 +14,7 @@ from baton.sdk.client import Client
 from baton.sdk.errors import TokenError
 from tests.gateway.fleet import TOKEN, echo
 from tests.support import baton, eventually, free_port
+from tests.support.certificates import certificate
 
 PASSWORD = "hunter2"
 JSON = {"BATON_LOG_FORMAT": "json", "BATON_RELEASE": 'v2 "%s"\n'}
@@ -53,6 +56,18 @@ def test_every_line_from_start_to_end_is_an_object(fleet, nats_server):
         process.terminate()
         assert process.wait() == 0
         assert {"INFO", "WARNING"} <= {line["level"] for line in lines(path.read_text(), role)}
+
+
+def test_a_failed_handshake_adds_no_other_kind_of_line(fleet, tmp_path):
+    chain, key = certificate(tmp_path)
+    trust = grpc.ssl_channel_credentials(chain.read_bytes())
+    gateway = fleet.gateway("--tls-cert", chain, "--tls-key", key, credentials=trust, env=JSON | LOGIN)
+    with socket.create_connection(("127.0.0.1", gateway.port)) as plain:
+        plain.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        plain.recv(1)
+    gateway.process.terminate()
+    assert gateway.process.wait() == 0
+    assert lines(gateway.log.read_text(), "gateway")
 
 
 @pytest.mark.parametrize(

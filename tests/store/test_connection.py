@@ -7,6 +7,7 @@ import pytest
 import uvloop
 
 from baton.cli.local.nats_server import NatsServer
+from baton.store import connection as connection_module
 from baton.store.connection import Connection, persistently
 from baton.store.errors import UnansweredError
 from tests.store.support import X, numbers, read
@@ -33,6 +34,14 @@ def test_a_write_to_a_socket_that_has_just_closed_is_no_crash(nats_url):
         await connection.close()
 
     uvloop.run(main())
+
+
+async def test_no_peer_is_taken_for_dead_while_it_may_be_connecting_again_too(proxy, proxied, monkeypatch):
+    monkeypatch.setattr(connection_module, "_MOVING_SECONDS", 3600)
+    await eventually_async(lambda: proxied.fleet.is_disconnected("peer"))
+    proxy.disconnect()
+    await eventually_async(lambda: proxied._connection.reconnections)
+    assert not await proxied.fleet.is_disconnected("peer")
 
 
 async def test_it_leaves_a_frozen_server_though_much_is_unsent(tmp_path):

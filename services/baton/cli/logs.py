@@ -1,6 +1,7 @@
 """The log of a process that serves, on standard error: lines of text, or one JSON object a line."""
 
 import logging
+import os
 import sys
 import threading
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ def start_log(format: str, fields: Mapping[str, str]) -> None:
     """Each JSON line has `fields`, and whatever its caller gives as `extra`."""
     handler = logging.StreamHandler()
     if format == "json":
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its C core writes text straight to standard error
         names = {"levelname": "level", "exc_info": "exception"}
         handler.formatter = JsonFormatter(
             ["levelname", "message"], rename_fields=names, static_fields=dict(fields), timestamp="time"

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import logging
+import math
 import re
 import ssl
 import time
@@ -36,6 +37,7 @@ EXPECT_LAST: Final = "Nats-Expected-Last-Subject-Sequence"
 _T = TypeVar("_T")
 _FIRST_TRIES_SECONDS: Final = (0.5, 1.0)
 _GRACE_SECONDS: Final = 0.2  # for an answer that may have been lost with a leader or a connection
+_MOVING_SECONDS: Final = 1.0  # for the other clients of a lost server to connect again
 _ELECTIONS: Final = "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.*"
 _CONFLICTS: Final = (10071, 10164)
 _NO_SUCH_MESSAGE: Final = 10037
@@ -68,6 +70,7 @@ class Connection:
         self.reconnections = 0
         self.format = formats.FIRST  # in which to write; the fleet's accord sets it
         self._last_error: Exception | None = None
+        self._lost_at = -math.inf
         self._unanswered: set[asyncio.Timeout] = set()
         self.consumers: set[asyncio.Event] = set()  # each is set when its consumer may have been lost
 
@@ -141,6 +144,7 @@ class Connection:
 
     def _note_loss(self) -> None:
         """Of the connection or of some server. Silence would tell which consumers went with it, but later."""
+        self._lost_at = time.monotonic()
         for consumer in self.consumers:
             consumer.set()
         self._hurry()
@@ -199,6 +203,10 @@ class Connection:
                 self._unanswered.add(limit)
                 try:
                     return (await self.client.request(subject, data, timeout, headers=headers)).data
+                except nats.errors.NoRespondersError:
+                    if time.monotonic() < self._lost_at + _MOVING_SECONDS:  # which then proves no one dead
+                        raise UnansweredError("NATS has lost a server, and gave no answer") from None
+                    raise
                 finally:
                     self._unanswered.discard(limit)
 
