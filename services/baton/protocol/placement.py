@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 from baton.protocol.members import Member, takers
 
-IDLE_LOAD: Final = 0.05  # of a core for each executor; the further below it, the less load counts
+_IDLE_LOAD: Final = 0.02  # of a core for each executor; the further below it, the less load counts
 _MEMORY: Final = 0.25  # how much uneven weight counts, beside uneven load
 _OUTGOING: Final = 0.5  # of a fair share, added to an executor of an earlier release, which may go next
 
@@ -100,5 +100,5 @@ def _sizes(view: View, members: int) -> dict[int, _Size]:
     measured = [lane for lane in weights if lane in view.loads]
     rate = sum(view.loads[lane] for lane in measured) / (sum(weights[lane] for lane in measured) or 1)
     loads = {lane: view.loads.get(lane, rate * weight) for lane, weight in weights.items()}
-    fair_load, fair_weight = max(sum(loads.values()) / members, IDLE_LOAD), sum(weights.values()) / members
+    fair_load, fair_weight = max(sum(loads.values()) / members, _IDLE_LOAD), sum(weights.values()) / members
     return {lane: _Size(loads[lane] / fair_load, weight / fair_weight) for lane, weight in weights.items()}
