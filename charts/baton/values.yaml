@@ -76,7 +76,7 @@ controller:
 nats:
   enabled: true
   image:
-    repository: docker.io/library/nats
+    repository: nats
     tag: 2.15.1-alpine  # the probes need its wget
     pullPolicy: IfNotPresent
   storage:

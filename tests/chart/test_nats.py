@@ -2,7 +2,9 @@
 
 import asyncio
 import base64
+import contextlib
 import re
+import ssl
 import subprocess
 
 import pytest
@@ -12,7 +14,7 @@ from baton.protocol.accord import Retention
 from baton.store import Store
 from baton.store.access import Access
 from tests.chart.helm import CHART, container, environment, pods, render
-from tests.support import ROOT, free_port, needs_program
+from tests.support import ROOT, eventually_async, free_port, needs_program
 
 pytestmark = needs_program("helm")
 
@@ -72,30 +74,60 @@ def test_its_users_are_those_of_the_sample_configuration():
     assert users in (ROOT / "ops/nats.conf").read_text()
 
 
-@pytest.mark.parametrize("password", ["12k", 'true, "a" \\n $HOME # }'])
-async def test_a_real_server_takes_the_configuration_and_a_password_as_text(password, tmp_path):
+@contextlib.asynccontextmanager
+async def serving(folder, adapt, password="secret"):
+    """A server on loopback, with the pod's files and variables, and `adapt` applied to its configuration."""
     objects, port = render(existingSecrets={}), free_port()
-    for key, value in objects["Secret", "baton-nats-tls"]["data"].items():
-        (tmp_path / key).write_bytes(base64.b64decode(value))
+    for secret in ("baton-nats-tls", "baton-tls"):
+        (folder / secret).mkdir()
+        for key, value in objects["Secret", secret]["data"].items():
+            (folder / secret / key).write_bytes(base64.b64decode(value))
     variables = {}
     for name, value in environment(pods(objects)["nats"]).items():
-        # As the kubelet does it.
         text = password if isinstance(value, tuple) else value
-        variables[name] = re.sub(r"\$\((\w+)\)", lambda match: variables[match[1]], text)
-    path, whole = tmp_path / "nats.conf", re.sub("/etc/nats/tls|/data", str(tmp_path), configuration(objects))
-    command = [ensure_nats_server(), "--config", path, "--addr", "127.0.0.1", "--port", str(port)]
-
-    path.write_text(whole)
-    checker = await asyncio.create_subprocess_exec(*command, "-t", env=variables)
-    assert await checker.wait() == 0
-
-    path.write_text(re.sub(r"(?ms)^cluster \{.*?^\}|^http:.*?$", "", whole))
-    server = await asyncio.create_subprocess_exec(*command, env=variables, stderr=subprocess.DEVNULL)
+        variables[name] = re.sub(
+            r"\$\((\w+)\)", lambda match: variables[match[1]], text
+        )  # as the kubelet does
+    text = re.sub("/etc/nats/tls|/data", str(folder / "baton-nats-tls"), configuration(objects))
+    (folder / "nats.conf").write_text(adapt(re.sub("(?m)^http:.*", "", text)))
+    arguments = ["--config", folder / "nats.conf", "--addr", "127.0.0.1", "--port", str(port)]
+    server = await asyncio.create_subprocess_exec(
+        ensure_nats_server(), *arguments, env=variables, stderr=subprocess.DEVNULL
+    )
     try:
-        access = Access(f"localhost:{port}", "baton", password, tmp_path / "ca.crt")
-        store = await Store.open(access, "test", patience=30)
-        assert await store.feed.last_position() == 0
-        await store.close()
+        yield port
     finally:
         server.terminate()
         await server.wait()
+
+
+@pytest.mark.parametrize("password", ["12k", 'true, "a" \\n $HOME # }'])
+async def test_a_real_server_takes_any_password_as_text(password, tmp_path):
+    async with serving(tmp_path, lambda text: re.sub(r"(?ms)^cluster \{.*?^\}", "", text), password) as port:
+        access = Access(f"localhost:{port}", "baton", password, tmp_path / "baton-tls/ca.crt")
+        store = await Store.open(access, "test", patience=30)
+        assert await store.feed.last_position() == 0
+        await store.close()
+
+
+async def test_the_gateways_certificate_opens_no_route(tmp_path):
+    port = free_port()
+
+    def on_loopback(text):
+        return re.sub(r"(?<=tls://).*:6222", f"127.0.0.1:{port}", text).replace(
+            "port: 6222", f"listen: 127.0.0.1:{port}"
+        )
+
+    async with serving(tmp_path, on_loopback):
+        tls = ssl.create_default_context(cafile=tmp_path / "baton-tls/ca.crt")
+        tls.load_cert_chain(tmp_path / "baton-tls/tls.crt", tmp_path / "baton-tls/tls.key")
+
+        async def connect():
+            with contextlib.suppress(ConnectionRefusedError):
+                return await asyncio.open_connection("127.0.0.1", port, ssl=tls)
+
+        reader, writer = await eventually_async(connect)
+        assert (await reader.readline()).startswith(b"INFO")
+        writer.write(b'CONNECT {"name": "peer", "cluster": "baton-nats"}\r\nPING\r\n')
+        assert b"Authorization Violation" in await reader.readline()
+        writer.close()

@@ -38,7 +38,7 @@ def test_no_old_pod_stops_until_a_new_one_is_ready(role):
     assert {probes[name]["httpGet"]["path"] for name in ("startupProbe", "livenessProbe")} == {"/healthz"}
 
 
-@pytest.mark.parametrize("role", ["executor", "gateway"])
+@pytest.mark.parametrize("role", ["executor", "gateway", "controller"])
 def test_a_role_takes_every_argument_and_variable_that_it_is_given(role):
     pod = pods(render())[role]
     options = [*baton.get_command(None, role).params, *baton.get_command(None, "ls").params]
@@ -78,7 +78,7 @@ def test_nats_restarts_for_what_it_reads_only_at_its_start(values):
 
 def test_every_pod_is_confined():
     found = pods(render())
-    assert found.keys() >= {"executor", "gateway", "nats", "test"}
+    assert found.keys() == {"executor", "gateway", "controller", "nats", "test"}
     for name, pod in found.items():
         context = pod["spec"]["securityContext"]
         assert (context["runAsNonRoot"], context["runAsUser"]) == (True, 65532), name
