@@ -88,7 +88,9 @@ def main(
     if bool(script) == bool(registry):
         raise click.UsageError("give either --cluster (CLUSTER= for make) or --registry (REGISTRY=)")
     if _CONTROLLER in chosen and not script:
-        raise click.UsageError("the controller's tests cordon a node, so they need --cluster")
+        raise click.UsageError(
+            "the controller's tests replace the Program resource's definition, so they need --cluster"
+        )
     if require_speed and chosen and not {"steady", "upgrade"} <= set(chosen):
         raise click.UsageError("--require-speed needs the steps steady and upgrade")
     interrupt_once()

@@ -3,11 +3,13 @@
 import base64
 import io
 import json
+import os
 import select
-import subprocess
+import signal
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from subprocess import PIPE, Popen
 from typing import Any
 
 from baton.cli.errors import Failure
@@ -19,7 +21,7 @@ NAME = "e2e-client"
 
 
 class ClientPod:
-    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, process: Popen[bytes]) -> None:
         self._process = process
 
     def ask(self, *request: str) -> Any:
@@ -29,7 +31,6 @@ class ClientPod:
         with suppress(BrokenPipeError):
             requests.write(json.dumps(request).encode() + b"\n")
         if not select.select([answers], [], [], PATIENCE_SECONDS)[0]:
-            self._process.kill()  # a late answer would be taken for the next
             raise Failure(f"The client could not {' '.join(request)} in {PATIENCE_SECONDS} s.")
         if not (answer := answers.readline()):
             raise Failure("The client has ended.")
@@ -43,11 +44,12 @@ def client_pod(site: Installation, load: Load) -> Iterator[ClientPod]:
     site.kubectl("wait", "--for=condition=Ready", f"pod/{NAME}", TIMEOUT)
     client = ("python3", "-m", "e2e.client", str(load.programs), str(load.feeds))
     command = (*site.kubectl_command, "exec", "--stdin", NAME, "--", *client)
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, process_group=0) as process:
         try:
             yield ClientPod(process)
         finally:
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # a cluster's script may stand before kubectl
 
 
 def _code() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -77,11 +77,8 @@ class Installation:
             self._remove()
 
     def _remove(self) -> None:
-        try:
-            if self.kubectl("get", "programs", "--output=name"):  # only the controller lets one go
-                self.kubectl("delete", "programs", "--all", TIMEOUT)
-        except Failure as failure:
-            failure.show()
+        with suppress(Failure):  # as before the install, when there is no such resource
+            self.kubectl("delete", "programs", "--all", TIMEOUT)  # first, as only the controller lets them go
         try:  # some of the release lies outside the namespace
             self.helm("uninstall", RELEASE, "--ignore-not-found")
         finally:

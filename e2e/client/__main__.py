@@ -27,6 +27,7 @@ async def _serve(load: Load, gateway: Client, nats: Access) -> None:
     reading, publishing = Connection(), MendedClient()
     await reading.open(nats, "e2e reader")
     as_client = replace(nats, user="client", password=os.environ["BATON_NATS_CLIENT_PASSWORD"])
+    publishing.on_departure = lambda: None
     await publishing.connect(
         **as_client.client_options(),
         error_cb=_say,

@@ -21,6 +21,7 @@ from e2e.client.users import Users
 from loadtest.reference import HERTZ, Load, as_file
 
 _WARM_UP_SECONDS = 50 / HERTZ + 1  # until the slow windows are full
+_STREAMS = (subjects.FEED_STREAM, subjects.OUT_STREAM)
 _POLL_SECONDS = 0.25
 _LAST_OUTPUTS_SECONDS = 30
 
@@ -37,6 +38,8 @@ class Session:
         self.users = Users(gateway, self.history)
 
     async def start(self, group: asyncio.TaskGroup) -> None:
+        # What `helm test` has left in the streams is not the load's.
+        self._before = {stream: await self._reading.last_position(stream) for stream in _STREAMS}
         await asyncio.to_thread(self._gateway.submit, [as_file(self.history.load.definitions())])
         await self.catch_up()
         self._following = group.create_task(self._follow())
@@ -73,9 +76,9 @@ class Session:
         await asyncio.wait([self._publishing, self._visiting])
         history.spans[-1] = history.spans[-1]._replace(ended=time.perf_counter())
         await self._until_running(self._gateway.list)
-        async with Reader(self._reading, subjects.FEED_STREAM, 0) as reader:
+        async with self._reader(subjects.FEED_STREAM) as reader:
             history.feed = await reader.read_to_end()
-        async with Reader(self._reading, subjects.OUT_STREAM, 0) as reader:
+        async with self._reader(subjects.OUT_STREAM) as reader:
             stored = await reader.read_to_end()
         history.outputs = [entry for entry in stored if entry.subject.startswith(subjects.OUTPUTS)]
         while history.progress[-1][0] < stored[-1].seq:  # noqa: ASYNC110
@@ -100,8 +103,11 @@ class Session:
                     return
             await asyncio.sleep(_POLL_SECONDS)
 
+    def _reader(self, stream: str) -> Reader:
+        return Reader(self._reading, stream, self._before[stream])
+
     async def _follow(self) -> None:
-        async with Reader(self._reading, subjects.OUT_STREAM, 0) as reader:
+        async with self._reader(subjects.OUT_STREAM) as reader:
             while True:
                 entries = await reader.read()
                 self.history.progress.append((entries[-1].seq, time.perf_counter()))
