@@ -8,14 +8,16 @@ from baton.compiler.files import compile_files
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TOPS = (ROOT, ROOT / "services/baton")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_source_files_exist(page):
     text = page.read_text()
     links = [page.parent / link for link in re.findall(r"\]\((?!https?:)([^)#]+)", text)]
-    sources = [ROOT / "services/baton" / path for path in re.findall(r"`((?!ops/)\w+/[\w/]+\.py)`", text)]
-    assert [path for path in links + sources if not path.exists()] == []
+    assert [path for path in links if not path.exists()] == []
+    sources = re.findall(r"`(\w+/[\w/]+\.py)`", text)
+    assert [each for each in sources if not any((top / each).exists() for top in TOPS)] == []
 
 
 def test_the_readme_lists_every_page_and_its_program_is_the_example():
