@@ -13,6 +13,7 @@ from loadtest.traffic import Tick
 
 _ACK_SECONDS = 1
 _RETRY_SECONDS = 0.2
+_IN_FLIGHT = 100  # with no bound, retries would keep a slow NATS from ever catching up
 _GIVE_UP_SECONDS = 100  # JetStream remembers an id for two minutes
 
 
@@ -25,6 +26,7 @@ class Publisher:
         self.ticks: list[Tick] = []
         self.stopping = False
         self._jetstream, self._load = nats.jetstream(), load
+        self._window = asyncio.Semaphore(_IN_FLIGHT)
         self._unacked: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -47,13 +49,16 @@ class Publisher:
 
     async def _send(self, tick: Tick, id: str) -> None:
         subject, data = message_of(self._load, tick)
-        while True:
-            try:
-                ack = await self._jetstream.publish(subject, data, _ACK_SECONDS, headers={"Nats-Msg-Id": id})
-            except Error as error:
-                if time.perf_counter() > tick.scheduled + _GIVE_UP_SECONDS:
-                    raise Failure(f"NATS did not store a tick in {_GIVE_UP_SECONDS} s: {error}") from None
-                await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                tick.position = ack.seq
-                return
+        async with self._window:
+            began = time.perf_counter()
+            while (waited := time.perf_counter() - began) < _GIVE_UP_SECONDS:
+                try:
+                    timeout, headers = _ACK_SECONDS + waited / 2, {"Nats-Msg-Id": id}
+                    tick.position = (
+                        await self._jetstream.publish(subject, data, timeout, headers=headers)
+                    ).seq
+                    return
+                except Error as error:
+                    cause = str(error)
+                    await asyncio.sleep(_RETRY_SECONDS)
+        raise Failure(f"NATS did not store a tick in {_GIVE_UP_SECONDS} s: {cause}")
