@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import click
 
-from baton.cli.demo.comparison import EXAMPLES_KEPT, Comparison
+from baton.cli.comparison import EXAMPLES_KEPT, Comparison
 from baton.cli.printing import counted, print_table
 from loadtest.figures import show_outputs
 

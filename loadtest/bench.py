@@ -13,7 +13,7 @@ from typing import Any
 
 import uvloop
 
-from baton.cli.demo.comparison import compare, read_output
+from baton.cli.comparison import compare, read_output
 from baton.cli.local.fleet import LocalFleet
 from baton.cli.local.interrupts import interrupt_once
 from baton.protocol import subjects

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from operator import attrgetter, itemgetter
 
-from baton.cli.demo.comparison import EXAMPLES_KEPT, Comparison, compare, read_output
+from baton.cli.comparison import EXAMPLES_KEPT, Comparison, compare, read_output
 from baton.protocol import subjects
 from e2e.client.history import History, Span, output_subject
 from e2e.client.publisher import message_of

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from baton.cli.demo.comparison import EXAMPLES_KEPT, Comparison, compare
+from baton.cli.comparison import EXAMPLES_KEPT, Comparison, compare
 from baton.cli.errors import Failure
 from baton.cli.local.children import BATON
 from baton.graph.times import format_time

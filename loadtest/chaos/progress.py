@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from baton.cli.demo.comparison import read_output
+from baton.cli.comparison import read_output
 from baton.graph.times import parse_time
 from baton.protocol.entries import Entry
 from loadtest.chaos.checker import History

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from baton.cli.demo.comparison import EXAMPLES_KEPT, Comparison, compare, read_output
+from baton.cli.comparison import EXAMPLES_KEPT, Comparison, compare, read_output
 from baton.cli.errors import Failure
 from baton.compiler import compile_program
 from baton.protocol import subjects

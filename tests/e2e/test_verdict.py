@@ -5,7 +5,7 @@ from itertools import islice
 import msgspec
 import pytest
 
-from baton.cli.demo.comparison import read_output
+from baton.cli.comparison import read_output
 from baton.cli.local.variants import make_variant
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command

@@ -84,3 +84,15 @@ def test_a_closed_pipe_ends_quietly(size):
     with open(writer, "wb") as closed_pipe:
         result = probe(f"print('x' * {size})", stdout=closed_pipe)
     assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_without_polars_as_in_the_image_the_roles_load_and_a_file_command_says_what_it_lacks(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['polars'] = None")
+    without = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    for role in ("executor", "gateway", "controller", "rollout", "submit"):
+        assert baton(role, "--help", env=without).returncode == 0
+    result = baton("run", "--help", env=without)
+    assert (result.returncode, result.stderr) == (
+        1,
+        "`baton run` needs polars, which is not installed here\n",
+    )

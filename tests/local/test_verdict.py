@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from baton.cli.demo.comparison import compare
+from baton.cli.comparison import compare
 from baton.cli.demo.feeds import DemoFeed, Tick
 from baton.cli.demo.handovers import HandOver, read_handovers
 from baton.cli.demo.slip import BadRelease

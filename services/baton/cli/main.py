@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import click
 
+from baton.cli.errors import Failure
+
 
 class Entry(NamedTuple):
     module: str  # has a click command under the command's name
@@ -56,7 +58,10 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(COMMANDS[cmd_name].module), cmd_name)
+        try:
+            command: click.Command = getattr(importlib.import_module(COMMANDS[cmd_name].module), cmd_name)
+        except ModuleNotFoundError as error:  # the image leaves out polars
+            raise Failure(f"`baton {cmd_name}` needs {error.name}, which is not installed here") from None
         return command
 
     def resolve_command(

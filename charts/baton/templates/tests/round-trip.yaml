@@ -14,15 +14,13 @@ spec:
     - name: test
       image: {{ include "baton.image" . | quote }}
       imagePullPolicy: {{ .Values.image.pullPolicy }}
-      command: [sh, -c, {{ .Files.Get "files/round-trip.sh" | quote }}]
+      command: [python3, -c, {{ .Files.Get "files/round-trip.py" | quote }}]
       env:
         {{- include "baton.clientEnv" . | nindent 8 }}
       resources: {{ toJson .Values.gateway.resources }}
       securityContext:
         {{- include "baton.containerSecurityContext" . | nindent 8 }}
       volumeMounts:
-        - {name: tmp, mountPath: /tmp}
         {{- include "baton.trustMounts" . | nindent 8 }}
   volumes:
-    - {name: tmp, emptyDir: {}}
     {{- include "baton.trustVolumes" . | nindent 4 }}

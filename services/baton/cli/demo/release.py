@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Final
 
+from baton.cli.comparison import compare
 from baton.cli.demo.background import Background
-from baton.cli.demo.comparison import compare
 from baton.cli.demo.feeds import DemoFeed, make_feeds
 from baton.cli.demo.scene import Scene
 from baton.cli.demo.series import Series

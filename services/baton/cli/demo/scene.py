@@ -6,7 +6,7 @@ from typing import Final
 
 import msgspec
 
-from baton.cli.demo.comparison import read_output
+from baton.cli.comparison import read_output
 from baton.cli.demo.handovers import HandOver, JournalWatch
 from baton.protocol import subjects
 from baton.protocol.differences import Difference

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 import msgspec
 
-from baton.cli.demo.comparison import read_output
+from baton.cli.comparison import read_output
 from baton.cli.local.variants import Replace
 from baton.protocol.differences import Difference
 

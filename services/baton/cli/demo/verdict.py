@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from baton.cli.demo.comparison import Comparison, read_output
+from baton.cli.comparison import Comparison, read_output
 from baton.cli.demo.feeds import DemoFeed
 from baton.cli.demo.handovers import HandOver
 from baton.cli.demo.slip import BadRelease
