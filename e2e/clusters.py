@@ -14,13 +14,11 @@ from baton.cli.errors import BadInput, Failure
 from baton.cli.local.nats_binary import ensure_nats_server
 from e2e.commands import ROOT, TIMEOUT, run, say
 
-_LOCAL_VALUES = ROOT / "e2e/local-values.yaml"
-
 
 class Cluster(Protocol):
     entry: tuple[str, ...]  # goes before each command that speaks to it
     repository: str  # of Baton's images
-    settings: str  # the argument to Helm that the chart needs there
+    values: Path  # what the chart needs there
 
     def build(self, image: str, *arguments: str | Path) -> None: ...
 
@@ -33,7 +31,7 @@ class NamedCluster:
     def __init__(self, registry: str, builder: str) -> None:
         self.entry: tuple[str, ...] = ()
         self.repository = f"{registry}/baton"
-        self.settings = "--set=image.pullPolicy=Always"  # runs use the same tags
+        self.values = ROOT / "e2e/registry-values.yaml"
         self._builder = shlex.split(builder)
 
     def build(self, image: str, *arguments: str | Path) -> None:
@@ -50,7 +48,7 @@ class LocalCluster:
         self._script = str(script.absolute())
         self.entry: tuple[str, ...] = (self._script, "exec")
         self.repository = "localhost/baton"
-        self.settings = f"--values={_LOCAL_VALUES}"
+        self.values = ROOT / "e2e/local-values.yaml"
 
     def build(self, image: str, *arguments: str | Path) -> None:
         run(self._script, "build", image, *arguments)
@@ -82,7 +80,7 @@ class LocalCluster:
         return True
 
     def _provide_nats(self) -> None:
-        image = "{repository}:{tag}".format(**yaml.safe_load(_LOCAL_VALUES.read_text())["nats"]["image"])
+        image = "{repository}:{tag}".format(**yaml.safe_load(self.values.read_text())["nats"]["image"])
         say(f"building {image}")
         with tempfile.TemporaryDirectory() as context:
             shutil.copy(ensure_nats_server(), context)

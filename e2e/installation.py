@@ -32,7 +32,7 @@ class Installation:
     def __init__(self, cluster: Cluster, values: Sequence[Path]) -> None:
         self.namespace = f"baton-e2e-{secrets.token_hex(3)}"
         self.kubectl_command = (*cluster.entry, "kubectl", f"--namespace={self.namespace}")
-        self._cluster, self._values = cluster, values
+        self._cluster, self._values = cluster, (cluster.values, *values)
 
     def kubectl(self, *arguments: str | Path, given: str = "") -> str:
         return run(*self.kubectl_command, *arguments, given=given)
@@ -49,7 +49,7 @@ class Installation:
     def deploy(self, tag: str, executors: int = 2) -> None:
         """Install or upgrade, and wait for nothing."""
         self.helm(
-            *("upgrade", "--install", RELEASE, ROOT / "charts/baton", self._cluster.settings),
+            *("upgrade", "--install", RELEASE, ROOT / "charts/baton"),
             *(f"--values={path.absolute()}" for path in self._values),
             f"--set-string=image.repository={self._cluster.repository},image.tag={tag}",
             f"--set=executor.replicas={executors}",
