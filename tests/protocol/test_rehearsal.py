@@ -158,6 +158,16 @@ async def test_a_program_that_last_ticked_long_ago_is_replayed_from_then(monkeyp
     assert (findings.programs, findings.unchecked) == (1, 1)
 
 
+async def test_the_stretch_is_shorter_where_few_ticks_give_many_outputs(monkeypatch):
+    copy = started(*(summing(f"p{number}") for number in range(10)))
+    for _ in range(20):
+        tick(copy.feed, 1)
+        checkpointed(copy)
+    assert (await rehearse(copy)).cycles == 10 * 21
+    monkeypatch.setattr(rehearsal, "_RECENT_OUTPUTS", 50)
+    assert 10 <= (await rehearse(copy)).cycles <= 50
+
+
 async def test_the_slow_branch_of_a_busy_program_is_replayed_around_its_last_tick(monkeypatch):
     monkeypatch.setattr(rehearsal, "_RECENT_MESSAGES", 10)
     both = seldom("p", "rare")

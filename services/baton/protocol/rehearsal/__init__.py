@@ -18,7 +18,9 @@ from baton.protocol.records import CheckpointRef
 from baton.protocol.rehearsal.archive import Archive, Past
 from baton.protocol.rehearsal.replay import Replay
 
-_RECENT_MESSAGES: Final = 5_000  # it goes back this far, and always to the checkpoint before the latest
+# It goes back until it meets either of these, and always to the checkpoint before the latest.
+_RECENT_MESSAGES: Final = 5_000
+_RECENT_OUTPUTS: Final = 10_000  # with journal records; a few ticks may give many, and each is read back
 _RECENT_COMPARISONS: Final = 3
 _DIFFERENCES_SHOWN: Final = 10
 
@@ -67,7 +69,12 @@ def _comparable(past: Past, me: Release, accord: Accord) -> list[CheckpointRef]:
 
 async def _replays(past: Past, refs: Sequence[CheckpointRef], archive: Archive) -> list[Replay]:
     present = past.frontier.position
-    within_reach = (index for index, ref in enumerate(refs) if present - ref.position <= _RECENT_MESSAGES)
+    within_reach = (
+        index
+        for index, ref in enumerate(refs)
+        if present - ref.position <= _RECENT_MESSAGES
+        and past.journal_position - ref.journal_position <= _RECENT_OUTPUTS
+    )
     first = max(0, min(next(within_reach, len(refs)), len(refs) - 2))
     for start in range(first, len(refs)):  # later ones only if that is damaged, or its feed is gone
         recent = Replay(past, refs[start], archive)
