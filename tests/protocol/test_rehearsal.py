@@ -164,7 +164,7 @@ async def test_the_stretch_is_shorter_where_few_ticks_give_many_outputs(monkeypa
         tick(copy.feed, 1)
         checkpointed(copy)
     assert (await rehearse(copy)).cycles == 10 * 21
-    monkeypatch.setattr(rehearsal, "_RECENT_OUTPUTS", 50)
+    monkeypatch.setattr(rehearsal, "_RECENT_OUTPUTS", 8)  # here only records take up positions
     assert 10 <= (await rehearse(copy)).cycles <= 50
 
 
