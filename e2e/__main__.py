@@ -4,6 +4,7 @@ Exits 1 if an output is lost, doubled or wrong, a call fails in the upgrade or t
 not happen.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ from loadtest.reference import Load
 
 _FEEDS = 10
 _CONTROLLER = "controller"
+_NICENESS = 10  # or each run of helm or kubectl would take half of a local cluster's processor time
 
 
 def _install(site: Installation, tag: str) -> None:
@@ -47,6 +49,7 @@ def _play(site: Installation, load: Load, tags: Tags, names: Sequence[str], stea
     with client_pod(site, load) as client:
         say(f"starting {load.programs:,} programs on {load.feeds} feeds")
         client.ask("start")
+        os.nice(_NICENESS)
         steps = Steps(site, client, tags, steady)
         for name in names:
             STEPS[name](steps)

@@ -73,7 +73,7 @@ def _pod(gateway: Resource) -> Resource:
             {"name": "PYTHONPATH", "value": "/code/code.zip"},
         ],
         "volumeMounts": [*container["volumeMounts"], {"name": "code", "mountPath": "/code"}],
-        "resources": {"requests": {"cpu": "200m", "memory": "1Gi"}},
+        "resources": {"requests": {"cpu": "100m", "memory": "1Gi"}},
     }
     spec = gateway | {
         "containers": [client],

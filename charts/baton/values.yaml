@@ -51,7 +51,7 @@ gateway:
     type: ClusterIP
     annotations: {}
   resources:
-    requests: {cpu: 100m, memory: 128Mi}
+    requests: {cpu: 50m, memory: 128Mi}
   extraEnv: []
   podAnnotations: {}
   priorityClassName: ""
@@ -85,8 +85,9 @@ nats:
     size: 32Gi
   # Further DNS names and IP addresses for the generated certificate.
   extraNames: []
+  # On a busy node, CPU is shared out by request. Every output waits for these servers, so they get the most.
   resources:
-    requests: {cpu: 100m, memory: 256Mi}
+    requests: {cpu: 250m, memory: 256Mi}
   extraEnv: []
   podAnnotations: {}
   priorityClassName: ""

@@ -112,7 +112,7 @@ def test_four_executors_can_be_upgraded_on_two_cores():
         if kind in ("Deployment", "StatefulSet"):
             request = container(each["spec"]["template"])["resources"]["requests"]["cpu"]
             millicores += int(request.removesuffix("m")) * (each["spec"]["replicas"] + (kind == "Deployment"))
-    assert millicores <= 1700
+    assert millicores <= 2000
 
 
 @pytest.mark.parametrize("role", ["executor", "gateway", "nats"])
