@@ -30,6 +30,7 @@ from loadtest.reference import Load
 
 _FEEDS = 10
 _CONTROLLER = "controller"
+_CHECKING_SECONDS = 900  # it computes the whole run again
 _NICENESS = 10  # or each run of helm or kubectl would take half of a local cluster's processor time
 
 
@@ -54,7 +55,7 @@ def _play(site: Installation, load: Load, tags: Tags, names: Sequence[str], stea
         for name in names:
             STEPS[name](steps)
         say("checking every output")
-        return msgspec.convert(client.ask("verdict"), Verdict)
+        return msgspec.convert(client.ask("verdict", patience=_CHECKING_SECONDS), Verdict)
 
 
 def _controller_passes(cluster: Cluster) -> bool:

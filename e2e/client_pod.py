@@ -24,14 +24,14 @@ class ClientPod:
     def __init__(self, process: Popen[bytes]) -> None:
         self._process = process
 
-    def ask(self, *request: str) -> Any:
+    def ask(self, *request: str, patience: int = PATIENCE_SECONDS) -> Any:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests
         assert answers
         with suppress(BrokenPipeError):
             requests.write(json.dumps(request).encode() + b"\n")
-        if not select.select([answers], [], [], PATIENCE_SECONDS)[0]:
-            raise Failure(f"The client could not {' '.join(request)} in {PATIENCE_SECONDS} s.")
+        if not select.select([answers], [], [], patience)[0]:
+            raise Failure(f"The client could not {' '.join(request)} in {patience} s.")
         if not (answer := answers.readline()):
             raise Failure("The client has ended.")
         return json.loads(answer)
@@ -44,7 +44,9 @@ def client_pod(site: Installation, load: Load) -> Iterator[ClientPod]:
     site.kubectl("wait", "--for=condition=Ready", f"pod/{NAME}", TIMEOUT)
     client = ("python3", "-m", "e2e.client", str(load.programs), str(load.feeds))
     command = (*site.kubectl_command, "exec", "--stdin", NAME, "--", *client)
-    with Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, process_group=0) as process:
+    # A WebSocket breaks for good if a starved kubectl is late with one ping.
+    env = os.environ | {"KUBECTL_REMOTE_COMMAND_WEBSOCKETS": "false"}
+    with Popen(command, env=env, bufsize=0, stdin=PIPE, stdout=PIPE, process_group=0) as process:
         try:
             yield ClientPod(process)
         finally:

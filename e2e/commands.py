@@ -5,10 +5,13 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
 from baton.cli.errors import Failure
+
+_T = TypeVar("_T")
 
 ROOT = Path(__file__).parents[1]
 PATIENCE_SECONDS = 300  # for any one thing to happen
@@ -38,9 +41,10 @@ def run(*command: str | Path, given: str = "") -> str:
     return done.stdout
 
 
-def wait_until(what: str, condition: Callable[[], object]) -> None:
+def wait_until(what: str, condition: Callable[[], _T]) -> _T:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
+    while not (result := condition()):
         if time.monotonic() > deadline:
             raise Failure(f"Waited {PATIENCE_SECONDS} s in vain until {what}.")
         time.sleep(_POLL_SECONDS)
+    return result

@@ -29,7 +29,9 @@ def kubectl(*arguments, input=None, check=True):
 
 def install_crd():
     kubectl("apply", "--server-side", "--force-conflicts", "-f", CHART / "crds")
-    kubectl("wait", "--for=condition=Established", "-f", CHART / "crds")
+    # `kubectl wait` fails if it looks before there is any condition.
+    established = '-ojsonpath={.status.conditions[?(@.type=="Established")].status}'
+    wait_for(lambda: kubectl("get", "crd", "programs.baton.dev", established, check=False).stdout == "True")
 
 
 def wait_for(predicate):
@@ -196,6 +198,10 @@ class Controller(Child):
 
     def _arguments(self):
         return ["controller", "--http", f"{HOST}:{self.port}"]
+
+    def wait_for_readiness(self, ready):
+        """`check_start` would stop one that is unready over a minute after its start."""
+        wait_for(lambda: self._is_ready() == ready)
 
     def _is_ready(self):
         with suppress(OSError):

@@ -4,7 +4,7 @@ ARG BASE
 
 FROM $BASE AS libraries
 COPY nats-server /rootfs/bin/
-RUN ldd /rootfs/bin/nats-server | grep -o '/[^ ]*' | xargs cp --dereference --parents --target-directory /rootfs
+RUN ldd /rootfs/bin/nats-server | grep -o '/[^ ]*' | xargs -r cp --dereference --parents --target-directory /rootfs
 
 FROM localhost/busybox:local
 COPY --from=libraries /rootfs /

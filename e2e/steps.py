@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from baton.cli.errors import Failure
 from baton.cli.fleet_standing import Plain
@@ -66,13 +66,12 @@ class Steps:
             site.deploy(tags.different)
             wait_until("the release is held back", lambda: self._executors("held_back"))
             wait_until("an Event tells that the release is held back", self._is_warned_of)
-            shown = site.kubectl("exec", client_pod.NAME, "--", "baton", "rollout", "status")
-            _require("is held back" in shown, f"`baton rollout status` shows no held-back release:\n{shown}")
+            wait_until("`baton rollout status` shows a held-back release", self._is_shown_as_held_back)
             time.sleep(_STALL_SECONDS)
             ready = [pod for pod in site.pods("executor") if pod.ready]
             _require(ready == serving, f"The ready executors are {ready}, and should still be {serving}.")
-            held = self._executors("held_back")
-            _require(held and not any(each["lanes"] for each in held), "The release was let through.")
+            held = wait_until("the release is still held back", lambda: self._executors("held_back"))
+            _require(not any(each["lanes"] for each in held), "The release was let through.")
         with self._step("its rollback"):
             site.helm("rollback", RELEASE)
             self._settle(tags.first)
@@ -117,13 +116,20 @@ class Steps:
 
     def _restart(self, server: Pod) -> None:
         self._site.kubectl("delete", "pod", server.name, TIMEOUT)
-        self._site.kubectl("wait", "--for=create", "--for=condition=Ready", f"pod/{server.name}", TIMEOUT)
+        for state in ("create", "condition=Ready"):  # given both at once, kubectl 1.34 heeds only the last
+            self._site.kubectl("wait", f"--for={state}", f"pod/{server.name}", TIMEOUT)
 
     def _executors(self, state: str) -> list[Plain]:
         return [each for each in self._client.ask("standing")["executors"] if each["state"] == state]
 
     def _builds(self) -> set[str]:
         return {each["build"] for each in self._executors("up")}
+
+    def _is_shown_as_held_back(self) -> bool:
+        command = ("baton", "rollout", "status")
+        with suppress(Failure):  # the gateways are being replaced meanwhile
+            return "is held back" in self._site.kubectl("exec", client_pod.NAME, "--", *command)
+        return False
 
     def _is_warned_of(self) -> bool:
         warnings = self._site.get("events", "--field-selector=type=Warning,reason=RehearsalFailed")["items"]

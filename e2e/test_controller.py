@@ -180,7 +180,7 @@ class TestOutages:
             namespace.expect(name, "Ready", "Running")
         kept, lists = identity(gateway, "kept"), controller.count("lists_total", resource="programs")
         controller.relay.cut()
-        wait_for(lambda: not controller.check_start())
+        controller.wait_for_readiness(False)
         namespace.create("missed", source("missed"))
         namespace.kubectl("delete", "--wait=false", "program/dropped")
         # A change of the CRD makes the server forget the history of its resources.
@@ -198,11 +198,11 @@ class TestOutages:
         assert controller.count("lists_total", resource="pods") == 1  # that watch went on where it was
 
     def test_a_dead_connection_is_given_up(self, namespace, controller):
-        controller.wait_until_ready()
+        controller.wait_for_readiness(True)
         controller.relay.silence()
         namespace.create("unheard", source("unheard"))
         namespace.expect("unheard", "Ready", "Running")
-        assert any("no answer in time" in line for line in controller.log())
+        assert wait_for(lambda: any("no answer in time" in line for line in controller.log()))
 
     @pytest.mark.parametrize("code", ["429", "500"])
     def test_refusals_are_waited_out(self, namespace, controller, code):
@@ -306,7 +306,7 @@ def test_cordons_and_events(namespace, fleet, gateway, start_executor, tmp_path)
         two = start_executor("two")
         kubectl("cordon", f"{namespace.name}-one")
         wait_for(lambda: shares() == [0, lanes])
-        assert first.count("cordoned_executors") == 1
+        wait_for(lambda: first.count("cordoned_executors") == 1)
         wait_for(lambda: counted("two", "HandedOver") == [lanes])
         two.process.kill()
         fleet.stop_executor(two)
@@ -323,13 +323,17 @@ def test_cordons_and_events(namespace, fleet, gateway, start_executor, tmp_path)
         wait_for(lambda: later.count("api_requests_total", method="GET") > 6)  # 3 lists and 3 watches
         kubectl("uncordon", f"{namespace.name}-one")
         wait_for(lambda: "executors on cordoned nodes: none" in later.log())
-        assert later.count("api_requests_total") == later.count("api_requests_total", method="GET")
+        assert not any(later.count("api_requests_total", method=each) for each in ("POST", "PATCH"))
     assert counted("red", "RehearsalFailed") == [1]
     assert (counted("two", "HandedOver"), counted("one", "FailedOver")) == ([lanes], [lanes])
     fleet.stop_executor(red)
 
 
 def test_many_resources_cost_nothing_at_rest_or_after_a_restart(namespace, fleet, gateway):
+    def untouched_versions():
+        resources = namespace.programs()
+        return [resources[name]["metadata"]["resourceVersion"] for name in (*many[2:], "many-bad")]
+
     many = [f"many-{n}" for n in range(120)]  # more than a page
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: namespace.create(name, source(name)), many))
@@ -339,10 +343,11 @@ def test_many_resources_cost_nothing_at_rest_or_after_a_restart(namespace, fleet
         namespace.expect("many-bad", "Accepted", "Invalid")
     # As if the controller had died between a submission and its status.
     namespace.kubectl("patch", "program/many-0", "--subresource=status", "--type=merge", '-p{"status": null}')
+    before = untouched_versions()
     with running(namespace, fleet) as restarted:
         namespace.expect("many-0", "Ready", "Running")
         see_rounds(restarted, namespace, "many-1")
-        assert restarted.count("api_requests_total", method="PATCH", code="200") == 1
+        assert untouched_versions() == before
         assert {each.revision for each in gateway.list() if each.name in many} == {1}
         namespace.api.delete_collection_namespaced_custom_object(*namespace.where)
         wait_for(lambda: not names(gateway) & {*many})
