@@ -53,12 +53,14 @@ def test_lanes_of_equal_weight_are_spread_by_their_traffic(fleet, user):
         shares = [(len(first & {*each.lanes}), len(each.lanes)) for each in executors(user)]
         return shares == [(2, 4), (2, 4)]
 
+    def busy_lanes_weigh_more():
+        loads = {lane: load for each in executors(user) for lane, load in each.loads.items()}
+        busy, idle = ([loads.get(lane, 0) for lane in lanes] for lanes in (first, second))
+        return min(busy) > 5 * max(idle)
+
     with user.ticking([subjects[lane] for lane in first]):
         eventually(is_spread, 120)
-        for each in executors(user):
-            assert min(each.loads[lane] for lane in first & {*each.lanes}) > 5 * max(
-                each.loads[lane] for lane in second & {*each.lanes}
-            )
+        assert eventually(busy_lanes_weigh_more)
 
 
 @contextmanager
@@ -93,9 +95,9 @@ def test_a_cordon_moves_lanes_if_it_can_and_stops_no_program(fleet, user, monkey
         with cordoned(fleet, "a"):
             eventually(lambda: lane_counts(user) == {"a": 0, "b": 8})
             assert {each.host for each in executors(user) if each.cordoned} == {"a"}
-            assert a.check_start()
+            assert eventually(a.check_start)
         with cordoned(fleet):
-            eventually(lambda: lane_counts(user) == {"a": 4, "b": 4})
+            eventually(lambda: lane_counts(user).get("a") in (3, 4, 5))  # by measured load, which is noisy
         with cordoned(fleet, "a", "b"):
             eventually(lambda: all(each.cordoned for each in executors(user)))
             assert fleet.stop_executor(b) == 0

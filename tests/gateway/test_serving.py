@@ -105,6 +105,7 @@ def test_calls_and_watches_are_counted(fleet):
     assert samples("baton_gateway_watches") == {(): 1}
     watch.cancel()
     eventually(lambda: not samples("baton_gateway_watches"))
+    eventually(lambda: ("CANCELLED", "Watch") in samples("baton_gateway_calls_total"))
     assert samples("baton_gateway_calls_total") == {
         ("OK", "Submit"): 1,
         ("NOT_FOUND", "GetProgram"): 1,

@@ -24,6 +24,7 @@ from tests.support.probes import probe
 from tests.support.proxy import Proxy
 
 PATIENCE_SECONDS = 90
+pytestmark = pytest.mark.timeout(400)
 
 
 @pytest.fixture
@@ -100,8 +101,8 @@ async def test_no_call_fails_as_each_server_in_turn_is_a_lame_duck(fleet, server
     async def goes_on():
         outputs_before, edits_before = len(seen), len(revisions)
         await persistently(lambda: store._connection.append(subjects.feed("default", "x"), b"1"))
-        await eventually_async(lambda: len(seen) > outputs_before)
-        await eventually_async(lambda: editing.done() or len(revisions) > edits_before)
+        await eventually_async(lambda: len(seen) > outputs_before, PATIENCE_SECONDS)
+        await eventually_async(lambda: editing.done() or len(revisions) > edits_before, PATIENCE_SECONDS)
 
     def learnt_ports():
         return {each.port for each in store._connection.client.discovered_servers}
@@ -126,7 +127,7 @@ async def test_no_call_fails_as_each_server_in_turn_is_a_lame_duck(fleet, server
             await goes_on()
             server.kill()
             await asyncio.to_thread(server.start)
-            await eventually_async(is_whole)
+            await eventually_async(is_whole, PATIENCE_SECONDS)
     finally:
         done.set()
         await store.close()

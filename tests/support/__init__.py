@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from baton.cli.local.ports import claimable
+from loadtest.hosts import Host
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -57,7 +57,8 @@ def _fail_after(deadline, predicate, result):
 
 
 def free_port():
-    return claimable(0)
+    """Never the same twice, as a test may take several before any has its server."""
+    return Host("tests").port(0)
 
 
 def baton_environment(**overrides):
