@@ -36,6 +36,29 @@ def test_a_write_to_a_socket_that_has_just_closed_is_no_crash(nats_url):
     uvloop.run(main())
 
 
+async def test_half_a_message_from_the_last_connection_is_not_completed_by_the_next(connection):
+    heard = asyncio.Queue()
+    await connection.listen("news", heard.put)
+    sid = connection.client._sid
+    await connection.client.force_reconnect()
+    await connection.client._ps.parse(b'MSG news %d 12\r\n{"v":1' % sid)  # as a read under way would
+    await eventually_async(lambda: connection.reconnections)
+    await connection.send("news", b"whole")
+    assert (await heard.get()).data == b"whole"
+
+
+async def test_it_stays_with_a_lame_duck_until_a_push_has_its_acks(proxy, proxied, monkeypatch):
+    monkeypatch.setattr(connection_module, "_MOVING_SECONDS", 3600)
+    acks = proxy.withhold(lambda frame: not frame.to_server and b"BATON_FEED" in frame.payload)
+    push = asyncio.create_task(proxied.feed.publish(X, [b"1"]))
+    await eventually_async(lambda: acks.frames)
+    await proxied._connection._note_lame_duck()
+    assert await proxied._connection.has_caught_up(30)
+    acks.deliver()
+    await push
+    await eventually_async(lambda: proxied._connection.reconnections)
+
+
 async def test_no_peer_is_taken_for_dead_while_it_may_be_connecting_again_too(proxy, proxied, monkeypatch):
     monkeypatch.setattr(connection_module, "_MOVING_SECONDS", 3600)
     await eventually_async(lambda: proxied.fleet.is_disconnected("peer"))

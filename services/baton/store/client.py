@@ -62,6 +62,8 @@ class MendedClient(Client):
         await self._error_cb(nats.errors.Error(err_msg.strip("'")))
 
     async def _connect_to_server(self, s: Srv) -> None:
+        # Or nats-py would complete the last connection's half message with this one's bytes.
+        self._ps.reset()
         await super()._connect_to_server(s)
         self._transport.__class__ = _MendedTransport
 

@@ -73,6 +73,7 @@ class Connection:
         self._lost_at = -math.inf
         self._unanswered: set[asyncio.Timeout] = set()
         self.consumers: set[asyncio.Event] = set()  # each is set when its consumer may have been lost
+        self.pushes: set[asyncio.Future[None]] = set()  # each is done when its ticks have their acks
 
     async def open(self, access: Access | str, name: str) -> None:
         """Connect to one of the servers; a URL alone will do. Once connected, it reconnects for ever."""
@@ -139,6 +140,8 @@ class Connection:
         self._moving = asyncio.create_task(self._move())  # the caller is what reads the socket
 
     async def _move(self) -> None:
+        if self.pushes:  # their acks would be lost, and they cannot be repeated
+            await asyncio.wait(self.pushes, timeout=_MOVING_SECONDS)
         await self.has_caught_up(_GRACE_SECONDS)  # what has been published is not left behind
         await self.client.force_reconnect()
 
@@ -148,6 +151,11 @@ class Connection:
         for consumer in self.consumers:
             consumer.set()
         self._hurry()
+
+    @property
+    def others_may_be_moving(self) -> bool:
+        """A server was just lost, so a subject with no listener proves no one dead."""
+        return time.monotonic() < self._lost_at + _MOVING_SECONDS
 
     async def _note_election(self, advisory: Msg) -> None:
         if advisory.subject.rpartition(".")[2].startswith("BATON_"):
@@ -203,10 +211,6 @@ class Connection:
                 self._unanswered.add(limit)
                 try:
                     return (await self.client.request(subject, data, timeout, headers=headers)).data
-                except nats.errors.NoRespondersError:
-                    if time.monotonic() < self._lost_at + _MOVING_SECONDS:  # which then proves no one dead
-                        raise UnansweredError("NATS has lost a server, and gave no answer") from None
-                    raise
                 finally:
                     self._unanswered.discard(limit)
 

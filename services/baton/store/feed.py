@@ -117,6 +117,7 @@ class Feed:
         client, inbox = self._connection.client, self._connection.client.new_inbox()
         acks: asyncio.Queue[Msg] = asyncio.Queue()
         stop = await self._connection.listen(inbox, acks.put)
+        self._connection.pushes.add(done := asyncio.Future[None]())
         try:
             with translated():
                 for payload in payloads:
@@ -127,4 +128,6 @@ class Feed:
                             raise StoreError(f"JetStream: no stream is taking {subject}")
                         answer(ack)
         finally:
+            done.set_result(None)
+            self._connection.pushes.remove(done)
             await stop()

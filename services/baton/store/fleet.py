@@ -58,7 +58,7 @@ class Fleet:
         try:
             await self._connection.request(subjects.questions(executor), b"", timeout=SILENCE_SECONDS)
         except StoreError as error:
-            return isinstance(error, UnheardError)
+            return isinstance(error, UnheardError) and not self._connection.others_may_be_moving
         return False
 
     async def ask(self, executor: str, question: Question) -> LaneReport:
