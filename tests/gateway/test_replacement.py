@@ -85,10 +85,11 @@ def lose_answers(fleet, gateway, nats_url):
 
 
 def test_a_change_whose_answer_is_lost_says_what_it_did(client, lose_answers):
-    client.submit(map(echo, ["same", "edited", "paused", "resumed", "removed", "reborn"]))
+    client.submit(map(echo, ["same", "edited", "paused", "resumed", "removed", "reborn", "held"]))
 
-    def create_anew():
+    def overtake():
         client.submit([echo("reborn")])
+        client.pause("held")
 
     calls = [
         lambda user: user.submit([echo("created"), echo("same")]).changes,
@@ -97,8 +98,9 @@ def test_a_change_whose_answer_is_lost_says_what_it_did(client, lose_answers):
         lambda user: [user.resume("resumed")],
         lambda user: [user.remove("removed")],
         lambda user: user.remove("reborn"),
+        lambda user: user.resume("held"),
     ]
-    *results, late_removal = lose_answers(subjects.COMMANDS, calls, create_anew)
+    *results, late_removal, late_resume = lose_answers(subjects.COMMANDS, calls, overtake)
     assert [(each.name, each.outcome, each.revision) for result in results for each in result.result()] == [
         ("created", pb.OUTCOME_CREATED, 1),
         ("same", pb.OUTCOME_UNCHANGED, 1),
@@ -107,8 +109,10 @@ def test_a_change_whose_answer_is_lost_says_what_it_did(client, lose_answers):
         ("resumed", pb.OUTCOME_RESUMED, 1),
         ("removed", pb.OUTCOME_REMOVED, 1),
     ]
-    with pytest.raises(UnavailableError, match="changed meanwhile"):
-        late_removal.result()
+    for late in (late_removal, late_resume):
+        with pytest.raises(UnavailableError, match="changed meanwhile"):
+            late.result()
+    assert client.get("held").pause_requested
     assert client.get("reborn").revision == 1
 
 

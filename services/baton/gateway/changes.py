@@ -102,10 +102,10 @@ class Changes:
         if since is not None and (newer := await self._listings.find(name, since)):
             if newer.action == action:
                 return _described(Changed(None, newer))
-            if action == "remove":  # the first try may have removed it, and this be another program
-                raise RefusedError(
-                    grpc.StatusCode.ABORTED, f"'{name}' has been changed meanwhile, and is kept"
-                )
+            # The first try may have been made, and a second would undo what came after it.
+            raise RefusedError(
+                grpc.StatusCode.ABORTED, f"'{name}' has been changed meanwhile, and is left so"
+            )
         await self._listings.require(name)
         return _described(await self._to_the_end(change()))
 

@@ -55,7 +55,7 @@ class Gateway:
         async with asyncio.TaskGroup() as tasks:
             work = (
                 self._keep_health(),
-                sweeper.run(self._is_serving),
+                sweeper.run(self._can_write),
                 self._store.accord.follow(self._heed_accord),
             )
             await self._server.start()
@@ -78,7 +78,7 @@ class Gateway:
             asyncio.get_running_loop().call_later(delay, watch.dismiss, "it is stopping")
         await stopped
 
-    def _is_serving(self) -> bool:
+    def _can_write(self) -> bool:
         return self._store.connected and not self._service.misfit
 
     def _heed_accord(self) -> None:

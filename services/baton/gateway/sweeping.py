@@ -25,10 +25,10 @@ class Sweeper:
         self._seen = self._counted = 0  # positions of the catalogue
         self._weights: dict[tuple[str, int], int] = {}  # by uid and revision
 
-    async def run(self, is_serving: Callable[[], bool]) -> None:
+    async def run(self, can_write: Callable[[], bool]) -> None:
         while True:
             try:
-                if is_serving():
+                if can_write():
                     await self.sweep()
             except Exception as error:  # one unreadable listing must not end the gateway
                 _log.warning("cannot look for unfinished changes: %s", error)
