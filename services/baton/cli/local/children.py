@@ -27,7 +27,17 @@ STOP_SECONDS: Final = 40  # longer than an executor's drain
 _POLL_SECONDS: Final = 0.02
 _REMINDER_SECONDS: Final = 10
 _LOG_LINES_SHOWN: Final = 12
-_FLEET_SETTINGS: Final = ("BATON_ADMIN_TOKEN", "BATON_REPLICAS", "BATON_SERVER", "BATON_TOKEN")
+_FLEET_SETTINGS: Final = (  # as they may be exported for another fleet
+    *(
+        "BATON_ADMIN_TOKEN",
+        "BATON_REPLICAS",
+        "BATON_SERVER",
+        "BATON_TOKEN",
+        "BATON_TLS_CERT",
+        "BATON_TLS_KEY",
+    ),
+    *("BATON_NATS_USER", "BATON_NATS_PASSWORD", "BATON_NATS_CREDS", "BATON_NATS_CA"),
+)
 
 # How an executor's answers to /readyz begin.
 _REHEARSING: Final = "rehearsing"
