@@ -1,8 +1,10 @@
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
+import grpc
 import nats
 import pytest
 
@@ -146,3 +148,16 @@ async def test_an_abandoned_watch_leaves_no_consumer(client, gateway, nats_url):
     assert list(outputs) == []
     await eventually_async(none_left)
     await connection.close()
+
+
+def test_it_never_goes_on_from_before_its_position_though_the_leader_is_behind(executor, gateway, client):
+    client.submit([echo()])
+    push_and_settle(client, "echo", [1])
+    watch = partial(BatonServiceStub(gateway.channel).Watch, metadata=AUTHORISED)
+    now = next(watch(pb.WatchRequest(name="echo")))
+    ahead = pb.WatchRequest(name="echo", uid=now.uid, after_position=now.position + 1000)
+    with pytest.raises(grpc.RpcError, match="has not reached after_position") as refusal:
+        next(watch(ahead))
+    assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
+    push_and_settle(client, "echo", range(1000))
+    assert next(watch(ahead)).position == ahead.after_position

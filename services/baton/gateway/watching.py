@@ -100,7 +100,13 @@ class Watch:
                 raise invalid("after_position needs the uid that came with it")
             # It still gets the last outputs of a program that has been removed meanwhile.
             listing = await self._listings.find(request.name) or await self._listings.require(request.name)
-            return Start(listing, min(request.after_position, await self._store.journal.last_position()), [])
+            # A busy leader can be behind the replica that the watch has read. To start earlier would repeat.
+            if request.after_position > await self._store.journal.last_position():
+                raise RefusedError(
+                    grpc.StatusCode.UNAVAILABLE,
+                    "the stream has not reached after_position; if a backup was restored, watch from a seq",
+                )
+            return Start(listing, request.after_position, [])
         listing = await self._listings.require(request.name)
         self._uid = request.uid or listing.uid
         if self._uid != listing.uid:
