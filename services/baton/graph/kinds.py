@@ -81,6 +81,9 @@ class Kind:
     settings: ClassVar[tuple[Setting, ...]] = ()
     outputs: ClassVar[Mapping[str, str]] = {}  # port -> doc
     stateful: ClassVar[bool] = False
+    # YAML of a program that shows the kind as its node `it`. It leaves out its name, its trigger, its output
+    # and the feeds that it may read: `x` and `y` (numbers), `n` (int), `on` (bool) and `word` (text).
+    example: ClassVar[str] = ""
     # By the format that changed a saved node: its `ports`, and as `memory` what `save` gives.
     migrations: ClassVar[Mapping[int, Migration]] = {}
 
