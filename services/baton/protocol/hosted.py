@@ -20,10 +20,11 @@ from baton.protocol.halts import Halts
 from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.seeds import seeds_for
-from baton.runtime.edits import edited
+from baton.runtime import running
 from baton.runtime.errors import PausedError
-from baton.runtime.instance import UNSTARTED, Instance
+from baton.runtime.instance import UNSTARTED
 from baton.runtime.messages import read_time
+from baton.runtime.running import Running
 
 # A program with more timers than this due at once falls behind, so that it holds up no other.
 TIMERS_AT_ONCE: Final = 256
@@ -47,7 +48,7 @@ class Hosted:
         *("next_halt", "queued_due", "standing", "steps_aside"),
     )
 
-    def __init__(self, standing: Standing, instance: Instance, host: Host) -> None:
+    def __init__(self, standing: Standing, instance: Running, host: Host) -> None:
         self.standing = standing
         self.queued_due = NEVER  # for its lane: the time under which it stands among the timers
         self.next_halt = host.halts.next_for(standing)
@@ -65,14 +66,14 @@ class Hosted:
         )
         try:
             compiled = host.revisions.take(command)
-            return cls(standing, Instance(compiled, None, seeds_for(compiled, order, order.seq)), host)
+            return cls(standing, running.start(compiled, None, seeds_for(compiled, order, order.seq)), host)
         except Exception as error:
             return cls._shelved(SavedProgram(standing, command.definition, None), order.seq - 1, error, host)
 
     @classmethod
     def restored(cls, saved: SavedProgram, position: int, host: Host) -> "Hosted":
         try:
-            hosted = cls(saved.standing, Instance(compile_program(saved.definition), saved.state), host)
+            hosted = cls(saved.standing, running.start(compile_program(saved.definition), saved.state), host)
         except Exception as error:
             return cls._shelved(saved, position, error, host)
         hosted._obey_standing_still()  # orders that came while it could not be loaded
@@ -81,7 +82,7 @@ class Hosted:
     @classmethod
     def _shelved(cls, saved: SavedProgram, position: int, error: Exception, host: Host) -> "Hosted":
         standing = saved.standing
-        hosted = cls(standing, Instance(compile_program(_STAND_IN)), host)
+        hosted = cls(standing, running.start(compile_program(_STAND_IN)), host)
         hosted.damaged = saved
         if standing.halt is None:
             halt = Halt(standing.uid, standing.halts + 1, 0, 0, position, f"it cannot be loaded: {error!r}")
@@ -97,13 +98,12 @@ class Hosted:
     def note_ticks(self, position: int) -> None:
         """Before a checkpoint at `position`, so that no tick pays for it."""
         before = self.standing.ticked
-        times = {id: each.time for id, each in self.instance.producers.items() if each.time is not None}
         self.standing.ticked = {
             id: before[id] if id in before and before[id][0] == time else (time, position)
-            for id, time in times.items()
+            for id, time in self.instance.ticked().items()
         }
 
-    def _adopt(self, instance: Instance) -> None:
+    def _adopt(self, instance: Running) -> None:
         self.instance = instance
         self._wall = instance.compiled.program.clock == "wall"
         self._settled = False  # nodes that an edit added may be waiting to start
@@ -273,7 +273,7 @@ class Hosted:
 
     def _edit(self, order: Order, position: int) -> None:
         compiled = self._host.revisions.take(order.command)
-        self._adopt(edited(self.instance, compiled, seeds_for(compiled, order, position)))
+        self._adopt(running.edit(self.instance, compiled, seeds_for(compiled, order, position)))
         self.standing.revision = order.command.revision
 
     def _settle(self, time: int) -> None:

@@ -24,7 +24,7 @@ def brief_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         _state(hosted),
         instance.cycle,
         None if instance.clock == UNSTARTED else instance.clock,
-        _waiting_for(hosted)[:_BRIEF_NAMES],
+        instance.awaited()[:_BRIEF_NAMES],
         sum(holding.outbox.seqs.get(standing.uid, {}).values()),
         sum(instance.failures.values()),
         standing.bad_messages,
@@ -37,9 +37,9 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
     standing, instance = hosted.standing, hosted.instance
     report = msgspec.structs.replace(
         brief_report(hosted, holding),
-        waiting_for=_waiting_for(hosted),
+        waiting_for=instance.awaited(),
         next_timer=None if (due := instance.next_due()) == NEVER else due,
-        stale=[id for id, producer in instance.producers.items() if producer.stale],
+        stale=instance.stale(),
         seqs=holding.outbox.seqs.get(standing.uid, {}),
         errors_by_node=instance.failures,
         missed_outputs=instance.missed,
@@ -64,7 +64,3 @@ def _state(hosted: Hosted) -> State:
     if hosted.standing.pause:
         return "paused"
     return "catching_up" if hosted.catching_up else "running"
-
-
-def _waiting_for(hosted: Hosted) -> list[str]:
-    return [id for id, producer in hosted.instance.producers.items() if producer.awaited]

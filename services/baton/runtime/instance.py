@@ -112,6 +112,15 @@ class Instance:
     def producers(self) -> Mapping[str, Producer]:
         return self._producers
 
+    def awaited(self) -> list[str]:
+        return [id for id, producer in self._producers.items() if producer.awaited]
+
+    def stale(self) -> list[str]:
+        return [id for id, producer in self._producers.items() if producer.stale]
+
+    def ticked(self) -> dict[str, int]:
+        return {id: each.time for id, each in self._producers.items() if each.time is not None}
+
     @property
     def has_timers(self) -> bool:
         return bool(self._timed) or any(

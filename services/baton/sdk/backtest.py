@@ -13,8 +13,9 @@ from baton.compiler import Compiled
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import EARLIEST, LATEST
 from baton.graph.types import Value
+from baton.runtime import running
 from baton.runtime.errors import NodeError, PausedError
-from baton.runtime.instance import Instance, Ticks
+from baton.runtime.instance import Ticks
 from baton.runtime.outputs import render
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.rows import Rows, count_rows, read_rows
@@ -44,7 +45,7 @@ class Backtest:
         until: int | None = None,
     ) -> None:
         self.name = compiled.program.name
-        self.instance = Instance(compiled)
+        self.instance = running.start(compiled)
         self.errors: dict[str, list[NodeError]] = {}  # the instance counts them all
         self.paused: PausedError | None = None
         self.rows_done = 0

@@ -20,7 +20,7 @@ from baton.protocol.records import CheckpointRef, Outgoing
 from baton.protocol.rehearsal.archive import Archive, Past
 from baton.protocol.rehearsal.contrast import Contrast, contrast
 from baton.protocol.rehearsal.outputs import contrast_outputs
-from baton.runtime.instance import Instance
+from baton.runtime import running
 from baton.runtime.outputs import read_rendered
 
 
@@ -96,7 +96,7 @@ class Replay:
         for entry in await self._archive.feed(after, through, [commands]) or ():
             if (command := entry.command()) and command.definition and self._wants(command.uid):
                 with suppress(Exception):  # playing it tells
-                    readers.append((command.team, Instance(compile_program(command.definition))))
+                    readers.append((command.team, running.start(compile_program(command.definition))))
                 await self._archive.breathe()
         read = {subjects.feed(team, feed.subject) for team, each in readers for feed in each.compiled.feeds}
         if any(each.has_timers for _, each in readers):
