@@ -23,6 +23,11 @@ class Cross(NumericKind):
     """Tells when `a` passes from one side of `b` to the other. Touching is not passing."""
 
     name = "cross"
+    example = """
+        nodes:
+          usual: {type: ema, x: $x, n: 5}
+          it: {type: cross, a: $x, b: $usual}
+    """
     inputs = (Input("a", "The series.", NUMBER), Input("b", "The level or series that it may pass.", NUMBER))
     outputs = {"up": "A pulse as `a` comes out above `b`.", "down": "A pulse as `a` comes out below `b`."}
 

@@ -29,6 +29,10 @@ class Ema(NumericKind):
     """An exponential moving average. It starts from the first value; each later one weighs 2/(n+1)."""
 
     name = "ema"
+    example = """
+        nodes:
+          it: {type: ema, x: $x, n: 5}
+    """
     inputs = (Input("x", "The series.", NUMBER),)
     settings = (
         Setting("n", "The span.", settings.count(10**12), required=True),

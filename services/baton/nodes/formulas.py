@@ -23,6 +23,10 @@ class Constant(_Formula):
     """A value with a name."""
 
     name = "constant"
+    example = """
+        nodes:
+          it: {type: constant, value: [1, 2, 3]}
+    """
     inputs = (Input("value", "A literal, spread or struct."),)
 
 
@@ -31,6 +35,10 @@ class Expr(_Formula):
     """Computes an expression over node ids and `id.port`."""
 
     name = "expr"
+    example = """
+        nodes:
+          it: {type: expr, expr: "(x - y) / 2 if on else 0"}
+    """
     inputs = (Input("expr", "The expression, such as `price > slow.mean`.", read=read_expression),)
 
 
@@ -39,6 +47,10 @@ class Text(_Formula):
     """Fills in a text. A bool prints as `true` or `false`, and an absent value as `n/a`."""
 
     name = "text"
+    example = """
+        nodes:
+          it: {type: text, text: "{word} is at {x:.1f}"}
+    """
     inputs = (
         Input("text", "A text such as `CPU is {cpu:.1f}`, with Python's format specs.", read=read_template),
     )
@@ -57,6 +69,10 @@ class Add(_Arithmetic):
     """`a + b`."""
 
     name, operator = "add", "+"
+    example = """
+        nodes:
+          it: {type: add, a: $x, b: $y}
+    """
 
 
 @node
@@ -64,6 +80,10 @@ class Sub(_Arithmetic):
     """`a - b`."""
 
     name, operator = "sub", "-"
+    example = """
+        nodes:
+          it: {type: sub, a: $x, b: $y}
+    """
 
 
 @node
@@ -71,6 +91,10 @@ class Mul(_Arithmetic):
     """`a * b`."""
 
     name, operator = "mul", "*"
+    example = """
+        nodes:
+          it: {type: mul, a: $x, b: $y}
+    """
 
 
 @node
@@ -78,3 +102,7 @@ class Div(_Arithmetic):
     """`a / b`, which is always a `number`."""
 
     name, operator = "div", "/"
+    example = """
+        nodes:
+          it: {type: div, a: $x, b: $y}
+    """

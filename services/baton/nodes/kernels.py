@@ -26,8 +26,17 @@ TEXT_TOO_LONG: Final = 9
 OUTPUT_TOO_LARGE: Final = 10
 VALUE_TOO_LARGE: Final = 11
 PAST_SHARE: Final = 12
+UNEQUAL_LENGTHS: Final = 13
+NO_SUCH_ZONE: Final = 14
 
-CAUSES: Final = {
+
+class _Causes(dict[int | str, str]):
+    def __missing__(self, message: int | str) -> str:
+        """A custom node puts its own message in the fault cell."""
+        return str(message)
+
+
+_CODED: Final[dict[int | str, str]] = {
     DIVISION_BY_ZERO: "division by zero",
     NOT_FINITE: "the result is not a finite number",
     INT_OVERFLOW: "int overflow",
@@ -42,7 +51,10 @@ CAUSES: Final = {
         f"the value would hold more than {limits.BROADCAST_VALUES:,} items or {limits.VALUE_BYTES >> 20} MiB"
     ),
     PAST_SHARE: f"the value is larger than the node's share of the program's {limits.STATE_BYTES >> 20} MiB",
+    UNEQUAL_LENGTHS: "the spread and its keys differ in length",
+    NO_SUCH_ZONE: "there is no such zone; one is named like Europe/Berlin",
 }
+CAUSES: Final = _Causes(_CODED)
 
 
 def kernel(function: _F) -> _F:

@@ -13,6 +13,10 @@ class Output(Kind):
     """Emits `x` each time it runs. An absent `x` emits nothing, and is counted if `when` was true."""
 
     name = "output"
+    example = """
+        nodes:
+          it: {type: output, x: {reading: $x, unit: kW}, when: $on}
+    """
     stateful = True
     inputs = (Input("x", "The value."), Input("when", "Emit only if this is true.", BOOL, required=False))
 
