@@ -17,7 +17,7 @@ NODES = [
     ("»a: {x: $x}", "needs a type"),
     ("»a: 5", "needs a type"),
     ("a: {type: feed, »subjct: a}", "no key 'subjct'; did you mean 'subject'?"),
-    ("a: {type: hold, x: $x, »colour: red}", "its keys are type and x"),
+    ("a: {type: hold, x: $x, »colour: red}", "its keys are type, x and stage"),
     ("a: {type: hold, x: $x, »x: 1}", "the key 'x' is repeated; it first stands on line 4"),
     ("a: {type: expr, expr: max(x, »1)}", "a text with a comma needs quotes"),
     ("»a: {type: ema, x: $x}", "the ema node 'a' needs 'n'"),

@@ -18,6 +18,7 @@ from baton.graph.types import Value
 
 NAME: Final = re.compile(r"[a-z][a-z0-9-]*")
 _ID: Final = re.compile(r"[a-z][a-z0-9_]*")
+_STAGE: Final = re.compile(r"[a-z][a-z0-9_-]*")
 _T = TypeVar("_T")
 _SHARED_BYTES: Final = 256  # the largest node that is read once for all programs that have it
 _SHARED_AMONG: Final = 100  # and the most nodes beside it
@@ -37,12 +38,21 @@ def _naming_rule(what: str, given: str, joiner: str, pattern: re.Pattern[str]) -
     return f"{rule}; did you mean '{mended}'?" if pattern.fullmatch(mended) else rule
 
 
-_KEYS: Final = (
+def _stage(raw: Value) -> str:
+    if not isinstance(raw, str) or not _STAGE.fullmatch(raw) or len(raw) > limits.NAME_LENGTH:
+        raise ValueError(_naming_rule("a stage's name", raw if isinstance(raw, str) else "", "_", _STAGE))
+    return raw
+
+
+# Each is a field of Program too.
+PROGRAM_KEYS: Final = (
     Setting("name", "What the fleet knows it by.", _name, required=True),
     Setting("trigger", "When a group of producers cycles.", settings.one_of("all", "any")),
     Setting("clock", "Where a tick's time comes from.", settings.one_of("wall", "data"), "wall"),
     Setting("on_error", "What a node's error does.", settings.one_of("skip", "pause"), "skip"),
+    Setting("each", "The field or column for each value of which the graph runs.", settings.text),
 )
+STAGE: Final = Setting("stage", "The stage of a pipeline that the node is in.", _stage)
 
 
 class Outline(NamedTuple):
@@ -63,6 +73,7 @@ class Node:
     settings: Settings
     literals: list[Value]
     places: list[Place]
+    stage: str | None = None
 
     @property
     def terms(self) -> int:
@@ -75,8 +86,14 @@ class Program:
     trigger: str | None
     clock: str
     on_error: str
+    each: str | None
     nodes: Mapping[str, Node]  # by id, sorted
     definition: Value
+
+    @property
+    def stages(self) -> dict[str, str]:
+        """The stage of each node that names one."""
+        return {id: node.stage for id, node in self.nodes.items() if node.stage}
 
 
 def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program, list[Fault]]:
@@ -85,8 +102,8 @@ def read_program(definition: Value, kinds: Mapping[str, Kind]) -> tuple[Program,
         raise fault(Place(), "a program is a map with a name and nodes; put --- between programs")
     require_room(definition)  # before the work of reading it
     reader = _Reader(kinds)
-    reader.refuse_unknown(definition, (), [*(key.name for key in _KEYS), "nodes"], "a program")
-    keys = reader.settings(definition, (), _KEYS, "the program")
+    reader.refuse_unknown(definition, (), [*(key.name for key in PROGRAM_KEYS), "nodes"], "a program")
+    keys = reader.settings(definition, (), PROGRAM_KEYS, "the program")
     if "trigger" in definition or ("trigger",) in reader.misspelt:
         keys["trigger"] = keys["trigger"] or "any"  # a bad one is a fault already; it is not missing too
     nodes: dict[str, Node] = {}
@@ -180,7 +197,8 @@ class _Reader:
         kind = self._kind(id, raw)
         owner = f"the {kind.name} node '{id:.{limits.NAME_LENGTH}}'"
         known = ["type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
-        self.refuse_unknown(raw, path, known, owner)
+        self.refuse_unknown(raw, path, [*known, STAGE.name], owner)
+        stage = self.settings(raw, path, [STAGE], owner)[STAGE.name]
         values = self.settings(raw, path, kind.settings, owner)
         inputs, places = [], []
         for port in kind.inputs:
@@ -200,7 +218,7 @@ class _Reader:
         outline = Outline(
             id, kind if len(self.faults) == before else None, tuple(inputs), shaping, tuple(places)
         )
-        return Node(outline, values, scope.literals, scope.places)
+        return Node(outline, values, scope.literals, scope.places, stage)
 
     def _kind(self, id: str, raw: Value) -> Kind:
         if not isinstance(raw, dict) or "type" not in raw:

@@ -1,6 +1,5 @@
 """The words of the language: those that this release has, and those that a program uses."""
 
-import dataclasses
 import keyword
 from collections.abc import Iterator, Set
 from functools import cache, lru_cache
@@ -8,7 +7,7 @@ from typing import Final
 
 from baton.compiler import Compiled
 from baton.graph.faults import Place
-from baton.graph.program import Outline, Program
+from baton.graph.program import PROGRAM_KEYS, STAGE, Outline
 from baton.graph.terms import Apply, Wire, walk
 from baton.nodes import LIBRARY
 
@@ -23,10 +22,10 @@ _OPERATOR: Final = "'{}' with {} argument(s)"
 @cache
 def own_words() -> list[str]:
     """Sorted."""
-    words = {_PROGRAM_KEY.format(key.name) for key in dataclasses.fields(Program) if key.name != "definition"}
+    words = {_PROGRAM_KEY.format(key) for key in ("nodes", *(key.name for key in PROGRAM_KEYS))}
     for name, kind in LIBRARY.kinds.items():
         words.add(_KIND.format(name))
-        for keys in (kind.inputs, kind.settings):
+        for keys in (kind.inputs, kind.settings, [STAGE]):
             words.update(_KEY.format(key.name, name) for key in keys)
         words.update(_PORT.format(port, name) for port in kind.outputs if port.isidentifier())
     for name, overloads in LIBRARY.operators.items():
