@@ -11,6 +11,7 @@ from baton.graph.faults import Place, ProgramError, fault
 from baton.graph.inputs import Scope
 from baton.graph.terms import Apply, Choice, Logic, SpreadOf, Term
 from baton.graph.types import Value
+from baton.graph.zones import CALENDAR_FUNCTIONS, read_zone
 
 _OPERATORS: Final[dict[type, str]] = {
     ast.Add: "+",
@@ -157,6 +158,8 @@ class _Expression:
             case ast.Subscript(spread, index):
                 return Apply("[]", terms(spread, index), scope.at(place))
             case ast.Call(ast.Name(function), arguments, []):
+                if function in CALENDAR_FUNCTIONS and len(arguments) == 2:
+                    self._check_zone(arguments[1])
                 return Apply(f"{function}()", terms(*arguments), scope.at(place))
         raise self._refusal(node)
 
@@ -164,6 +167,13 @@ class _Expression:
         if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
             raise fault(place, "this text holds half a surrogate pair; write the character itself")
         return self._scope.literal(value, place)
+
+    def _check_zone(self, node: ast.expr) -> None:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            try:
+                read_zone(node.value)
+            except ValueError as error:
+                raise fault(self._place_of(node), f"the zone cannot be '{node.value:.60}': {error}") from None
 
     def _refusal(self, node: ast.expr) -> ProgramError:
         cause = f"an expression cannot hold '{self._spelling(node)[:40]}'"

@@ -7,6 +7,7 @@ import msgspec
 
 from baton.graph import elementwise, limits, types
 from baton.graph import terms as t
+from baton.graph.arrivals import Ran
 from baton.graph.conversions import converter
 from baton.graph.faults import listed, suggest
 from baton.graph.operators import Match, Overload, resolve, signature
@@ -78,6 +79,8 @@ class Typer:
                 return term, self._ports.get((self._node, port), NOTHING)
             case t.Now():
                 return term, INT
+            case Ran():
+                return term, BOOL
         items = [self.typed(item) for item in term.items]  # type: ignore[attr-defined]
         plain = tuple(item for item, _ in items)
         match term:
