@@ -56,10 +56,19 @@ def run(
     reading: ReadOptions,
 ) -> None:
     """Run the program in FILE over CSV files, and print its outputs as JSON lines."""
+    run_programs(_choose(file, load_programs([file]), program, inputs), inputs, start, until, reading)
+
+
+def run_programs(
+    programs: Sequence[Compiled],
+    inputs: list[Input],
+    start: str | None,
+    until: str | None,
+    reading: ReadOptions,
+) -> None:
     first, last = _instant("--start", start, reading.zone), _instant("--until", until, reading.zone)
     if first is not None and last is not None and first > last:
         raise BadInput(f"--start {start} is after --until {until}")
-    programs = _choose(file, load_programs([file]), program, inputs)
     read = file_reader(reading)
     backtests = [Backtest(compiled, inputs, read, first, last) for compiled in programs]
     for note in dict.fromkeys(note for backtest in backtests for note in backtest.notes):

@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import chain, islice, repeat
+from itertools import chain, count, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Final, TypeAlias
@@ -16,7 +16,7 @@ from baton.graph.types import Value
 from baton.runtime import running
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Ticks
-from baton.runtime.outputs import render
+from baton.runtime.outputs import Emitted, render
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.rows import Rows, count_rows, read_rows
 from baton.sdk.inputs import Input, assign_inputs
@@ -34,7 +34,7 @@ def file_reader(options: ReadOptions) -> Reader:
 
 
 class Backtest:
-    """Making one reads and checks all its data, or raises `DataError`; `lines` then runs it, once."""
+    """Making one reads and checks all its data, or raises `DataError`; `lines` or `emitted` runs it."""
 
     def __init__(
         self,
@@ -49,7 +49,6 @@ class Backtest:
         self.errors: dict[str, list[NodeError]] = {}  # the instance counts them all
         self.paused: PausedError | None = None
         self.rows_done = 0
-        self._seqs: defaultdict[str, int] = defaultdict(int)
 
         feeds_by_file, self.notes = assign_inputs(compiled, inputs)
         if not feeds_by_file and None in (start, until) and _has_timers(compiled):
@@ -71,6 +70,12 @@ class Backtest:
 
     def lines(self) -> Iterator[list[bytes]]:
         """The outputs as JSON, some at a time."""
+        seqs = defaultdict[str, Iterator[int]](lambda: count(1))
+        for batch in self.emitted():
+            yield [render(self.name, UID, next(seqs[each.output]), each) for each in batch]
+
+    def emitted(self) -> Iterator[list[Emitted]]:
+        """The outputs, some at a time."""
         try:
             for _ in self._steps():
                 yield self._drain()
@@ -96,22 +101,21 @@ class Backtest:
         while not instance.advance(self._until + 1, _STEPS_A_CHUNK):
             yield
 
-    def _drain(self) -> list[bytes]:
-        instance, seqs, lines = self.instance, self._seqs, []
-        for emitted in instance.emitted:
-            seq = seqs[emitted.output] = seqs[emitted.output] + 1
-            lines.append(render(self.name, UID, seq, emitted))
+    def _drain(self) -> list[Emitted]:
+        instance, emitted = self.instance, self.instance.emitted.copy()
         for error in instance.errors:
             if len(kept := self.errors.setdefault(error.node, [])) < ERRORS_KEPT:
                 kept.append(error)
         instance.emitted.clear()
         instance.errors.clear()
-        return lines
+        return emitted
 
 
 def _has_timers(compiled: Compiled) -> bool:
-    producers = sum(isinstance(node.kind, ProducerKind) for node in compiled.shape.plan.nodes.values())
-    return producers > len(compiled.feeds)
+    """Of the kind that run with no data."""
+    nodes = compiled.shape.plan.nodes.values()
+    producers = sum(isinstance(node.kind, ProducerKind) for node in nodes)
+    return producers > len(compiled.feeds) or any(node.bit and node.start_bit for node in nodes)
 
 
 def _ticks(rows: Rows, nodes: list[str]) -> Iterator[tuple[int, Ticks]]:
