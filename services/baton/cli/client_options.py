@@ -48,7 +48,7 @@ def client_options(command: Callable[..., None]) -> Callable[..., None]:
         *args: Any, server: str | None, token: str | None, ca: Path | None, insecure: bool, **given: Any
     ) -> None:
         try:
-            with Client(*_access(server, token), ca=ca if server else None, insecure=insecure) as client:
+            with Client(*find_access(server, token), ca=ca if server else None, insecure=insecure) as client:
                 command(*args, client=client, **given)
         except (errors.InvalidInputError, errors.NotFoundError) as error:
             raise BadInput(str(error)) from None
@@ -68,11 +68,13 @@ def client_options(command: Callable[..., None]) -> Callable[..., None]:
     return functools.reduce(lambda wrapped, option: option(wrapped), reversed(_OPTIONS), with_client)
 
 
-def _access(server: str | None, token: str | None) -> tuple[str, str]:
+def find_access(server: str | None, token: str | None) -> tuple[str, str]:
     if server and token:
         return server, token
     if local := find_local_fleet(server):  # its token goes to no other server
         return local.gateway, token or local.token
     if server:
-        raise BadInput(f"there is no token for {server}; give --token, or set BATON_TOKEN")
-    raise Failure("no fleet is running here; start one with `baton up`, or set BATON_SERVER and BATON_TOKEN")
+        raise errors.InvalidInputError(f"there is no token for {server}; give --token, or set BATON_TOKEN")
+    raise errors.BatonError(
+        "no fleet is running here; start one with `baton up`, or set BATON_SERVER and BATON_TOKEN"
+    )

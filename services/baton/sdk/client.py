@@ -5,16 +5,19 @@ from __future__ import annotations
 import builtins
 import re
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final, Self, TypeVar, cast
 
 import grpc
+import msgspec
 
+from baton.graph.natives import native
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
 from baton.sdk.gaps import Gaps
 from baton.sdk.retries import Retries
+from baton.sdk.watches import Line, Watch
 from baton.v1 import baton_pb2 as pb
 from baton.v1.baton_pb2_grpc import BatonServiceStub
 
@@ -129,9 +132,12 @@ class Client:
         return list(self._call(self._stub.ListReaders, pb.ListReadersRequest(subject=subject)).readers)
 
     def push(
-        self, subject: str, messages: Iterable[bytes], progress: Callable[[int], object] | None = None
+        self, subject: str, messages: Iterable[object], progress: Callable[[int], object] | None = None
     ) -> int:
-        """Store JSON messages in order, and give their number. `progress` hears each batch's size."""
+        """Store messages in order, and give their number. `progress` hears each batch's size.
+
+        A message is a value, or JSON as bytes.
+        """
         stored = 0
         for batch in _batches(messages):
             request = pb.PushRequest(subject=subject, messages=batch)
@@ -150,7 +156,7 @@ class Client:
         follow: bool = True,
         on_break: Callable[[errors.UnavailableError], object] | None = None,
         on_gap: Callable[[errors.GapError], object] | None = None,
-    ) -> Iterator[pb.Output]:
+    ) -> Watch:
         """The program's outputs from this call on, or those after a `seq`; `after=0` gives them all.
 
         Without `follow` it ends after those that are stored. Once begun it outlasts any break, and skips
@@ -165,8 +171,10 @@ class Client:
         elif after == 0:
             request.from_beginning = True
 
+        line = Line()
+
         def begin(*_: object) -> tuple[pb.WatchResponse, Generator[pb.WatchResponse, None, None]]:
-            responses = self._responses(request)
+            responses = self._responses(request, line)
             return next(responses), responses
 
         first, responses = self._call(begin, request)  # so that "now" is now, and a bad request fails here
@@ -177,7 +185,7 @@ class Client:
         except errors.GapError:
             responses.close()
             raise
-        return (gaps.check(output) for output in self._outputs(request, responses, on_break))
+        return Watch(self._outputs(request, line, responses, on_break), line, gaps)
 
     def _call(
         self,
@@ -206,9 +214,10 @@ class Client:
                 self._patience = _PATIENCE_SECONDS
                 return answer
 
-    def _responses(self, request: pb.WatchRequest) -> Generator[pb.WatchResponse, None, None]:
+    def _responses(self, request: pb.WatchRequest, line: Line) -> Generator[pb.WatchResponse, None, None]:
         """Keeps `request` pointing just after the last response."""
         call = self._stub.Watch(request, metadata=self._metadata)
+        line.carry(call)
         try:
             for response in call:
                 request.uid, request.after_position = response.uid, response.position
@@ -219,15 +228,16 @@ class Client:
     def _outputs(
         self,
         request: pb.WatchRequest,
+        line: Line,
         responses: Iterator[pb.WatchResponse],
         on_break: Callable[[errors.UnavailableError], object] | None,
-    ) -> Iterator[pb.Output]:
+    ) -> Iterator[Sequence[pb.Output]]:
         retries = Retries(self._closed)
         while True:
             try:
                 for response in responses:
                     retries.made = 0
-                    yield from response.outputs
+                    yield response.outputs
                     if response.removed:
                         raise errors.RemovedError(f"the program '{request.name}' has been removed")
                 return
@@ -236,9 +246,9 @@ class Client:
                     raise failure from None
             if retries.made == _QUIET_RETRIES and on_break:
                 on_break(failure)
-            if not retries.wait():
+            if line.is_cut or not retries.wait():
                 return
-            responses = self._responses(request)
+            responses = self._responses(request, line)
 
     def _error_for(self, call: Any) -> errors.BatonError:
         code, details, gateway = call.code(), call.details(), f"the gateway at {self.server}"
@@ -256,9 +266,12 @@ class Client:
         return kind(f"{gateway} says: {details}" if kind is errors.UnavailableError else details)
 
 
-def _batches(messages: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _batches(messages: Iterable[object]) -> Iterator[list[bytes]]:
+    if isinstance(messages, str | bytes | Mapping):
+        raise errors.InvalidInputError("push takes a list of messages; put this one in [ and ]")
     batch, size = [], 0
-    for message in messages:
+    for given in messages:
+        message = given if isinstance(given, bytes) else msgspec.json.encode(given, enc_hook=native)
         batch.append(message)
         size += len(message)
         if size >= _PUSH_BYTES or len(batch) == _PUSH_MESSAGES:
