@@ -8,6 +8,7 @@ import sys
 import click
 from prometheus_client import REGISTRY
 
+from baton.cli.egress import configured_egress
 from baton.cli.nats_options import seconds, setting
 from baton.cli.probes import Probes
 from baton.cli.serving import Settings, serve, serving_options
@@ -36,7 +37,7 @@ def executor(settings: Settings, drain: float, host: str | None) -> None:
     On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0.
     """
     me = Identity(settings.id, Release(settings.release, build_digest()), host or socket.gethostname())
-    vitals = Vitals()
+    vitals, egress = Vitals(), configured_egress()
     REGISTRY.register(vitals.metrics)
 
     async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
@@ -47,7 +48,7 @@ def executor(settings: Settings, drain: float, host: str | None) -> None:
         gc.set_threshold(700, 5, 10_000)
         sys.setswitchinterval(0.0005)  # a tick needs the interpreter several times while a thread compiles
         with Watchdog(vitals.metrics.profile):
-            await Executor(me, store, vitals, drain).run(stopping)
+            await Executor(me, store, vitals, drain, egress).run(stopping)
         gc.freeze()
 
     serve("executor", settings, work)

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, Final
 
 import msgspec
 
+from baton.delivery.egress import Egress
+from baton.delivery.secrets import Secrets
 from baton.executor.answers import report_on
 from baton.executor.clock import Clock
 from baton.executor.committer import Committer
@@ -19,6 +21,7 @@ from baton.executor.pacing import Pace
 from baton.executor.probes import Vitals
 from baton.executor.rehearsing import rehearse
 from baton.executor.retention import keep_bounded
+from baton.executor.services import Service, Services
 from baton.executor.signals import Signal
 from baton.executor.surroundings import Surroundings
 from baton.protocol import codec, formats
@@ -33,15 +36,22 @@ from baton.store.connection import persistently
 DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
 _RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
 _READING_SECONDS: Final = 1.0
+_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = ()
 
 _log: Final = logging.getLogger(__name__)
 
 
 class Executor:
     def __init__(
-        self, me: Identity, store: Store, vitals: Vitals, drain_seconds: float = DRAIN_SECONDS
+        self,
+        me: Identity,
+        store: Store,
+        vitals: Vitals,
+        drain_seconds: float = DRAIN_SECONDS,
+        egress: Egress | None = None,
     ) -> None:
         self._me, self._store, self._vitals, self._drain_seconds = me, store, vitals, drain_seconds
+        self._egress = egress or Egress()
         self._steward = Steward(me, time.time_ns() // 1000)
         self._keepers: dict[int, Keeper] = {}
         self._keeping: dict[int, asyncio.Task[None]] = {}
@@ -65,7 +75,11 @@ class Executor:
                 progressed=self._progressed,
                 lanes=self._keepers.__len__,
                 torn={},
+                roster=self._steward.roster,
+                egress=self._egress,
+                secrets=Secrets(store),
             )
+            self._services = Services(_SERVICES, self._around)
             await store.fleet.answer(self._me.id, partial(report_on, self._keepers, self._around))
             committer = Committer(self._keepers, self._around)
             work: list[Coroutine[Any, Any, None]] = [
@@ -79,13 +93,16 @@ class Executor:
                 committer.run_steady(),
                 committer.run_moves(),
                 Clock(self._keepers, self._around).run(),
+                *(service.run() for service in self._services.all),
             ]
             running = [self._tasks.create_task(each) for each in work]
             _log.info("executor %s of release %s has joined", self._me.id, self._me.release.name)
             await stopping.wait()
+            leave_at = time.monotonic() + self._drain_seconds
             await self._drain()
             for lane in list(self._keepers):
                 self._drop(lane)
+            await self._services.close(max(leave_at - time.monotonic(), 0))
             for task in running:
                 task.cancel()
             cursors.stop()
@@ -173,6 +190,7 @@ class Executor:
             for lane in wanted - self._keepers.keys():
                 self._keep(lane, urgent=self._steward.is_unowned(lane))
             self._take_stock()
+            self._services.review(self._steward.holdings)
             self._around.cursors.forget_ended()
             await self._announce()
             self._progressed()

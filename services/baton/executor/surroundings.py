@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
+from baton.delivery.egress import Egress
+from baton.delivery.secrets import Secrets
 from baton.executor.cursors import Cursors
 from baton.executor.metrics import Metrics
 from baton.executor.signals import Signal
 from baton.protocol.holding import Identity
+from baton.protocol.members import Roster
 from baton.protocol.records import Halt
 from baton.store import Store
 
@@ -22,3 +25,6 @@ class Surroundings(NamedTuple):
     progressed: Callable[[], None]  # to be called whenever a lane may have changed
     lanes: Callable[[], int]  # how many it keeps
     torn: dict[int, list[Halt]]  # by lane: where copies that it has dropped were torn
+    roster: Roster
+    egress: Egress
+    secrets: Secrets

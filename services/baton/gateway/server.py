@@ -8,6 +8,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from baton.delivery.egress import Egress
 from baton.gateway.auth import TokenCheck
 from baton.gateway.limits import REQUEST_BYTES
 from baton.gateway.metrics import API
@@ -33,7 +34,10 @@ _log: Final = logging.getLogger(__name__)
 
 
 class Gateway:
-    def __init__(self, store: Store, token: str, stopping: asyncio.Event) -> None:
+    def __init__(
+        self, store: Store, token: str, stopping: asyncio.Event, egress: Egress | None = None
+    ) -> None:
+        self._egress = egress or Egress()
         self._store, self._stopping, self._service = store, stopping, Service(store)
         self.unready_because: str | None = "starting"
         self._health = health.aio.HealthServicer()

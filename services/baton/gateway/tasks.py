@@ -1,10 +1,12 @@
 """Ways of running a call's work: many things at once, or one thing off the event loop."""
 
 import asyncio
-import threading
 from collections.abc import Awaitable, Callable, Iterable
-from concurrent.futures import Future
 from typing import Final, TypeVar
+
+from baton.delivery.threads import off_loop
+
+__all__ = ["for_each", "off_loop"]
 
 _A = TypeVar("_A")
 _T = TypeVar("_T")
@@ -27,18 +29,3 @@ async def for_each(items: Iterable[_A], work: Callable[[_A], Awaitable[_T]]) -> 
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return [results[index] for index in range(len(results))]
-
-
-async def off_loop(work: Callable[[], _T]) -> _T:
-    """Unlike `asyncio.to_thread`, it does not keep a stopping process waiting for a long compilation."""
-    result: Future[_T] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(result)

@@ -10,6 +10,7 @@ class Revisions:
     """A large one takes seconds, so the caller may have it compiled ahead, in another thread."""
 
     def __init__(self) -> None:
+        self.taken = 0  # rises whenever a program is created or edited
         self._ahead: dict[tuple[str, int], Compiled | None] = {}
 
     def compile_ahead(self, command: Command) -> None:
@@ -22,4 +23,5 @@ class Revisions:
         return (command.uid, command.revision) in self._ahead
 
     def take(self, command: Command) -> Compiled:
+        self.taken += 1
         return self._ahead.pop((command.uid, command.revision), None) or compile_program(command.definition)

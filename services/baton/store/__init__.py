@@ -14,6 +14,7 @@ from baton.store.journal import Journal
 from baton.store.opening import open_patiently
 from baton.store.outputs import Outputs
 from baton.store.roaming import stay_with_the_cluster
+from baton.store.secrets import StoredSecrets
 from baton.store.sparing import SparingConnection
 from baton.store.streams import ensure_streams
 
@@ -30,6 +31,7 @@ class Store:
         self.catalogue = Catalogue(connection)
         self.fleet = Fleet(connection)
         self.accord = StoredAccord(connection)
+        self.secrets = StoredSecrets(connection)
         self._roaming: asyncio.Task[None] | None = None
 
     @classmethod
