@@ -2,10 +2,16 @@
 
 import builtins
 import keyword
+import re
 from collections.abc import Hashable
 from typing import Any
 
 from baton.graph.types import Type
+
+
+def identifier(id: str) -> str:
+    """A node inside a patch has an id such as `use/inner`."""
+    return re.sub(r"[^A-Za-z0-9_]", "_", id.replace("/", "__"))
 
 
 class Names:
@@ -18,7 +24,7 @@ class Names:
 
     def of(self, thing: Hashable, wanted: str) -> str:
         if thing not in self._given:
-            name = wanted
+            name = wanted = identifier(wanted)
             while name in self._taken:
                 self._last_number[wanted] = self._last_number.get(wanted, 1) + 1
                 name = f"{wanted}_{self._last_number[wanted]}"
@@ -37,6 +43,8 @@ class Layout:
         self.literals: dict[str, tuple[str, int, Type]] = {}  # attribute -> node, index, type
         self.settings: dict[str, tuple[str, str]] = {}  # attribute -> node, setting
         self.slices: dict[str, tuple[str, str]] = {}  # node -> the attributes of its floats and ints
+        self.memories: dict[str, str] = {}  # node -> attribute
+        self.runs_on: dict[str, int] = {}  # node -> the cycles in which it runs
         self.objects: dict[str, Any] = {}
 
     def port(self, node: str, port: str) -> str:
@@ -57,6 +65,8 @@ class Layout:
         return name
 
     def slice(self, node: str, buffer: str) -> str:
+        if buffer == "memory":
+            return self.memories.setdefault(node, self._attributes.of((buffer, node), f"{node}_memory"))
         floats, ints = (self._attributes.of((each, node), f"{node}_{each}") for each in ("floats", "ints"))
         self.slices[node] = floats, ints
         return floats if buffer == "floats" else ints
@@ -73,4 +83,5 @@ class Layout:
             *self.literals,
             *self.settings,
             *(name for pair in self.slices.values() for name in pair),
+            *self.memories.values(),
         ]

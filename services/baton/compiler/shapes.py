@@ -3,7 +3,7 @@
 import hashlib
 import linecache
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from types import CodeType
 from typing import Any, Final, Protocol
@@ -31,18 +31,24 @@ class Shape:
         self.plan = planned
         self.layout = Layout()
         self.source = write_module(planned, self.layout)
-        file = f"{_FILE_PREFIX}{hashlib.sha256(self.source.encode()).hexdigest()[:12]}>"
-        # Tracebacks and debuggers find the source here.
-        linecache.cache[file] = len(self.source), None, self.source.splitlines(keepends=True), file
-        weakref.finalize(self, linecache.cache.pop, file, None)
-        module = dict(self.layout.objects)
-        lines_before = 0
-        for definition in self.source.split(BETWEEN_DEFINITIONS):
-            exec(compile("\n" * lines_before + definition, file, "exec"), module)
-            lines_before += (definition + BETWEEN_DEFINITIONS).count("\n")
+        module = load(self.source, self.layout.objects)
         self.table: Callable[[], Any] = module["Table"]
         self.cycle: Callable[[Any, int, int, list[int], Log], None] = module["cycle"]
         self.rest: Callable[[Any, int, list[int]], None] = module["rest"]
+
+
+def load(source: str, objects: Mapping[str, Any]) -> dict[str, Any]:
+    """Run generated source, and give what it defines."""
+    file = f"{_FILE_PREFIX}{hashlib.sha256(source.encode()).hexdigest()[:12]}>"
+    module = dict(objects)
+    lines_before = 0
+    for definition in source.split(BETWEEN_DEFINITIONS):
+        exec(compile("\n" * lines_before + definition, file, "exec"), module)
+        lines_before += (definition + BETWEEN_DEFINITIONS).count("\n")
+    # Tracebacks and debuggers find the source here.
+    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    weakref.finalize(module["cycle"], linecache.cache.pop, file, None)
+    return module
 
 
 def is_generated(code: CodeType) -> bool:

@@ -9,7 +9,7 @@ from typing import Final
 
 from baton.compiler.names import Layout
 from baton.compiler.statements import Writer
-from baton.graph.kinds import ProducerKind, Rule
+from baton.graph.kinds import WAKE, ProducerKind, Rule
 from baton.graph.plan import START, Plan, PlannedNode
 from baton.graph.terms import Emit, Term
 
@@ -45,7 +45,7 @@ def rest(t, ran, fault):
 def write_module(plan: Plan, layout: Layout) -> str:
     nodes = list(plan.nodes.values())
     for node in nodes:
-        layout.ports[node.id] = {}
+        layout.ports[node.id], layout.runs_on[node.id] = {}, node.runs_on
         for rule in node.rules:
             if not isinstance(rule.term, Emit):
                 layout.port(node.id, rule.port)
@@ -97,7 +97,7 @@ def _lines(
         writer.rule(port, term)
     lines = writer.lines
     if writer.fallible:
-        ports = "".join(f"t.{name} = " for name in layout.ports[node.id].values())
+        ports = "".join(f"t.{name} = " for port, name in layout.ports[node.id].items() if port != WAKE)
         lines += ["if fault[0]:", f"    {ports}None"]
         lines += [f"    log.fail({node.id!r}, fault[0])"] if counted else []
         lines += ["    fault[0] = 0"]

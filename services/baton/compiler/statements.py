@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Final, NamedTuple
 
-from baton.compiler.names import Layout
+from baton.compiler.names import Layout, identifier
 from baton.graph import elementwise, limits
 from baton.graph import terms as t
+from baton.graph.arrivals import Ran
 from baton.graph.bulk import is_larger
 from baton.graph.inference import Attempt, Bounded, Call
+from baton.graph.plan import START
 from baton.graph.terms import Term
 from baton.graph.types import Value
 from baton.nodes.kernels import PAST_SHARE, VALUE_TOO_LARGE, fail
@@ -82,7 +85,7 @@ class Writer:
     def _local(self, stem: str = "v") -> str:
         # Not shared between nodes, since numba gives a variable one type throughout.
         self._locals += 1
-        return f"_{self._node}_{stem}{self._locals}"
+        return f"_{identifier(self._node)}_{stem}{self._locals}"
 
     def _named(self, term: Term) -> Code:
         """The term's value under a name, so that it can be looked at twice."""
@@ -147,6 +150,9 @@ class Writer:
                 return Code(repr(value))
             case t.Now():
                 return Code("now")
+            case Ran(nodes):
+                mask = reduce(or_, (layout.runs_on[each] for each in nodes), 0) or START
+                return Code(f"(ran & {mask:#x} != 0)")
             case t.Present((item,)):
                 value = self._named(item)
                 return Code(f"({value.text} is not None)" if value.needs else "True")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Final, NamedTuple
+from typing import Any, ClassVar, Final, NamedTuple
 
 from baton.graph.faults import Place
 from baton.graph.inputs import Scope, read_input
@@ -81,6 +81,9 @@ class Kind:
     settings: ClassVar[tuple[Setting, ...]] = ()
     outputs: ClassVar[Mapping[str, str]] = {}  # port -> doc
     stateful: ClassVar[bool] = False
+    starts: ClassVar[bool] = False  # it runs at its start even if a producer feeds it, to set its timer
+    body: ClassVar[bool] = False  # its setting `patch` names a patch, whose inputs it takes beside its own
+    supplies: ClassVar[tuple[str, ...]] = ()  # inputs of that patch which it fills in if they are not given
     # YAML of a program that shows the kind as its node `it`. It leaves out its name, its trigger, its output
     # and the feeds that it may read: `x` and `y` (numbers), `n` (int), `on` (bool) and `word` (text).
     example: ClassVar[str] = ""
@@ -96,6 +99,10 @@ class Kind:
     def keeps(self, settings: Settings) -> int:
         """How many values the node's window holds when full; an estimate where the data decides."""
         return 0
+
+    def wakes(self, settings: Settings) -> bool:
+        """For a kind that has the port WAKE: whether, with these settings, it ever starts a cycle."""
+        return True
 
     def rules(self, use: Use) -> Iterable[Rule]:
         """The node's ports, in the order in which they are worked out."""
@@ -120,6 +127,20 @@ class NumericKind(Kind):
     def crowded(self, settings: Settings) -> Callable[[list[int]], bool] | None:
         """For slices that can fill up: what tells that they must be laid out anew before the next cycle."""
         return None
+
+
+class MemoryKind(Kind):
+    """A kind whose state is one Python object, which its steps take as `memory` and change in place."""
+
+    stateful = True
+
+    def allocate(self, settings: Settings, wired: Collection[str], saved: Value) -> Any:
+        """Make a node's memory, from what `save` gave or, if that is None, afresh. `saved` stays as it is."""
+        raise NotImplementedError
+
+    def save(self, memory: Any) -> Value:
+        """The state as plain data, which later steps do not change."""
+        raise NotImplementedError
 
 
 class ProducerKind(Kind):

@@ -2,30 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, Final, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Final, NamedTuple, get_args, get_origin, get_type_hints
 
 from baton.graph import types
 from baton.graph.types import ANY, BOOL, INT, NOTHING, NUMBER, TEXT, Spread, Type
 
 _ANNOTATED: Final[dict[Any, Type]] = {float: NUMBER, int: INT, bool: BOOL, str: TEXT, Any: ANY}
-_BUFFERS: Final = ("fault", "floats", "ints")
+_BUFFERS: Final = ("fault", "floats", "ints", "memory")
 
 
 class Overload(NamedTuple):
     function: Callable[..., Any]
     parameters: tuple[Type, ...]
     result: Type
-    buffers: tuple[str, ...] = ()  # which of the fault cell and the node's slices it takes first
+    buffers: tuple[str, ...] = ()  # which of the fault cell and the node's slices or memory it takes first
     lenient: tuple[bool, ...] = ()  # for each parameter: it is called even if that is absent
     optional: bool = False  # it may give no value
     inline: str | None = None  # the same in Python's own syntax, as in "{} < {}"
     whole: bool = False  # it takes spreads as they are, and does not broadcast
+    # For one that is whole and makes a spread:
+    typing: Callable[[Sequence[Type]], Type | None] | None = None  # its result, if it takes these types
+    sizing: Callable[[Sequence[Any]], Any] | None = None  # its result's `Size`, from its arguments'
 
 
 @cache
 def signature(function: Callable[..., Any]) -> Overload:
-    """Read from the annotations: `float | None` is a number that may be absent."""
-    hints = get_type_hints(function)
+    """Read from the annotations: `float | None` is a number that may be absent.
+
+    `Any` is the one type that such arguments share, and `Annotated[int, TIME]` names a type outright.
+    """
+    hints = get_type_hints(function, include_extras=True)
     result = hints.pop("return")
     buffers = tuple(name for name in hints if name in _BUFFERS)
     parameters = [hint for name, hint in hints.items() if name not in _BUFFERS]
@@ -40,6 +46,9 @@ def _admits_none(hint: Any) -> bool:
 
 
 def _type(hint: Any) -> Type:
+    if get_origin(hint) is Annotated:
+        named: Type = get_args(hint)[1]
+        return named
     if get_origin(hint) is list:
         return Spread(_type(get_args(hint)[0]))
     return _type(get_args(hint)[0]) if _admits_none(hint) else _ANNOTATED[hint]
@@ -58,7 +67,23 @@ def resolve(overloads: Sequence[Overload], given: Sequence[Type]) -> Match | Non
     return next(filter(None, matches), None)
 
 
+def match_step(kernel: Callable[..., Any], given: Sequence[Type]) -> Match | None:
+    """A step takes its arguments whole. There is no match if those that it takes as `Any` share no type."""
+    overload = signature(kernel)
+    shared: Type | None = NOTHING
+    for parameter, of in zip(overload.parameters, given, strict=True):
+        if types.innermost(parameter) == ANY:
+            shared = shared and types.join(shared, of if parameter == ANY else types.item_of(of))
+    if shared is None:
+        return None
+    wanted = tuple(_bind(parameter, shared) for parameter in overload.parameters)
+    return Match(overload, wanted, (), _bind(overload.result, shared))
+
+
 def _match(overload: Overload, given: Sequence[Type]) -> Match | None:
+    if overload.typing:
+        typed = overload.typing(given)
+        return typed and Match(overload, tuple(given), (0,) * len(given), typed)
     shared: Type | None = NOTHING
     depths, taken = [], []
     for parameter, of in zip(overload.parameters, given, strict=True):

@@ -38,6 +38,7 @@ class PlannedNode:
     id: str
     kind: Kind
     rules: Sequence[Rule]  # typed
+    takes: Mapping[str, Type]  # its inputs
     ports: Mapping[str, Type]
     wired: frozenset[str]
     bit: int  # set in the cycles that it starts, as a producer or by its timer
@@ -70,6 +71,7 @@ class _Planner:
         self._needs: dict[str, dict[str, Wire]] = {id: {} for id in self._outlines}  # within the cycle
         self._rules: dict[str, list[Rule]] = {}
         self._types: dict[tuple[str, str], Type] = {}
+        self._takes: dict[str, dict[str, Type]] = {id: {} for id in self._outlines}
         self._ports: dict[str, Collection[str]] = {}
 
     def plan(self) -> Plan:
@@ -161,7 +163,8 @@ class _Planner:
         outline, typer = self._outlines[id], Typer(id, self._types, self._operators)
         declared = {port.name: port.of for port in self._kinds[id].inputs}
         for (name, term), at in zip(outline.inputs, outline.input_places, strict=True):
-            if (wanted := declared[name]) and not types.widens(of := typer.typed(term)[1], wanted):
+            self._takes[id][name] = of = typer.typed(term)[1]
+            if (wanted := declared[name]) and not types.widens(of, wanted):
                 cause = f"'{name}' of the {self._kinds[id].name} node '{id}' takes {a(wanted)}, not {a(of)}"
                 raise MismatchError(at, cause + self._advice(of, wanted))
         return [self._type_rule(id, rule, typer) for rule in self._rules[id]]
@@ -194,14 +197,14 @@ class _Planner:
         live = wiring.spread_bits(bits, readers)
         fed = wiring.reachable(producers, readers)
         # So that an edit can run new ones alone, each stateful node that no producer feeds has its own bit.
-        apart = [id for id in order if id not in fed and self._kinds[id].stateful]
+        apart = [id for id in order if (id not in fed and self._kinds[id].stateful) or self._kinds[id].starts]
         start_bits = {id: START << number for number, id in enumerate(apart, len(bits) + 1)}
         started = wiring.spread_bits(start_bits, readers)
         pulses: dict[tuple[str, str], int] = {}
         nodes = {}
         # Downstream, masks only gain bits; so this is still dependency order, with equal masks side by side.
         for id in sorted(order, key=lambda id: (id in fed, live[id].bit_count(), live[id])):
-            kind, start_bit = self._kinds[id], 0 if id in fed else start_bits.get(id, START)
+            kind, start_bit = self._kinds[id], start_bits.get(id, 0 if id in fed else START)
             runs_on, rests_on = live[id] | start_bit, 0
             if not kind.stateful:
                 for wire in self._wires[id]:
@@ -212,7 +215,17 @@ class _Planner:
             ports, wired = self._port_types(id), frozenset(self._wired[id])
             follows = started[id] if id in fed else 0
             nodes[id] = PlannedNode(
-                id, kind, typed[id], ports, wired, bits.get(id, 0), start_bit, runs_on, follows, rests_on
+                id,
+                kind,
+                typed[id],
+                self._takes[id],
+                ports,
+                wired,
+                bits.get(id, 0),
+                start_bit,
+                runs_on,
+                follows,
+                rests_on,
             )
         return nodes
 

@@ -64,6 +64,7 @@ class _Sizer:
     def __init__(self, plan: Plan, keeps: Mapping[str, int]) -> None:
         self._nodes, self._keeps = plan.nodes, keeps
         self._ports: dict[tuple[str, str], Size] = {}
+        self._items: dict[str, int] = {}  # the size of each value that a node keeps, if it may be a spread
         self.handled: dict[str, int] = {}
 
     def grows(self, id: str) -> bool:
@@ -76,7 +77,7 @@ class _Sizer:
         return grown
 
     def kept(self, id: str) -> int:
-        return self._keeps[id] + sum(
+        return self._keeps[id] * self._items.get(id, 1) + sum(
             self._ports.get((id, port), _SINGLE).total() * (1 + of.nesting // _LEVELS_A_VALUE)
             for port, of in self._nodes[id].ports.items()
         )
@@ -110,11 +111,18 @@ class _Sizer:
 
     def _called(self, id: str, call: Call, parts: list[Size]) -> Size:
         result = call.overload.result
+        if call.overload.sizing:
+            size: Size = call.overload.sizing(parts)
+            self.handled[id] += size.total() + sum(part.total() for part in parts)
+            return size
         if call.overload.whole:  # it picks an item, or looks at the spread from outside
             return Size(parts[0].lengths[1:], parts[0].each) if result == ANY else _SINGLE
-        if "floats" in call.overload.buffers and types.depth(result):
+        if {"floats", "memory"} & set(call.overload.buffers) and types.depth(result):
+            item = _widest(parts) if types.innermost(result) == ANY else _SINGLE
             self.handled[id] += self._keeps[id]
-            return Size((self._keeps[id],))
+            return Size((max(self._keeps[id], 1), *item.lengths), item.each)
+        if "memory" in call.overload.buffers and result == ANY:
+            self._items[id] = _widest(parts).total()
         depths = list(zip(parts, call.depths or [0] * len(parts), strict=True))
         along = _widest(Size(part.lengths[:depth]) for part, depth in depths)
         self.handled[id] += math.prod(along.lengths) * sum(part.total(depth) for part, depth in depths)

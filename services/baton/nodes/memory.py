@@ -14,6 +14,11 @@ class Hold(Kind):
     """Bridges the times when a value is absent."""
 
     name = "hold"
+    example = """
+        nodes:
+          sometimes: {type: gate, x: $x, when: $on}
+          it: {type: hold, x: $sometimes}
+    """
     stateful = True
     inputs = (Input("x", "The value."),)
     outputs = {"value": "The last present `x`."}
@@ -27,6 +32,11 @@ class Delay(Kind):
     """Gives an earlier cycle's value. It is the one node through which wires may form a loop."""
 
     name = "delay"
+    example = """
+        nodes:
+          it: {type: delay, x: $sum, initial: 0}
+          sum: {type: add, a: $it, b: $x}
+    """
     stateful = True
     inputs = (
         Input("x", "The value.", late=True),
@@ -49,6 +59,10 @@ class Changed(Kind):
     """Tells when a value changes. A spread or struct is compared as a whole."""
 
     name = "changed"
+    example = """
+        nodes:
+          it: {type: changed, x: $word}
+    """
     stateful = True
     inputs = (Input("x", "The value."),)
     settings = (Setting("first", "Whether the first value counts as a change.", settings.flag, True),)

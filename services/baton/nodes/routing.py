@@ -16,6 +16,11 @@ class Default(Kind):
     """Stands in for an absent value."""
 
     name = "default"
+    example = """
+        nodes:
+          sometimes: {type: gate, x: $x, when: $on}
+          it: {type: default, x: $sometimes, else: 0}
+    """
     inputs = (Input("x", "The value."), Input("else", "What stands in for it."))
     outputs = {"value": "`x`, or `else` when `x` is absent."}
 
@@ -28,6 +33,10 @@ class Gate(Kind):
     """Lets a value through while a condition holds."""
 
     name = "gate"
+    example = """
+        nodes:
+          it: {type: gate, x: $x, when: $on}
+    """
     inputs = (Input("x", "The value."), Input("when", "The condition.", BOOL))
     outputs = {"value": "`x` while `when` is true, and absent otherwise."}
 
@@ -46,6 +55,11 @@ class Switch(Kind):
     """Sends a value down one of several branches. A `case` out of range is an error."""
 
     name = "switch"
+    example = """
+        nodes:
+          parity: {type: expr, expr: "n % 2"}
+          it: {type: switch, x: $x, case: $parity, cases: 2}
+    """
     inputs = (Input("x", "The value."), Input("case", "Which port carries it, from 0.", INT))
     settings = (
         Setting("cases", "How many ports.", settings.count(limits.CASES), required=True, shapes=True),
@@ -70,6 +84,11 @@ class Select(Kind):
     """Joins branches again."""
 
     name = "select"
+    example = """
+        nodes:
+          sometimes: {type: gate, x: $x, when: $on}
+          it: {type: select, from: [$sometimes, $y]}
+    """
     inputs = (Input("from", "A list of values.", read=read_choices),)
     outputs = {"value": "The first of them that is present."}
 

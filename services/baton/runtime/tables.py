@@ -4,7 +4,7 @@ from typing import Any
 
 from baton.compiler import Compiled
 from baton.graph.conversions import converter
-from baton.graph.kinds import NumericKind
+from baton.graph.kinds import MemoryKind, NumericKind
 from baton.graph.types import JSON, NUMBER, Value
 
 
@@ -23,6 +23,11 @@ def build_table(compiled: Compiled, saved: dict[str, Value]) -> Any:
             setattr(table, attribute, values.get(port))
     for id in layout.slices:
         load_slices(compiled, table, id, saved[id]["memory"] if id in saved else None)
+    for id, attribute in layout.memories.items():
+        node = compiled.shape.plan.nodes[id]
+        assert isinstance(node.kind, MemoryKind)
+        memory = saved[id]["memory"] if id in saved else None
+        setattr(table, attribute, node.kind.allocate(nodes[id].settings, node.wired, memory))
     return table
 
 
@@ -46,6 +51,10 @@ def save_table(compiled: Compiled, table: Any) -> dict[str, Value]:
     saved: dict[str, Value] = {id: {"ports": _present(table, ports)} for id, ports in layout.ports.items()}
     for id in layout.slices:
         saved[id]["memory"] = save_slices(compiled, table, id)
+    for id, attribute in layout.memories.items():
+        kind = compiled.shape.plan.nodes[id].kind
+        assert isinstance(kind, MemoryKind)
+        saved[id]["memory"] = kind.save(getattr(table, attribute))
     return saved
 
 
