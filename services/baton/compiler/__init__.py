@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from baton.compiler.shapes import Shape, shape_of
 from baton.graph.faults import Fault, ProgramError
+from baton.graph.keys import key_faults
 from baton.graph.plan import Finding, ShapeError
 from baton.graph.program import Program, read_program
 from baton.graph.sizes import size_findings
@@ -51,6 +52,7 @@ def compile_program(definition: Value) -> Compiled:
         faults += _placed(error.findings, program)
         raise ProgramError(*faults, *trigger_faults(program, error.groups)) from None
     faults += trigger_faults(program, shape.plan.groups)
+    faults = faults or list(key_faults(program, shape.plan))
     if not faults:
         keeps = tuple(node.kind.keeps(program.nodes[id].settings) for id, node in shape.plan.nodes.items())
         faults = _placed(_size_findings(shape, keeps), program)
@@ -65,4 +67,4 @@ def _size_findings(shape: Shape, keeps: tuple[int, ...]) -> tuple[Finding, ...]:
 
 
 def _placed(findings: Iterable[Finding], program: Program) -> list[Fault]:
-    return [Fault(program.nodes[node].places[at], cause) for node, at, cause in findings]
+    return [Fault(program.nodes[node].places[at], cause) for node, at, cause, *_ in findings]

@@ -9,7 +9,7 @@ from baton.graph import elementwise, limits, types
 from baton.graph import terms as t
 from baton.graph.arrivals import Ran
 from baton.graph.conversions import converter
-from baton.graph.faults import listed, suggest
+from baton.graph.faults import Place, listed, suggest
 from baton.graph.operators import Match, Overload, resolve, signature
 from baton.graph.templates import filler, formatter
 from baton.graph.terms import Term
@@ -41,9 +41,9 @@ class Bounded(Term, frozen=True):
 
 
 class MismatchError(Exception):
-    def __init__(self, at: int, cause: str) -> None:
+    def __init__(self, at: int, cause: str, inside: tuple[Place, ...] = ()) -> None:
         super().__init__(cause)
-        self.at = at
+        self.at, self.inside = at, inside  # `inside` leads on into the patches that are called there
 
 
 _TO_NUMBER: Final = Overload(float, (INT,), NUMBER, lenient=(False,), inline="float({})")
@@ -65,8 +65,13 @@ class Typer:
     """Types the terms of one node, given what is known so far of every port."""
 
     def __init__(
-        self, node: str, ports: Mapping[tuple[str, str], Type], operators: Mapping[str, list[Overload]]
+        self,
+        node: str,
+        ports: Mapping[tuple[str, str], Type],
+        operators: Mapping[str, list[Overload]],
+        functions: Any = None,
     ) -> None:
+        self._functions = functions
         self._node, self._ports, self._operators = node, ports, operators
 
     def typed(self, term: Term) -> Typed:

@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple, TypeVar
 import msgpack
 
 from baton.graph import limits, settings
+from baton.graph.each import Each, read_each
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Scope
 from baton.graph.kinds import Kind, Setting, SettingError, Settings
@@ -50,7 +51,7 @@ PROGRAM_KEYS: Final = (
     Setting("trigger", "When a group of producers cycles.", settings.one_of("all", "any")),
     Setting("clock", "Where a tick's time comes from.", settings.one_of("wall", "data"), "wall"),
     Setting("on_error", "What a node's error does.", settings.one_of("skip", "pause"), "skip"),
-    Setting("each", "The field or column for each value of which the graph runs.", settings.text),
+    Setting("each", "The field or column for each value of which the graph runs.", read_each),
 )
 STAGE: Final = Setting("stage", "The stage of a pipeline that the node is in.", _stage)
 
@@ -63,6 +64,7 @@ class Outline(NamedTuple):
     inputs: tuple[tuple[str, Term], ...] = ()
     settings: tuple[tuple[str, Value], ...] = ()  # those that shape
     input_places: tuple[int, ...] = ()
+    functions: Any = None  # the patches that its operators and functions may stand for
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,10 @@ class Node:
     def terms(self) -> int:
         return len(self.literals) + len(self.places) - 1
 
+    def same_as(self, other: "Node") -> bool:
+        """Whether an edit from one to the other keeps the node's state."""
+        return (self.outline, self.settings, self.literals) == (other.outline, other.settings, other.literals)
+
 
 @dataclass(frozen=True, slots=True)
 class Program:
@@ -86,7 +92,7 @@ class Program:
     trigger: str | None
     clock: str
     on_error: str
-    each: str | None
+    each: Each | None
     nodes: Mapping[str, Node]  # by id, sorted
     definition: Value
 
