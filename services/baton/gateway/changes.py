@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections import Counter
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Final, TypeVar
@@ -43,6 +43,7 @@ class Changes:
     def __init__(self, store: Store, listings: Listings) -> None:
         self._store, self._listings = store, listings
         self.under_way: set[asyncio.Task[Any]] = set()
+        self.vet: Callable[[Sequence[pb.File], list[Compiled]], Awaitable[None]] | None = None  # may refuse
 
     async def submit(self, files: Sequence[pb.File], since: int | None = None) -> pb.SubmitResponse:
         if not files:
@@ -50,6 +51,8 @@ class Changes:
         report = await off_loop(partial(_checked, files, await self._store.accord.read()))
         if report.faults:
             raise faulty(report.faults)
+        if self.vet:
+            await self.vet(files, report.programs)
         changes = await self._to_the_end(self._store_programs(report.programs))
         if since is not None:
             changes = await for_each(changes, partial(self._credited, since))

@@ -10,14 +10,16 @@ from typing import Final, NamedTuple
 
 import grpc
 
+from baton.compiler import compile_program
 from baton.gateway.executors import Executors
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import RefusedError, invalid, not_found
 from baton.gateway.statuses import timestamp
-from baton.gateway.tasks import for_each
+from baton.gateway.tasks import for_each, off_loop
 from baton.graph import limits
-from baton.graph.faults import printable, suggest
+from baton.graph.faults import ProgramError, printable, suggest
 from baton.graph.times import parse_time
+from baton.nodes.output import Output
 from baton.protocol import subjects
 from baton.protocol.catalogue import Listing
 from baton.protocol.entries import Entry
@@ -30,7 +32,7 @@ from baton.v1 import baton_pb2 as pb
 
 _CHECK_SECONDS: Final = 0.5  # between looks at whether the program is still there
 _RESPONSE_BYTES: Final = 2**20
-_NODE: Final = re.compile(rf"[\w-]{{0,{limits.NAME_LENGTH}}}")
+_NODE: Final = re.compile(rf"[\w/-]{{0,{limits.NAME_LENGTH}}}")
 
 
 class Start(NamedTuple):
@@ -117,7 +119,7 @@ class Watch:
         end = await self._store.journal.last_position()
         stored = [each.rpartition(".")[2] for each in await self._store.outputs.subjects(self._subject("*"))]
         nodes = sorted({*stored, *emitted})
-        self._check_nodes(listing, nodes)
+        self._check_nodes(listing, await off_loop(partial(_output_nodes, listing)), nodes)
         if request.WhichOneof("start") is None:
             return Start(listing, end, [])
         gaps = []
@@ -144,10 +146,9 @@ class Watch:
                 return {node: seq for each in records for node, seq in each.seqs.get(self._uid, {}).items()}
         return {}
 
-    def _check_nodes(self, listing: Listing, stored: list[str]) -> None:
+    def _check_nodes(self, listing: Listing, declared: list[str], stored: list[str]) -> None:
         """A node that an edit has removed can still be read."""
         request, name = self._request, listing.name
-        declared = [id for id, node in listing.definition["nodes"].items() if node["type"] == "output"]
         known = sorted({*declared, *stored})
         for node in filter(None, [request.output, *self._seen]):
             if node not in known:
@@ -188,3 +189,11 @@ class Watch:
             if size >= _RESPONSE_BYTES or entry is entries[-1]:
                 yield pb.WatchResponse(outputs=outputs, uid=self._uid, position=entry.seq)
                 outputs, size = [], 0
+
+
+def _output_nodes(listing: Listing) -> list[str]:
+    """None if this release cannot compile it; what is stored can still be read."""
+    with suppress(ProgramError):
+        nodes = compile_program(listing.definition).program.nodes
+        return [id for id, node in nodes.items() if isinstance(node.outline.kind, Output)]
+    return []

@@ -11,6 +11,7 @@ from baton.compiler import Compiled
 HOMES: Final = 16
 LANE_WEIGHT: Final = 16_000  # about 130 programs of five nodes and two short windows
 _NODE_WEIGHT: Final = 10
+_KEYS_ASSUMED: Final = 16  # it is not known how many keys a program with `each` will have
 
 
 class LaneEntry(msgspec.Struct):
@@ -39,6 +40,6 @@ class Directory(msgspec.Struct):
 def weight_of(compiled: Compiled) -> int:
     """Roughly how many values a program keeps. It steers placement alone, so it need not be exact."""
     planned = compiled.shape.plan.nodes
-    return sum(
+    return (_KEYS_ASSUMED if compiled.program.each else 1) * sum(
         _NODE_WEIGHT + planned[id].kind.keeps(node.settings) for id, node in compiled.program.nodes.items()
     )

@@ -8,8 +8,12 @@ FEED_STREAM: Final = "BATON_FEED"
 OUT_STREAM: Final = "BATON_OUT"
 CATALOGUE_STREAM: Final = "BATON_CATALOGUE"
 CHECKPOINT_STREAM: Final = "BATON_CHECKPOINTS"
+DELIVERY_STREAM: Final = "BATON_DELIVERY"
 
 TICKS: Final = "baton.feed."
+SOURCES: Final = "baton.source."
+PARCELS: Final = "baton.parcel."
+RECEIPTS: Final = "baton.receipt."
 CLOCK: Final = "baton.clock"
 COMMANDS: Final = "baton.command."
 OUTPUTS: Final = "baton.out."
@@ -22,6 +26,19 @@ CORDONS: Final = "baton.fleet.cordons"
 
 def feed(team: str, subject: str) -> str:
     return f"{TICKS}{team}.{subject}"
+
+
+def source(uid: str, id: str) -> str:
+    return f"{SOURCES}{uid}.{id}"
+
+
+def parcels(uid: str, stage: int) -> str:
+    """What that stage of a program reads."""
+    return f"{PARCELS}{uid}.{stage}"
+
+
+def receipts(lane: int) -> str:
+    return f"{RECEIPTS}{lane}"
 
 
 def command(lane: int) -> str:

@@ -9,6 +9,7 @@ from baton.store.errors import StoreError, UnusableError
 _OWNER: Final = {"made_by": "baton"}
 _RESTORING: Final = "baton.restoring"
 NO_SUCH_STREAM: Final = 10059
+IDEMPOTENCY_SECONDS: Final = 15 * 60  # the server keeps each message id in memory for so long
 
 # Nothing expires or is discarded by itself: an emptied journal subject would lose its fence, and a full
 # disk must refuse new messages rather than drop old ones.
@@ -16,7 +17,18 @@ _COMMON: Final = {"storage": "file", "discard": "new", "max_consumers": 10_000}
 STREAMS: Final[dict[str, dict[str, Any]]] = {
     # First, so that no stream is created during a restore.
     subjects.CATALOGUE_STREAM: {"subjects": ["baton.catalogue.>"], "max_msgs_per_subject": 1},
-    subjects.FEED_STREAM: {"subjects": [subjects.feed("*", ">"), f"{subjects.COMMANDS}*", subjects.CLOCK]},
+    subjects.FEED_STREAM: {
+        "subjects": [
+            subjects.feed("*", ">"),
+            f"{subjects.SOURCES}>",
+            f"{subjects.PARCELS}>",
+            f"{subjects.RECEIPTS}*",
+            f"{subjects.COMMANDS}*",
+            subjects.CLOCK,
+        ],
+        "allow_atomic": True,
+        "duplicate_window": IDEMPOTENCY_SECONDS * 10**9,
+    },
     subjects.OUT_STREAM: {
         "subjects": [subjects.committed_as("baton.>")],
         "subject_transform": {"src": subjects.committed_as("baton.>"), "dest": "baton.>"},
@@ -25,6 +37,7 @@ STREAMS: Final[dict[str, dict[str, Any]]] = {
         "deny_delete": True,  # deleting a journal's last record would wind its fence back
     },
     subjects.CHECKPOINT_STREAM: {"subjects": ["baton.checkpoint.>"]},
+    subjects.DELIVERY_STREAM: {"subjects": ["baton.delivery.>"], "max_msgs_per_subject": 1},
 }
 
 
