@@ -1,7 +1,7 @@
 """Producers whose ticks an executor gets from outside and stores in the feed, so no replay asks again."""
 
 import hashlib
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Final, Protocol, final
 
 import msgspec
@@ -13,19 +13,21 @@ from baton.graph.types import Value
 from baton.nodes.producers import Feed
 
 _SHORTEST_PERIOD: Final = SECOND // 10
-_OF_A_FEED: Final = tuple(each for each in Feed.settings if each.name not in ("subject", "start"))
+_OF_A_SUBJECT: Final = ("subject", "start", "key_word")
+_OF_A_FEED: Final = tuple(each for each in Feed.settings if each.name not in _OF_A_SUBJECT)
 _DIGEST_LENGTH: Final = 16
 
 
 class FetchError(Exception):
     """A fetch has failed. `baton status` shows the text as it is."""
 
+    def __init__(self, cause: str, not_before_seconds: float | None = None) -> None:
+        super().__init__(cause)
+        self.not_before_seconds = not_before_seconds  # for the next fetch
+
 
 class Outside(Protocol):
     """What an executor lends to `fetch`."""
-
-    def secret(self, name: str) -> str:
-        """A secret's value, which is then blanked in the text of any failure."""
 
     async def get(self, url: str, headers: Mapping[str, str] = ..., most_bytes: int = ...) -> bytes:
         """The body of a successful GET, under the address rule."""
@@ -39,6 +41,7 @@ class SourceKind(Feed):
     """
 
     settings: ClassVar[tuple[Setting, ...]] = ()
+    with_blanks: ClassVar[tuple[str, ...]] = ()  # the settings, read by `blanks`, that may name secrets
     example = ""
 
     def __init_subclass__(cls) -> None:
@@ -46,7 +49,7 @@ class SourceKind(Feed):
         for base in cls.__mro__[: cls.__mro__.index(SourceKind)]:
             for setting in vars(base).get("settings", ()):
                 declared.setdefault(setting.name, setting)
-        if taken := declared.keys() & {"subject", "start"}:
+        if taken := declared.keys() & _OF_A_SUBJECT:
             raise TypeError(f"{cls.__name__} cannot have a setting named '{min(taken)}', which feeds have")
         cls.settings = (*declared.values(), *(each for each in _OF_A_FEED if each.name not in declared))
 
@@ -62,13 +65,10 @@ class SourceKind(Feed):
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         self.check(settings, given)
         identity = msgspec.json.encode([self.name, self.identity(settings)], order="sorted")
+        settings.update(dict.fromkeys(_OF_A_SUBJECT))
         # With a space, which no feed's subject has.
         settings["subject"] = f"{self.name} {hashlib.sha256(identity).hexdigest()[:_DIGEST_LENGTH]}"
-        settings["start"] = None
         super().settle(settings, given)
-
-    def source(self, settings: Settings) -> Hashable:
-        return str(settings["subject"])
 
 
 def source_id(subject: str) -> str | None:
@@ -94,6 +94,7 @@ class ExternalKind(SourceKind):
     def fetch(self, settings: Settings, outside: Outside) -> Any:
         """Get one message: plain JSON data, bytes as a device sends them, or None for no tick.
 
-        It may be `async`; if not, it runs in a thread. An exception is counted as a failure.
+        It may be `async`; if not, it runs in a thread. An exception is counted as a failure. Secrets are
+        filled in to the settings that `with_blanks` names, and blanked in the text of a failure.
         """
         raise NotImplementedError

@@ -1,11 +1,14 @@
 """`BATON_FEED`: ticks, commands and clock marks, in one order."""
 
 import asyncio
+import base64
+import secrets
 from collections.abc import AsyncIterator, Iterable, Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from nats.aio.msg import Msg
 
+from baton.graph.wildcards import is_pattern
 from baton.protocol import codec, subjects
 from baton.protocol.accord import Retention
 from baton.protocol.catalogue import Command
@@ -13,11 +16,27 @@ from baton.protocol.entries import ClockMark, Entry, Seed
 from baton.protocol.retention import Extent, Risk, feed_risk
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
+from baton.store.journal import ENDS_BATCH, batch_headers
 from baton.store.kept import KeptTicks
 from baton.store.reader import Reader
 from baton.store.span import Span
 
 _PUBLISH_SECONDS: Final = 30.0  # for all of one call; the server may write each message through to its disk
+_OPEN_BATCHES: Final = 8  # a stream takes 50 from all writers together
+_ID: Final = "Nats-Msg-Id"
+_DIGEST: Final = "Baton-Digest"
+_ID_IN_BATCH_SEEN: Final = 10201
+
+
+class Once(NamedTuple):
+    """Makes a write safe to repeat, for as long as the stream remembers ids."""
+
+    id: str
+    digest: str  # of what is written
+
+
+class ReusedIdError(Exception):
+    """Something else has been stored under this id."""
 
 
 class _LastOfEach(Reader):
@@ -30,6 +49,7 @@ class Feed:
         self._connection = connection
         self.span = Span(connection, subjects.FEED_STREAM)
         self.kept = KeptTicks(connection)
+        self._batches = asyncio.Semaphore(_OPEN_BATCHES)
 
     def reader(self, after: int, subject: str | None = None) -> Reader:
         return Reader(self._connection, subjects.FEED_STREAM, after, subject)
@@ -83,6 +103,8 @@ class Feed:
                 found[subject] = Seed(entry.seq, entry.data)
             # Asked second: a tick is copied there before it is trimmed, which may have been just now.
             kept = await self.kept.get(subject)
+            if kept and is_pattern(subject) and not 0 < last_seen <= kept.seq:
+                continue  # that of a wildcard is only the seed of an earlier command
             if kept and (entry.seq if entry else 0) < kept.seq < before:
                 found[subject] = kept
         return found
@@ -112,20 +134,55 @@ class Feed:
                 before, reach = start, reach * 4
         return found
 
-    async def publish(self, subject: str, payloads: Sequence[bytes]) -> None:
-        """Store messages in order, all in flight at once."""
+    async def append(self, subject: str, payloads: Sequence[bytes], once: Once | None = None) -> int | None:
+        """Store all or none, with nothing between them. Gives the last's position; None for a repeat."""
+        headers = {_ID: once.id, _DIGEST: once.digest} if once else {}
+        try:
+            if len(payloads) == 1:
+                ack = answer(await self._connection.request(subject, payloads[0], headers or None))
+            else:
+                ack = answer(await self._batch(subject, payloads, headers))
+        except StoreError as error:
+            if error.code != _ID_IN_BATCH_SEEN:
+                raise
+            # Only the answer to a single message says where the id is. Should it be stored, it does no harm.
+            mark = codec.encode(ClockMark(), self._connection.format)
+            ack = answer(await self._connection.request(subjects.CLOCK, mark, headers)) | {"duplicate": True}
+        if once and ack.get("duplicate"):
+            await self._require_same(ack["seq"], once)
+            return None
+        return int(ack["seq"])
+
+    async def _batch(self, subject: str, payloads: Sequence[bytes], last_headers: dict[str, str]) -> bytes:
+        id, connection = secrets.token_hex(8), self._connection
+        async with self._batches:
+            with translated():
+                for number, payload in enumerate(payloads[:-1], 1):
+                    await connection.client.publish(subject, payload, headers=batch_headers(id, number))
+            headers = last_headers | batch_headers(id, len(payloads)) | ENDS_BATCH
+            return await connection.request(subject, payloads[-1], headers)
+
+    async def _require_same(self, position: int, once: Once) -> None:
+        if position >= await self.first_position():  # or else it has been trimmed, and nothing tells
+            found = await self._connection.call(f"STREAM.MSG.GET.{subjects.FEED_STREAM}", seq=position)
+            if once.digest.encode() not in base64.b64decode(found["message"].get("hdrs", "")):
+                raise ReusedIdError
+
+    async def publish(self, subject: str | Sequence[str], payloads: Sequence[bytes]) -> None:
+        """Store messages in order, all in flight at once. They have one subject, or one each."""
+        each = [subject] * len(payloads) if isinstance(subject, str) else subject
         client, inbox = self._connection.client, self._connection.client.new_inbox()
         acks: asyncio.Queue[Msg] = asyncio.Queue()
         stop = await self._connection.listen(inbox, acks.put)
         self._connection.pushes.add(done := asyncio.Future[None]())
         try:
             with translated():
-                for payload in payloads:
-                    await client.publish(subject, payload, reply=inbox)
+                for sent_to, payload in zip(each, payloads, strict=True):
+                    await client.publish(sent_to, payload, reply=inbox)
                 async with asyncio.timeout(_PUBLISH_SECONDS):
-                    for _ in payloads:
+                    for sent_to in each:
                         if not (ack := (await acks.get()).data):
-                            raise StoreError(f"JetStream: no stream is taking {subject}")
+                            raise StoreError(f"JetStream: no stream is taking {sent_to}")
                         answer(ack)
         finally:
             done.set_result(None)

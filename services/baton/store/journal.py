@@ -16,7 +16,7 @@ BATCH_MESSAGES: Final = 1000  # the server's limit
 BATCH_BYTES: Final = 4 * 2**20
 _COMMIT_SECONDS: Final = 2.0
 _LONGEST_COMMIT_SECONDS: Final = 30.0
-_LAST: Final = {"Nats-Batch-Commit": "1"}
+ENDS_BATCH: Final = {"Nats-Batch-Commit": "1"}
 
 _Message = tuple[str, bytes, dict[str, str]]
 
@@ -89,20 +89,20 @@ class Journal:
         """
         opened = Opened(_batch_id(), (subject, payload))
         async with self._abandoned_on_error(opened.id):
-            if refusal := await self._request((subject, payload, _batch_headers(opened.id, 1))):
+            if refusal := await self._request((subject, payload, batch_headers(opened.id, 1))):
                 answer(refusal)
         return opened
 
     async def abandon(self, batch: str) -> None:
         """A stream takes 50 open batches from all executors, and keeps each for 10 s unless it has a gap."""
         with suppress(StoreError):
-            await self._send(("baton.abandoned", b"", _batch_headers(batch, BATCH_MESSAGES)))
+            await self._send(("baton.abandoned", b"", batch_headers(batch, BATCH_MESSAGES)))
 
     def takes(self, commit: Commit) -> bool:
         """Whether its record fits in a message."""
         _, payload, fence = self._fenced(commit)
         return self._connection.client.takes(
-            payload, fence | _batch_headers(_batch_id(), BATCH_MESSAGES) | _LAST
+            payload, fence | batch_headers(_batch_id(), BATCH_MESSAGES) | ENDS_BATCH
         )
 
     async def commit(self, commits: Sequence[Commit], opened: Opened | None = None) -> list[int]:
@@ -119,8 +119,8 @@ class Journal:
         batch += map(self._fenced, commits)
         if sent + len(batch) > 1:
             for number, (_, _, headers) in enumerate(batch, sent + 1):
-                headers |= _batch_headers(id, number)
-            batch[-1][2].update(_LAST)
+                headers |= batch_headers(id, number)
+            batch[-1][2].update(ENDS_BATCH)
         began = time.monotonic()
         async with self._abandoned_on_error(id):
             await self._send(*batch[:-1])
@@ -175,5 +175,5 @@ def _batch_id() -> str:
     return secrets.token_hex(8)
 
 
-def _batch_headers(id: str, number: int) -> dict[str, str]:
+def batch_headers(id: str, number: int) -> dict[str, str]:
     return {"Nats-Batch-Id": id, "Nats-Batch-Sequence": str(number)}
