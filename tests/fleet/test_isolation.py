@@ -16,7 +16,7 @@ FAULTS = (
     Replace(
         "runtime/synchroniser.py",
         "            self.due = self.kind.next_tick(self.settings, now)\n",
-        "            self.due = self.kind.next_tick(self.settings, now) // (len(self.window) != 3)\n",
+        "            self.due = self.kind.next_tick(self.settings, now) // (len(self._kept()) != 3)\n",
     ),
 )
 

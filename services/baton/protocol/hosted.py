@@ -20,6 +20,7 @@ from baton.protocol.halts import Halts
 from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.seeds import seeds_for
+from baton.protocol.sinks import note_edit
 from baton.runtime import running
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED
@@ -273,7 +274,9 @@ class Hosted:
 
     def _edit(self, order: Order, position: int) -> None:
         compiled = self._host.revisions.take(order.command)
-        self._adopt(running.edit(self.instance, compiled, seeds_for(compiled, order, position)))
+        before = self.instance
+        self._adopt(running.edit(before, compiled, seeds_for(compiled, order, position)))
+        note_edit(self.standing.sink_edits, before.compiled, compiled, before.cycle)
         self.standing.revision = order.command.revision
 
     def _settle(self, time: int) -> None:

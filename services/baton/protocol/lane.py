@@ -19,14 +19,11 @@ from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
+from baton.runtime.errors import OverLimitError
 
 _AT_ONCE: Final = 0  # as the position of a halt
 _REASON_LENGTH: Final = 500
 _log: Final = logging.getLogger(__name__)
-
-
-class OverLimitError(Exception):
-    """Its text is the reason for a halt. It may be raised into a cycle from outside."""
 
 
 class Lane:

@@ -11,9 +11,15 @@ class NodeError(NamedTuple):
     cycle: int
     time: int
     cause: str
+    key: str | None = None
 
     def __str__(self) -> str:
-        return f"node '{self.node}' failed in cycle {self.cycle}, at {format_time(self.time)}: {self.cause}"
+        node = f"node '{self.node}'" + ("" if self.key is None else f" of the key {self.key!r}")
+        return f"{node} failed in cycle {self.cycle}, at {format_time(self.time)}: {self.cause}"
+
+
+class OverLimitError(Exception):
+    """Its text is the reason for a halt. It may be raised into a cycle from outside."""
 
 
 class PausedError(Exception):

@@ -8,6 +8,7 @@ import msgspec
 
 from baton.compiler import Compiled
 from baton.graph import limits
+from baton.graph.each import KEY_PORT
 from baton.graph.kinds import WAKE, NumericKind, ProducerKind
 from baton.graph.plan import START
 from baton.graph.times import NEVER
@@ -43,13 +44,17 @@ class Instance:
             "_timed",
             "_trail",
         ),
-        *("clock", "compiled", "cycle", "due", "emitted", "errors", "failures", "missed"),
+        *("clock", "compiled", "cycle", "due", "emitted", "errors", "failures", "key", "missed"),
     )
 
     def __init__(
-        self, compiled: Compiled, saved: Value = None, seeds: Mapping[str, Value] | None = None
+        self,
+        compiled: Compiled,
+        saved: Value = None,
+        seeds: Mapping[str, Value] | None = None,
+        key: str | None = None,
     ) -> None:
-        self.compiled = compiled
+        self.compiled, self.key = compiled, key
         self.emitted: list[Emitted] = []
         self.errors: list[NodeError] = []
         if saved is None:
@@ -86,6 +91,8 @@ class Instance:
                     kept["producer"] if kept else Producer.unstarted(seeds.get(id, settings.get("initial")))
                 )
                 self._producers[id] = Producer(id, node.kind, settings, node.bit, layout.ports[id], state)
+                if KEY_PORT in node.wired:
+                    setattr(self._table, layout.ports[id][KEY_PORT], self.key)
             elif node.bit:
                 self._timed.append((layout.ports[id][WAKE], node.bit))
             if isinstance(node.kind, NumericKind) and (crowded := node.kind.crowded(settings)):
@@ -230,13 +237,17 @@ class Instance:
         if len(encoded) > limits.OUTPUT_BYTES:
             self.fail(node, OUTPUT_TOO_LARGE)
         else:
-            self.emitted.append(Emitted(node, self.cycle, self.clock, encoded))
+            self.emitted.append(Emitted(node, self.cycle, self.clock, encoded, self.key))
+
+    def pass_on(self, payload: bytes) -> None:
+        """To the next stage."""
+        self.emitted.append(Emitted("", self.cycle, self.clock, payload, self.key))
 
     def miss(self, node: str) -> None:
         self.missed[node] = self.missed.get(node, 0) + 1
 
     def fail(self, node: str, code: int) -> None:
-        error = NodeError(node, self.cycle, self.clock, CAUSES[code])
+        error = NodeError(node, self.cycle, self.clock, CAUSES[code], self.key)
         if self._trail is not None:
             raise PausedError(error, self.table())
         self.failures[node] = self.failures.get(node, 0) + 1

@@ -12,6 +12,7 @@ class Emitted(NamedTuple):
     cycle: int
     time: int
     value: bytes  # JSON
+    key: str | None = None
 
 
 class Rendered(msgspec.Struct):
@@ -22,13 +23,17 @@ class Rendered(msgspec.Struct):
     cycle: int
     time: str
     value: msgspec.Raw
+    key: str | None = None
 
 
 read_rendered: Final = msgspec.json.Decoder(Rendered).decode
+_encode: Final = msgspec.json.Encoder().encode
 
 
 def render(program: str, uid: str, seq: int, emitted: Emitted) -> bytes:
     # Names, uids and ids hold nothing that JSON would escape.
-    output, cycle, time, value = emitted
+    output, cycle, time, value, key = emitted
     head = f'{{"program":"{program}","uid":"{uid}","output":"{output}","seq":{seq},"cycle":{cycle},'
+    if key is not None:
+        head += f'"key":{_encode(key).decode()},'
     return f'{head}"time":"{format_time(time)}","value":'.encode() + value + b"}"

@@ -33,7 +33,7 @@ class Producer:
     """What a producer has received. The table shows it only once its group cycles."""
 
     __slots__ = (
-        *("bit", "due", "fresh", "group", "id", "kind", "max_age", "passive"),
+        *("bit", "due", "fresh", "group", "id", "kind", "last", "max_age", "passive"),
         *("ports", "settings", "stale", "time", "window"),
     )
     group: Group
@@ -50,7 +50,9 @@ class Producer:
         self.id, self.kind, self.settings, self.bit, self.ports = id, kind, settings, bit, ports
         self.passive: bool = settings["passive"]
         self.max_age: int | None = settings.get("max_age")
-        self.window: deque[Value] = deque(saved["window"], settings["window"])
+        self.last: Value = saved["window"][-1] if saved["window"] else None
+        # A deque takes 760 bytes, for each key of a program.
+        self.window = deque[Value](saved["window"], settings["window"]) if settings["window"] > 1 else None
         self.time: int | None = saved["time"]
         self.fresh: bool = saved["fresh"]  # it has a tick that no cycle has taken
         self.stale: bool = saved["stale"]
@@ -63,19 +65,26 @@ class Producer:
 
     def save(self) -> Value:
         return {
-            "window": list(self.window),
+            "window": self._kept(),
             "time": self.time,
             "fresh": self.fresh,
             "stale": self.stale,
             "due": self.due,
         }
 
+    def _kept(self) -> list[Value]:
+        return [] if self.last is None else list(self.window or (self.last,))
+
     def start(self, now: int, table: Any) -> None:
-        self.due = now + self.max_age if self.max_age else self.kind.next_tick(self.settings, now)
-        if self.window:  # `initial` shows from the start, and is still a tick of the first cycle
-            self.time = now
+        since = now if self.time is None else self.time  # a shared feed may have ticked before its key began
+        if self.max_age:
+            self.due = NEVER if self.stale else since + self.max_age
+        else:
+            self.due = self.kind.next_tick(self.settings, now)
+        if self.last is not None:  # `initial` shows from the start, and is still a tick of the first cycle
+            self.time = since
             self.show(table)
-            self.fresh = True
+            self.fresh = not self.stale
 
     @property
     def awaited(self) -> bool:
@@ -84,8 +93,9 @@ class Producer:
 
     def take(self, value: Value, now: int) -> bool:
         """Receive a tick, and tell whether the group should now cycle."""
-        self.window.append(value)
-        self.time, self.fresh = now, True
+        if self.window is not None:
+            self.window.append(value)
+        self.last, self.time, self.fresh = value, now, True
         group = self.group
         group.waiting |= self.bit
         if self.max_age:
@@ -99,15 +109,14 @@ class Producer:
         """Its time has come; tell whether the group should now cycle."""
         if not self.max_age:
             self.due = self.kind.next_tick(self.settings, now)
-            return self.take(self.window[-1] + 1 if self.window else 1, now)
+            return self.take((self.last or 0) + 1, now)
         self.due, self.stale = NEVER, True
         self.group.stale |= self.bit
         self.group.waiting |= self.bit
         return True
 
     def show(self, table: Any) -> None:
-        ports = self.ports
-        last = self.window[-1] if self.window else None
+        ports, last = self.ports, self.last
         setattr(table, ports["value"], None if self.stale else last)
         setattr(table, ports["time"], self.time)
         setattr(table, ports["ticked"], self.fresh)
@@ -115,5 +124,5 @@ class Producer:
             setattr(table, ports["last"], last)
             setattr(table, ports["stale"], self.stale)
         if "window" in ports:
-            setattr(table, ports["window"], list(self.window) or None)
+            setattr(table, ports["window"], self._kept() or None)
         self.fresh = False
