@@ -10,7 +10,7 @@ from baton.graph import terms as t
 from baton.graph.arrivals import Ran
 from baton.graph.conversions import converter
 from baton.graph.faults import Place, listed, suggest
-from baton.graph.operators import Match, Overload, resolve, signature
+from baton.graph.operators import Match, Overload, match_step, resolve
 from baton.graph.templates import filler, formatter
 from baton.graph.terms import Term
 from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Scalar, Spread, Struct, Type
@@ -109,8 +109,11 @@ class Typer:
                     else (call, of)
                 )
             case t.Step(kernel):
-                overload = signature(kernel)
-                return _called(Match(overload, overload.parameters, (), overload.result), items)
+                if match := match_step(kernel, [of for _, of in items]):
+                    return _called(match, items)
+                raise MismatchError(
+                    0, f"the inputs must be of one type, not {listed(a(of) for _, of in items)}"
+                )
             case t.Logic(operator, _, at):
                 return _logic(operator, items, at)
             case t.Choice(at=at):
