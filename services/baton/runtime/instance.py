@@ -261,7 +261,7 @@ class Instance:
         try:
             step(self, *arguments)
         except PausedError as paused:
-            self._load(trail.base, {})
+            self._load(trail.base(), {})
             for earlier, given in trail.steps:
                 earlier(self, *given)
             del self.emitted[emitted:]

@@ -1,13 +1,15 @@
 """What a host or a backtest needs of a program that runs, and which class provides that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from baton.compiler import Compiled
 from baton.graph.types import Value
-from baton.runtime.edits import edited
+from baton.runtime.edits import carrier
 from baton.runtime.errors import NodeError
 from baton.runtime.instance import Instance, Ticks
+from baton.runtime.keys import Keyed, unstarted
+from baton.runtime.keys import edits as key_edits
 from baton.runtime.outputs import Emitted
 
 
@@ -27,7 +29,11 @@ class Running(Protocol):
         """Start what has not started: the whole program, or after an edit the new nodes."""
 
     def tick(self, time: int, ticks: Ticks) -> None:
-        """Fire the timers due before `time`, then tick these feeds together."""
+        """Fire the timers due before `time`, then tick these feeds together.
+
+        With `each`, the first tick is `KEY` with their key. Like `start`, it may leave steps that are due
+        before the clock, for `advance`.
+        """
 
     def advance(self, time: int, most: int = ...) -> bool:
         """Fire the timers due before `time`, in at `most` so many steps; tell whether that was all."""
@@ -57,10 +63,27 @@ def start(compiled: Compiled, saved: Value = None, seeds: Mapping[str, Value] | 
 
     The caller then calls its `start`, or ticks it.
     """
+    if compiled.program.each:
+        return Keyed(compiled, saved or unstarted(), seeds or {})
     return Instance(compiled, saved, seeds)
 
 
 def edit(old: Running, new: Compiled, seeds: Mapping[str, Value]) -> Running:
     """The new revision with the state of every unchanged node. The caller starts it."""
-    assert isinstance(old, Instance)
-    return edited(old, new, seeds)
+    if not isinstance(old, Keyed):
+        return start(new, carried(old.save(), old.compiled, new), seeds)
+    if key_edits.keeps_keys(old.compiled, new):
+        return key_edits.edited(old, new, seeds)
+    return start(new, key_edits.afresh(old.save_but_keys(), old.compiled, new), seeds)
+
+
+def carried(saved: Value, old: Compiled, new: Compiled) -> Value:
+    """`edit`, as a change of what was saved."""
+    if old.program.each or new.program.each:
+        return key_edits.carried(saved, old, new)
+    return carrier(old, new)(saved)
+
+
+def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str | None, dict[str, Value]]]:
+    """The saved nodes of each key. What the caller changes in one, before it takes the next, is kept."""
+    return key_edits.node_states(saved, compiled) if compiled.program.each else iter([(None, saved["nodes"])])

@@ -9,8 +9,10 @@ from baton.graph.types import Value
 class Trail:
     """Saving before every cycle would cost as much as the state is large; replaying costs only on failure."""
 
+    __slots__ = ("_base", "_most", "steps")
+
     def __init__(self) -> None:
-        self.base: Value = None
+        self._base: Value = None
         self.steps: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
         self._most = 0
 
@@ -18,7 +20,10 @@ class Trail:
         return len(self.steps) >= self._most
 
     def restart(self, saved: Value) -> None:
-        self.base, self.steps, self._most = saved, [], 64 + _size(saved) // 8
+        self._base, self.steps, self._most = saved, [], 64 + _size(saved) // 8
+
+    def base(self) -> Value:
+        return self._base
 
     def forget(self) -> None:
         """The state has changed other than by a step."""

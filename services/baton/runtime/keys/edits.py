@@ -1,0 +1,82 @@
+"""Carries state over an edit of a keyed program, or one that adds, changes or removes `each`."""
+
+from collections.abc import Iterator, Mapping
+
+from baton.compiler import Compiled
+from baton.graph.keys import feeds_of, shared_feeds
+from baton.graph.types import Value
+from baton.runtime.edits import _is_unchanged as is_unchanged
+from baton.runtime.keys.keyed import Keyed, unstarted
+from baton.runtime.keys.pages import pack_state, read_page, unpack_state, write_page
+from baton.runtime.keys.revisions import Revisions
+
+
+def keeps_keys(old: Compiled, new: Compiled) -> bool:
+    was, now = old.program.each, new.program.each
+    return bool(was and now and was.field == now.field)
+
+
+def edited(old: Keyed, new: Compiled, seeds: Mapping[str, Value]) -> Keyed:
+    """It takes the keys over, so `old` must not run again. Each is brought up to date in its first round."""
+    revisions = old.revisions.followed_by(new)
+    keyed = Keyed(
+        new, _carried_but_keys(old.save_but_keys(), old.compiled, new), seeds, (old.pages, revisions)
+    )
+    old.pages.unwrite()
+    return keyed
+
+
+def carried(saved: Value, old: Compiled, new: Compiled) -> Value:
+    """For any two revisions of which at least one has `each`."""
+    if not keeps_keys(old, new):
+        return afresh(saved, old, new)
+    keys = saved["keys"] | Revisions.of(old, saved).followed_by(new).save()
+    return _carried_but_keys(saved, old, new) | {"keys": keys}
+
+
+def _carried_but_keys(saved: Value, old: Compiled, new: Compiled) -> Value:
+    kept = {id for id in new.program.nodes if is_unchanged(id, old, new)}
+    found = dict(saved)
+    for part in ("failures", "missed", "shared", "ticked"):
+        found[part] = {id: value for id, value in saved[part].items() if id in kept}
+    if sharing := saved["sharing"]:
+        ticks = [tick for tick in sharing["ticks"] if tick[0] in kept]
+        found["sharing"] = sharing | {"ticks": ticks} if ticks else None
+    reclocked = old.program.clock != new.program.clock or bool((saved["editing"] or {}).get("reclocked"))
+    return found | {"editing": {"next": 0, "reclocked": reclocked}}
+
+
+def afresh(saved: Value, old: Compiled, new: Compiled) -> Value:
+    """No node's state is that of any new key. But a set-point may not be sent again for months."""
+    windows = {}
+    before, after = feeds_of(old.program), feeds_of(new.program)
+    for id in shared_feeds(new.program if new.program.each else old.program) & before.keys() & after.keys():
+        if {**before[id], "shared": True} == {**after[id], "shared": True}:
+            kept = saved["shared"].get(id) if old.program.each else saved["nodes"][id]["producer"]
+            if kept and kept["window"]:
+                time = kept["time"] if old.program.clock == new.program.clock else None
+                windows[id] = {"window": kept["window"], "time": time}
+    if new.program.each:
+        return unstarted(saved["clock"], saved["cycle"]) | {"shared": windows}
+    flags = {"fresh": True, "stale": False, "due": None, "time": None}
+    return {
+        "clock": saved["clock"],
+        "cycle": saved["cycle"],
+        "failures": {},
+        "missed": {},
+        "starting": [id for id, node in new.shape.plan.nodes.items() if node.start_bit],
+        "nodes": {id: {"ports": {}, "producer": latest | flags} for id, latest in windows.items()},
+    }
+
+
+def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str, dict[str, Value]]]:
+    """Each key's nodes, in the present revision. What the caller changes in them goes into `saved`."""
+    revisions, pages = Revisions.of(compiled, saved), list(saved["keys"]["pages"])
+    saved["keys"] = saved["keys"] | {"pages": pages}
+    for index, page in enumerate(pages):
+        keys = []
+        for key in read_page(page):
+            state = revisions.carried(unpack_state(key.state), key.revision)
+            yield key.name, state["nodes"]
+            keys.append(key._replace(revision=revisions.number, state=pack_state(state)))
+        pages[index] = write_page(keys)

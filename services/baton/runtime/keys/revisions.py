@@ -1,0 +1,36 @@
+"""The earlier revisions of a keyed program, while some key is still in one."""
+
+from collections.abc import Callable
+
+from baton.compiler import Compiled, compile_program
+from baton.graph.types import Value
+from baton.runtime.edits import carrier
+from baton.runtime.keys.instance import as_saved
+
+
+class Revisions:
+    def __init__(self, number: int, compiled: list[Compiled]) -> None:
+        """The last of `compiled` is the present revision, which has `number`."""
+        self.number, self._compiled = number, compiled
+        self._carriers: list[Callable[[Value], Value]] = list(map(carrier, compiled, compiled[1:]))
+
+    @classmethod
+    def of(cls, compiled: Compiled, saved: Value) -> "Revisions":
+        keys = saved["keys"]
+        return cls(keys["revision"], [*map(compile_program, keys["earlier"]), compiled])
+
+    def followed_by(self, compiled: Compiled) -> "Revisions":
+        return Revisions(self.number + 1, [*self._compiled, compiled])
+
+    def forget_earlier(self) -> None:
+        self._compiled, self._carriers = self._compiled[-1:], []
+
+    def carried(self, state: Value, number: int) -> Value:
+        """A key's state, brought from that revision to the present one."""
+        saved = as_saved(state)
+        for carry in self._carriers[len(self._carriers) - (self.number - number) :]:
+            saved = carry(saved)
+        return {name: saved[name] for name in state}
+
+    def save(self) -> dict[str, Value]:
+        return {"revision": self.number, "earlier": [each.program.definition for each in self._compiled[:-1]]}

@@ -1,0 +1,42 @@
+"""Feeds that have no key."""
+
+from collections.abc import Container, Mapping
+
+from baton.compiler import Compiled
+from baton.graph.keys import shared_feeds
+from baton.graph.types import Value
+from baton.runtime.instance import Ticks
+
+
+class Shared:
+    """What they have received, for the keys that begin later."""
+
+    def __init__(self, compiled: Compiled, saved: Mapping[str, Value], seeds: Mapping[str, Value]) -> None:
+        self.ids = shared_feeds(compiled.program)
+        self._settings = {id: compiled.program.nodes[id].settings for id in sorted(self.ids)}
+        self._latest: dict[str, Value] = {}
+        for id, settings in self._settings.items():
+            first = seeds.get(id, settings["initial"])
+            kept = saved.get(id) or {"window": [] if first is None else [first], "time": None}
+            self._latest[id] = {"window": list(kept["window"]), "time": kept["time"]}
+
+    def take(self, time: int, ticks: Ticks) -> None:
+        for id, value in ticks:
+            latest = self._latest[id]
+            latest["time"] = time
+            latest["window"].append(value)
+            del latest["window"][: -self._settings[id]["window"]]
+
+    def nodes(self, now: int, but: Container[str] = ()) -> dict[str, Value]:
+        """The feeds as saved nodes that are yet to start."""
+        nodes = {}
+        for id, latest in self._latest.items():
+            if id not in but:
+                max_age, time = self._settings[id]["max_age"], latest["time"]
+                stale = bool(max_age) and time is not None and time + max_age < now
+                flags = {"fresh": bool(latest["window"]) and not stale, "stale": stale, "due": None}
+                nodes[id] = {"ports": {}, "producer": latest | flags}
+        return nodes
+
+    def save(self) -> dict[str, Value]:
+        return {id: latest | {"window": list(latest["window"])} for id, latest in self._latest.items()}
