@@ -51,6 +51,7 @@ def ls(client: Client, as_json: bool) -> None:
 def _row(program: Program) -> tuple[str | int, ...]:
     counts = {"errors": "error", "bad_messages": "bad message", "lost_messages": "lost message"}
     troubles = [counted(program[key], noun) for key, noun in counts.items() if program[key]]
+    troubles += [f"source {each['nodes'][0]} is failing" for each in program["sources"]]
     if program["feed_risk"] == "near":
         troubles.append("unread messages about to be lost")
     return (
@@ -136,6 +137,8 @@ def _age(seconds: float) -> str:
 
 
 def _troubles(program: Program) -> Iterator[tuple[str, str]]:
+    for source in program["sources"]:
+        yield "source", _source(source)
     if program["stale"]:
         yield "stale feeds", f"{listed(program['stale'])}: no tick within max_age"
     if program["bad_messages"]:
@@ -149,6 +152,14 @@ def _troubles(program: Program) -> Iterator[tuple[str, str]]:
         yield "last error", program["last_error"]
     if program["missed_outputs"]:
         yield "missed outputs", f"{_by_node(program['missed_outputs'])}: `when` was true and `x` absent"
+
+
+def _source(source: dict[str, Any]) -> str:
+    text = f"{listed(source['nodes'])}: {counted(source['received'], 'message')}"
+    if not source["failures"]:
+        return text
+    now = f"failing since {source['failing_since']}" if source["failing_since"] else "working now; the last"
+    return f"{text}, {counted(source['failures'], 'failure')}; {now}: {source['last_failure']}"
 
 
 def _failure(program: Program) -> Iterator[tuple[str, str]]:

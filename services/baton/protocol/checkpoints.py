@@ -10,6 +10,7 @@ from baton.protocol.catalogue import Command
 from baton.protocol.entries import Seed
 from baton.protocol.records import CheckpointRef, Halt, Mark
 from baton.protocol.sinks import SinkEdits
+from baton.protocol.sources import Source
 from baton.runtime.errors import NodeError
 
 
@@ -53,6 +54,7 @@ class Standing(msgspec.Struct):
     last_error: NodeError | None = None
     bad_messages: int = 0
     last_bad_message: str | None = None
+    sources: dict[str, Source] = {}  # by subject
     lost_messages: int = 0  # gone from the feed, on any subject, before it read that far
     sink_edits: SinkEdits = {}
     ticked_by: int = 0  # the last entry whose tick it has taken, but had yet to pass on to every key

@@ -27,14 +27,16 @@ class Seed(NamedTuple):
 class Entry:
     """All programs that read a message share one entry, so it is decoded once."""
 
-    __slots__ = ("_message", "_readings", "data", "is_tick", "seeds", "seq", "stamp", "subject")
+    __slots__ = ("_message", "_readings", "data", "is_arrival", "is_tick", "seeds", "seq", "stamp", "subject")
 
     def __init__(self, seq: int, stamp: int, subject: str, data: bytes) -> None:
         self.seq = seq
         self.stamp = stamp  # when it was stored, in microseconds
         self.subject = subject
         self.data = data
-        self.is_tick = subject.startswith(subjects.TICKS)
+        is_published = subject.startswith(subjects.TICKS)
+        self.is_arrival = not is_published and subject.startswith(subjects.SOURCES)  # see protocol/sources.py
+        self.is_tick = is_published or self.is_arrival
         self.seeds: dict[str, Seed] | None = None  # of a command, filled in by whoever reads it
         self._message: Value = _UNREAD
         self._readings: dict[Any, Value] = {}

@@ -6,6 +6,7 @@ What it emits depends on the feed alone, whether it moves with its lane or catch
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Final, NamedTuple
 
 import msgspec
@@ -13,7 +14,7 @@ import msgspec
 from baton.compiler import compile_program
 from baton.graph.times import NEVER
 from baton.graph.values import UnreadableError
-from baton.protocol import subjects
+from baton.protocol import sources, subjects
 from baton.protocol.checkpoints import Order, Pause, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
@@ -110,8 +111,8 @@ class Hosted:
         self._settled = False  # nodes that an edit added may be waiting to start
         self.feeds: dict[str, Readers] = {}
         for feed in instance.compiled.feeds:
-            readers = self.feeds.setdefault(subjects.feed(self.standing.team, feed.subject), [])
-            readers.append((feed.node, (feed.field, feed.of.name)))
+            subject = sources.subject_read(self.standing.team, self.standing.uid, feed.subject)
+            self.feeds.setdefault(subject, []).append((feed.node, (feed.field, feed.of.name)))
 
     @property
     def catching_up(self) -> bool:
@@ -182,6 +183,10 @@ class Hosted:
             if self.standing.pause:
                 return order.seq == entry.seq
         if readers := self.feeds.get(entry.subject):
+            if entry.is_arrival:
+                return sources.take(
+                    self.standing.sources, entry, self.feeds, partial(self._tick, readers=readers)
+                )
             return self._tick(entry, readers)
         if entry.subject == subjects.CLOCK and self._wall:
             return self._advance(entry.stamp)

@@ -8,7 +8,7 @@ from baton.graph.times import NEVER
 from baton.protocol import codec
 from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
-from baton.protocol.reports import Cause, ProgramReport, State
+from baton.protocol.reports import Cause, ProgramReport, SourceReport, State
 from baton.runtime.instance import UNSTARTED
 
 _BRIEF_NAMES: Final = 8
@@ -30,6 +30,7 @@ def brief_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         standing.bad_messages,
         standing.lost_messages,
         0 if standing.position is None else holding.lane.position - standing.position,
+        sources=[each for each in _sources(hosted) if each.failing_since][:_BRIEF_NAMES],
     )
 
 
@@ -38,6 +39,7 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
     report = msgspec.structs.replace(
         brief_report(hosted, holding),
         waiting_for=instance.awaited(),
+        sources=_sources(hosted),
         next_timer=None if (due := instance.next_due()) == NEVER else due,
         stale=instance.stale(),
         seqs=holding.outbox.seqs.get(standing.uid, {}),
@@ -50,6 +52,16 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         table=standing.pause.table if standing.pause else {},
     )
     return report if len(codec.encode(report)) < _MOST_BYTES else msgspec.structs.replace(report, table={})
+
+
+def _sources(hosted: Hosted) -> list[SourceReport]:
+    return [
+        SourceReport(
+            [node for node, *_ in readers], it.received, it.failures, it.last_failure, it.failing_since
+        )
+        for subject, it in hosted.standing.sources.items()
+        if (readers := hosted.feeds.get(subject))
+    ]
 
 
 def _cause(hosted: Hosted) -> Cause | None:

@@ -15,6 +15,14 @@ class Question(msgspec.Struct, frozen=True):
     name: str | None = None  # all of the team's programs, in brief, if None
 
 
+class SourceReport(msgspec.Struct, frozen=True):
+    nodes: list[str]
+    received: int
+    failures: int
+    last_failure: str | None
+    failing_since: int | None
+
+
 class ProgramReport(msgspec.Struct, frozen=True):
     name: str
     uid: str
@@ -28,6 +36,7 @@ class ProgramReport(msgspec.Struct, frozen=True):
     bad_messages: int
     lost_messages: int
     unread: int  # how far it is behind its lane, in messages of the whole feed
+    sources: list[SourceReport] = []  # a brief report has only those that are failing
     # The rest is left out of a brief report.
     next_timer: int | None = None
     stale: list[str] = []

@@ -293,6 +293,8 @@ class Program(_message.Message):
     DETAILS_FIELD_NUMBER: _builtins.int
     LAG_SECONDS_FIELD_NUMBER: _builtins.int
     FEED_RISK_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    KEYS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     uid: _builtins.str
     revision: _builtins.int
@@ -331,6 +333,14 @@ class Program(_message.Message):
     def details(self) -> Global___Details:
         """Set only by GetProgram."""
 
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
+        """What executors fetch or subscribe to for it, once tried. A list gives only a few that are failing."""
+
+    @_builtins.property
+    def keys(self) -> Global___Keys:
+        """Set if it has `each`."""
+
     def __init__(
         self,
         *,
@@ -353,16 +363,113 @@ class Program(_message.Message):
         details: Global___Details | None = ...,
         lag_seconds: _builtins.float = ...,
         feed_risk: Global___Risk.ValueType = ...,
+        sources: _abc.Iterable[Global___Source] | None = ...,
+        keys: Global___Keys | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "cycle", b"cycle", "details", b"details", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "cycle", b"cycle", "details", b"details", "keys", b"keys", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "bad_messages", b"bad_messages", "cycle", b"cycle", "details", b"details", "emitted", b"emitted", "errors", b"errors", "executor", b"executor", "feed_risk", b"feed_risk", "lag_seconds", b"lag_seconds", "lane", b"lane", "lost_messages", b"lost_messages", "name", b"name", "pause_requested", b"pause_requested", "revision", b"revision", "running_revision", b"running_revision", "state", b"state", "time", b"time", "uid", b"uid", "unread", b"unread", "waiting_for", b"waiting_for"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "bad_messages", b"bad_messages", "cycle", b"cycle", "details", b"details", "emitted", b"emitted", "errors", b"errors", "executor", b"executor", "feed_risk", b"feed_risk", "keys", b"keys", "lag_seconds", b"lag_seconds", "lane", b"lane", "lost_messages", b"lost_messages", "name", b"name", "pause_requested", b"pause_requested", "revision", b"revision", "running_revision", b"running_revision", "sources", b"sources", "state", b"state", "time", b"time", "uid", b"uid", "unread", b"unread", "waiting_for", b"waiting_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cycle: _TypeAlias = _typing.Literal["cycle"]  # noqa: Y015
     _WhichOneofArgType__cycle: _TypeAlias = _typing.Literal["_cycle", b"_cycle"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cycle) -> _WhichOneofReturnType__cycle | None: ...
 
 Global___Program: _TypeAlias = Program  # noqa: Y015
+
+@_typing.final
+class Keys(_message.Message):
+    """The keys of a program with `each`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIELD_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    CAP_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    LAST_REFUSED_FIELD_NUMBER: _builtins.int
+    KEYLESS_FIELD_NUMBER: _builtins.int
+    EXPIRED_FIELD_NUMBER: _builtins.int
+    STALE_FIELD_NUMBER: _builtins.int
+    SOME_STALE_FIELD_NUMBER: _builtins.int
+    field: _builtins.str
+    count: _builtins.int
+    """How many it has now."""
+    cap: _builtins.int
+    refused: _builtins.int
+    """Messages that were skipped because their key was new, and the program at its cap."""
+    last_refused: _builtins.str
+    keyless: _builtins.int
+    """Messages with no key. They are among `bad_messages` too."""
+    expired: _builtins.int
+    """Keys that were dropped for being idle."""
+    stale: _builtins.int
+    """How many have a stale feed, and a few of those."""
+    @_builtins.property
+    def some_stale(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        field: _builtins.str = ...,
+        count: _builtins.int = ...,
+        cap: _builtins.int = ...,
+        refused: _builtins.int = ...,
+        last_refused: _builtins.str | None = ...,
+        keyless: _builtins.int = ...,
+        expired: _builtins.int = ...,
+        stale: _builtins.int = ...,
+        some_stale: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_refused", b"_last_refused", "last_refused", b"last_refused"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_refused", b"_last_refused", "cap", b"cap", "count", b"count", "expired", b"expired", "field", b"field", "keyless", b"keyless", "last_refused", b"last_refused", "refused", b"refused", "some_stale", b"some_stale", "stale", b"stale"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__last_refused: _TypeAlias = _typing.Literal["last_refused"]  # noqa: Y015
+    _WhichOneofArgType__last_refused: _TypeAlias = _typing.Literal["_last_refused", b"_last_refused"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_refused) -> _WhichOneofReturnType__last_refused | None: ...
+
+Global___Keys: _TypeAlias = Keys  # noqa: Y015
+
+@_typing.final
+class Source(_message.Message):
+    """A URL that is polled, an MQTT topic, or the like."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NODES_FIELD_NUMBER: _builtins.int
+    RECEIVED_FIELD_NUMBER: _builtins.int
+    FAILURES_FIELD_NUMBER: _builtins.int
+    LAST_FAILURE_FIELD_NUMBER: _builtins.int
+    FAILING_SINCE_FIELD_NUMBER: _builtins.int
+    received: _builtins.int
+    """Messages, whether or not they held a tick."""
+    failures: _builtins.int
+    last_failure: _builtins.str
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The producers that read it."""
+
+    @_builtins.property
+    def failing_since(self) -> _timestamp_pb2.Timestamp:
+        """Unset if the last try succeeded."""
+
+    def __init__(
+        self,
+        *,
+        nodes: _abc.Iterable[_builtins.str] | None = ...,
+        received: _builtins.int = ...,
+        failures: _builtins.int = ...,
+        last_failure: _builtins.str | None = ...,
+        failing_since: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_failure", b"_last_failure", "failing_since", b"failing_since", "last_failure", b"last_failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_failure", b"_last_failure", "failing_since", b"failing_since", "failures", b"failures", "last_failure", b"last_failure", "nodes", b"nodes", "received", b"received"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__last_failure: _TypeAlias = _typing.Literal["last_failure"]  # noqa: Y015
+    _WhichOneofArgType__last_failure: _TypeAlias = _typing.Literal["_last_failure", b"_last_failure"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_failure) -> _WhichOneofReturnType__last_failure | None: ...
+
+Global___Source: _TypeAlias = Source  # noqa: Y015
 
 @_typing.final
 class Details(_message.Message):
@@ -692,6 +799,7 @@ class Output(_message.Message):
     CYCLE_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     JSON_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """The node that emitted it."""
     seq: _builtins.int
@@ -699,6 +807,8 @@ class Output(_message.Message):
     cycle: _builtins.int
     json: _builtins.str
     """The whole output object, with its `value`, exactly as it is stored."""
+    key: _builtins.str
+    """Set if the program has `each`."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -709,12 +819,15 @@ class Output(_message.Message):
         cycle: _builtins.int = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
         json: _builtins.str = ...,
+        key: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "key", b"key", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cycle", b"cycle", "json", b"json", "output", b"output", "seq", b"seq", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "cycle", b"cycle", "json", b"json", "key", b"key", "output", b"output", "seq", b"seq", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__key: _TypeAlias = _typing.Literal["key"]  # noqa: Y015
+    _WhichOneofArgType__key: _TypeAlias = _typing.Literal["_key", b"_key"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__key) -> _WhichOneofReturnType__key | None: ...
 
 Global___Output: _TypeAlias = Output  # noqa: Y015
 
@@ -790,8 +903,11 @@ class PushRequest(_message.Message):
 
     SUBJECT_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
     """As a feed names it, such as `prices.acme`."""
+    key_field: _builtins.str
+    """With this, `subject` has one wildcard, and the value of this field in each message takes its place."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Each is a JSON scalar or object of at most 1,000,000 bytes."""
@@ -801,10 +917,11 @@ class PushRequest(_message.Message):
         *,
         subject: _builtins.str = ...,
         messages: _abc.Iterable[_builtins.bytes] | None = ...,
+        key_field: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["messages", b"messages", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_field", b"key_field", "messages", b"messages", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -836,6 +953,7 @@ class ListReadersRequest(_message.Message):
 
     SUBJECT_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
+    """With wildcards, it stands for every subject that matches."""
     def __init__(
         self,
         *,
@@ -889,9 +1007,12 @@ class Reader(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
     FEEDS_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     clock: _builtins.str
     """`wall` or `data`. Only `data` heeds a message's own `time`."""
+    key_field: _builtins.str
+    """The field that its `each` names, if one of those feeds needs it. None does whose key is in the subject."""
     @_builtins.property
     def feeds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Feed]:
         """Its feeds on that subject."""
@@ -902,12 +1023,15 @@ class Reader(_message.Message):
         name: _builtins.str = ...,
         clock: _builtins.str = ...,
         feeds: _abc.Iterable[Global___Feed] | None = ...,
+        key_field: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_key_field", b"_key_field", "key_field", b"key_field"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "feeds", b"feeds", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key_field", b"_key_field", "clock", b"clock", "feeds", b"feeds", "key_field", b"key_field", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__key_field: _TypeAlias = _typing.Literal["key_field"]  # noqa: Y015
+    _WhichOneofArgType__key_field: _TypeAlias = _typing.Literal["_key_field", b"_key_field"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__key_field) -> _WhichOneofReturnType__key_field | None: ...
 
 Global___Reader: _TypeAlias = Reader  # noqa: Y015
 
@@ -1107,6 +1231,7 @@ class Difference(_message.Message):
     COMPUTED_FIELD_NUMBER: _builtins.int
     FIRST_CYCLE_FIELD_NUMBER: _builtins.int
     LAST_CYCLE_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
     program: _builtins.str
     node: _builtins.str
     """Empty if it is the program as a whole."""
@@ -1119,6 +1244,8 @@ class Difference(_message.Message):
     first_cycle: _builtins.int
     """The cycles of this program that were replayed."""
     last_cycle: _builtins.int
+    key: _builtins.str
+    """Set if the difference lies in one key of a program with `each`."""
     def __init__(
         self,
         *,
@@ -1130,12 +1257,15 @@ class Difference(_message.Message):
         computed: _builtins.str = ...,
         first_cycle: _builtins.int = ...,
         last_cycle: _builtins.int = ...,
+        key: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "key", b"key"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["computed", b"computed", "cycle", b"cycle", "first_cycle", b"first_cycle", "last_cycle", b"last_cycle", "node", b"node", "part", b"part", "program", b"program", "stored", b"stored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_key", b"_key", "computed", b"computed", "cycle", b"cycle", "first_cycle", b"first_cycle", "key", b"key", "last_cycle", b"last_cycle", "node", b"node", "part", b"part", "program", b"program", "stored", b"stored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__key: _TypeAlias = _typing.Literal["key"]  # noqa: Y015
+    _WhichOneofArgType__key: _TypeAlias = _typing.Literal["_key", b"_key"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__key) -> _WhichOneofReturnType__key | None: ...
 
 Global___Difference: _TypeAlias = Difference  # noqa: Y015
 

@@ -9,7 +9,7 @@ import msgspec
 
 from baton.compiler import compile_program
 from baton.graph.types import Value
-from baton.protocol import codec, subjects
+from baton.protocol import codec, sources, subjects
 from baton.protocol.checkpoints import Checkpoint, SavedProgram, Standing, opened
 from baton.protocol.differences import Difference
 from baton.protocol.entries import Entry
@@ -92,14 +92,20 @@ class Replay:
 
     async def _entries(self, lane: Lane, through: int) -> list[Entry] | None:
         after, commands = self._start.position, subjects.command(lane.id)
-        readers = [(each.standing.team, each.instance) for each in lane.programs.values()]
+        readers = [(each.standing.team, each.standing.uid, each.instance) for each in lane.programs.values()]
         for entry in await self._archive.feed(after, through, [commands]) or ():
             if (command := entry.command()) and command.definition and self._wants(command.uid):
                 with suppress(Exception):  # playing it tells
-                    readers.append((command.team, running.start(compile_program(command.definition))))
+                    readers.append(
+                        (command.team, command.uid, running.start(compile_program(command.definition)))
+                    )
                 await self._archive.breathe()
-        read = {subjects.feed(team, feed.subject) for team, each in readers for feed in each.compiled.feeds}
-        if any(each.has_timers for _, each in readers):
+        read = {
+            sources.subject_read(team, uid, feed.subject)
+            for team, uid, each in readers
+            for feed in each.compiled.feeds
+        }
+        if any(each.has_timers for *_, each in readers):
             read.add(subjects.CLOCK)
         return await self._archive.feed(after, through, read | {commands})
 
