@@ -5,12 +5,12 @@ from typing import Any, Final, TypeVar
 
 from baton.graph.kinds import Kind, Library
 from baton.graph.operators import Overload, signature
-from baton.graph.types import ANY, BOOL, INT, NUMBER, TEXT, TIME, Type, innermost
+from baton.graph.types import ANY, BOOL, INT, JSON, NUMBER, TEXT, TIME, Type, innermost
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _K = TypeVar("_K", bound=type[Kind])
 
-_NARROWEST_FIRST: Final = (INT, NUMBER, BOOL, TIME, TEXT, ANY)
+_NARROWEST_FIRST: Final = (INT, NUMBER, BOOL, TIME, TEXT, JSON, ANY)
 _KINDS: Final[dict[str, Kind]] = {}
 _OPERATORS: Final[dict[str, list[Overload]]] = {}
 LIBRARY: Final = Library(_KINDS, _OPERATORS)
