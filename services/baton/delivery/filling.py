@@ -11,6 +11,7 @@ import msgspec
 from baton.graph.blanks import SECRET, Blank, host_of, pieces
 from baton.graph.types import Value
 
+MOST_CHARACTERS: Final = 4_000_000
 _URL_SYNTAX: Final = "%/?#[]@:!$&'()*+,;="
 _PRINTABLE: Final = bytes(range(32, 127))
 
@@ -22,6 +23,7 @@ class UnfitError(Exception):
 class Filler:
     def __init__(self, secrets: Mapping[str, str], output: bytes = b"{}") -> None:
         self._secrets, self._output = secrets, output
+        self._room = MOST_CHARACTERS
 
     @cached_property
     def _fields(self) -> Value:
@@ -65,14 +67,18 @@ class Filler:
         return origin + quote(rest, _URL_SYNTAX)
 
     def _shown(self, piece: str | Blank) -> str:
-        value = self._value(piece)
-        return value if isinstance(value, str) else "" if value is None else _json(value)
+        return as_text(self._value(piece))
 
     def _value(self, piece: str | Blank) -> Value:
         if isinstance(piece, str):
             return piece
-        if piece.root == SECRET:
-            return self._secrets[piece.path[0]]
+        value = self._secrets[piece.path[0]] if piece.root == SECRET else self._field(piece)
+        self._room -= len(as_text(value))
+        if self._room < 0:
+            raise UnfitError(f"its blanks come to more than {MOST_CHARACTERS:,} characters")
+        return value
+
+    def _field(self, piece: Blank) -> Value:
         value = self._fields
         for number, step in enumerate(path := (piece.root, *piece.path), 1):
             if isinstance(value, dict) and step in value:
@@ -84,8 +90,8 @@ class Filler:
         return value
 
 
-def _json(value: Value) -> str:
-    return msgspec.json.encode(value).decode()
+def as_text(value: Value) -> str:
+    return value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()
 
 
 def _dot_segments(url: str) -> int:

@@ -15,6 +15,7 @@ from baton.executor.answers import report_on
 from baton.executor.clock import Clock
 from baton.executor.committer import Committer
 from baton.executor.cursors import Cursors
+from baton.executor.delivering import Delivering
 from baton.executor.keeper import Keeper
 from baton.executor.lookout import look_for_the_dead
 from baton.executor.pacing import Pace
@@ -36,7 +37,7 @@ from baton.store.connection import persistently
 DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
 _RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
 _READING_SECONDS: Final = 1.0
-_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = ()
+_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = (Delivering,)
 
 _log: Final = logging.getLogger(__name__)
 
@@ -75,6 +76,7 @@ class Executor:
                 progressed=self._progressed,
                 lanes=self._keepers.__len__,
                 torn={},
+                holdings=lambda: self._steward.holdings,
                 roster=self._steward.roster,
                 egress=self._egress,
                 secrets=Secrets(store),

@@ -83,6 +83,12 @@ class Survey(NamedTuple):
     programs_past_loss: int = 0
 
 
+class DeliverySurvey(NamedTuple):
+    delivery_backlog: int = 0
+    delivery_lag_seconds: float = 0
+    dead_letters: int = 0
+
+
 _GAUGES: Final = {
     "lanes": "Lanes that it owns.",
     "programs": "Programs in them.",
@@ -97,6 +103,9 @@ _GAUGES: Final = {
     "feed_lag_seconds": "The age of the oldest message that one of its lanes has yet to read.",
     "feed_lag_messages": "How many messages its slowest lane has yet to read.",
     "halted_programs": "Programs that were halted, or paused by an error.",
+    "delivery_backlog": "Outputs of its programs that have yet to be delivered.",
+    "delivery_lag_seconds": "How long the oldest of those has waited.",
+    "dead_letters": "Outputs of its programs that were given up, and are neither retried nor dropped.",
     "lost_messages": "Messages that its programs found gone from the feed, summed over the programs.",
     "programs_near_loss": "Programs whose unread messages are near a bound of the feed.",
     "programs_past_loss": "Programs that have yet to read messages which are gone from the feed.",
@@ -122,6 +131,8 @@ class Metrics(Collector):
         self.failed_commits = 0
         self.claims = 0
         self.faults: Counter[str] = Counter()  # as in `Lane.faults`
+        self.deliveries: Counter[str] = Counter()  # by outcome
+        self.delivery_survey = DeliverySurvey()
         self.survey = Survey()
         self.surveyed_at = time.monotonic()
         self.lanes_holding_feed = 0
@@ -150,6 +161,12 @@ class Metrics(Collector):
             ("unreadable_ticks", "Ticks that a program could not read.", self.faults["unreadable_ticks"]),
         ):
             yield CounterMetricFamily(f"baton_{name}", doc, count)
+        deliveries = CounterMetricFamily(
+            "baton_deliveries", "How its tries to deliver ended.", labels=["outcome"]
+        )
+        for outcome in ("delivered", "retried", "dead", "lost"):
+            deliveries.add_metric([outcome], self.deliveries[outcome])
+        yield deliveries
         for name, value in self._gauges(standing).items():
             yield GaugeMetricFamily(f"baton_{name}", _GAUGES[name], value)
         yield from self._slowest_programs()
@@ -167,6 +184,7 @@ class Metrics(Collector):
             "lanes_holding_feed": self.lanes_holding_feed,
             "survey_age_seconds": time.monotonic() - self.surveyed_at,
             **self.survey._asdict(),
+            **self.delivery_survey._asdict(),
         }
 
     def _slowest_programs(self) -> Iterator[Metric]:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Final
 
+from baton.executor.clearance import clear_through
 from baton.executor.surroundings import Surroundings
 from baton.executor.surveying import Surveyor
 from baton.executor.trimming import Trimmer
@@ -30,10 +31,11 @@ async def keep_bounded(around: Surroundings, steward: Steward) -> None:
     async def trim(once: Callable[[Retention], Awaitable[bool]]) -> bool:
         return _trims(steward) and await once((await around.store.accord.read()).retention)
 
+    trim_outputs = partial(trimmer.trim_outputs, clear_through=partial(clear_through, around))
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_in_rounds("the gauges were not brought up to date", survey))
         tasks.create_task(_in_rounds("the feed was not trimmed", partial(trim, trimmer.trim_feed)))
-        tasks.create_task(_in_rounds("the outputs were not trimmed", partial(trim, trimmer.trim_outputs)))
+        tasks.create_task(_in_rounds("the outputs were not trimmed", partial(trim, trim_outputs)))
 
 
 def _trims(steward: Steward) -> bool:

@@ -1,8 +1,9 @@
-"""Trims the feed and the outputs. It decides by what is stored alone, so several may run at once."""
+"""Trims the feed and the outputs. It keeps no decision of its own, so several may run at once."""
 
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from typing import Final
 
 from baton.executor.seedbank import Seedbank
@@ -39,10 +40,15 @@ class Trimmer:
         self._notice: Notice | None = None
         self._seedbank = Seedbank(store.feed)
 
-    async def trim_outputs(self, retention: Retention) -> bool:
+    async def trim_outputs(
+        self, retention: Retention, clear_through: Callable[[int], Awaitable[int]] | None = None
+    ) -> bool:
+        """`clear_through` lowers a cut to spare what is not delivered yet."""
         span, outputs = self._store.outputs.span, await self._store.outputs.extent()
         aged = await span.aged_through(outputs, retention.output_seconds * SECOND)
         cut = min(next_cut(outputs, aged, retention.output_bytes), _reach(outputs, _OUTPUT_STEP))
+        if clear_through and cut >= outputs.first:
+            cut = await clear_through(cut)
         moved = await _trim(span, outputs.first, cut, _OUTPUT_STEP)
         return moved and cut < max(aged, beyond_size(outputs, retention.output_bytes))
 

@@ -38,11 +38,11 @@ class Gateway:
         self, store: Store, token: str, stopping: asyncio.Event, egress: Egress | None = None
     ) -> None:
         self._egress = egress or Egress()
-        self._store, self._stopping, self._service = store, stopping, Service(store)
+        self._store, self._stopping, self.service = store, stopping, Service(store)
         self.unready_because: str | None = "starting"
         self._health = health.aio.HealthServicer()
         self._server = grpc.aio.server(interceptors=[TokenCheck(token)], options=_OPTIONS)
-        baton_pb2_grpc.add_BatonServiceServicer_to_server(self._service, self._server)
+        baton_pb2_grpc.add_BatonServiceServicer_to_server(self.service, self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection(
             (API.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server
@@ -53,9 +53,9 @@ class Gateway:
         return self._server.add_secure_port(address, tls) if tls else self._server.add_insecure_port(address)
 
     async def run(self) -> None:
-        await self._service.executors.listen()
+        await self.service.executors.listen()
         self._heed_accord()
-        sweeper = Sweeper(self._store, self._service.listings)
+        sweeper = Sweeper(self._store, self.service.listings)
         async with asyncio.TaskGroup() as tasks:
             work = (
                 self._keep_health(),
@@ -70,11 +70,11 @@ class Gateway:
         self.unready_because = "stopping"
         await self._health.enter_graceful_shutdown()
         await self._stop_serving()
-        if under_way := self._service.changes.under_way:
+        if under_way := self.service.changes.under_way:
             await asyncio.wait(under_way, timeout=_GRACE_SECONDS)
 
     async def _stop_serving(self) -> None:
-        watches = list(self._service.watches)
+        watches = list(self.service.watches)
         seconds = min(len(watches) * _DISMISSAL_SECONDS, _ALL_DISMISSALS_SECONDS)
         stopped = asyncio.create_task(self._server.stop(seconds + _GRACE_SECONDS))
         for number, watch in enumerate(watches, 1):
@@ -83,10 +83,10 @@ class Gateway:
         await stopped
 
     def _can_write(self) -> bool:
-        return self._store.connected and not self._service.misfit
+        return self._store.connected and not self.service.misfit
 
     def _heed_accord(self) -> None:
-        if misfit := self._service.misfit:
+        if misfit := self.service.misfit:
             _log.error("this gateway refuses every call: %s", misfit)
 
     async def _keep_health(self) -> None:
@@ -94,11 +94,11 @@ class Gateway:
         statuses, was_serving = health_pb2.HealthCheckResponse, None
         while True:
             if not self._store.connected:
-                self._service.executors.listen_afresh()
-            if is_cut_off := self._service.outages.is_cut_off():
-                for watch in self._service.watches:
+                self.service.executors.listen_afresh()
+            if is_cut_off := self.service.outages.is_cut_off():
+                for watch in self.service.watches:
                     watch.dismiss("NATS is out of reach")
-            self.unready_because = "not connected to NATS" if is_cut_off else self._service.misfit
+            self.unready_because = "not connected to NATS" if is_cut_off else self.service.misfit
             if (serving := not self.unready_because) != was_serving:
                 for service in (health.OVERALL_HEALTH, API.full_name):
                     await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)

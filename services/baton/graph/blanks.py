@@ -65,12 +65,19 @@ def secrets_in(setting: Value) -> set[str]:
     return {each.path[0] for each in found if isinstance(each, Blank) and each.root == SECRET}
 
 
+def is_unquoted_blank(raw: Value) -> bool:
+    """YAML reads `{secret.token}` as a map."""
+    if not (isinstance(raw, dict) and list(raw.values()) == [None]):
+        return False
+    return next(iter(raw)).partition(".")[0] in (*OUTPUT_FIELDS, SECRET)
+
+
 def text(*, of_output: bool = False) -> Reader:
     """A text that may name secrets and, with `of_output`, fields of the output."""
     roots = (*OUTPUT_FIELDS, SECRET) if of_output else (SECRET,)
 
     def read(raw: Value) -> str:
-        if isinstance(raw, dict) and list(raw.values()) == [None]:
+        if is_unquoted_blank(raw):
             raise ValueError("a text that starts with { needs quotes")
         if type(raw) not in (str, int):
             raise ValueError("it must be a text")

@@ -20,7 +20,7 @@ class Chunk(msgspec.Struct, frozen=True, tag=True):
 
 
 class Row(msgspec.Struct, frozen=True, tag=True):
-    """A message of the catalogue. It replaces any earlier one on its subject."""
+    """A message of the catalogue or of `BATON_DELIVERY`. It replaces any earlier one on its subject."""
 
     subject: str
     data: bytes

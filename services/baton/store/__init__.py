@@ -8,6 +8,7 @@ from baton.store.accord import StoredAccord
 from baton.store.catalogue import Catalogue
 from baton.store.checkpoints import Checkpoints
 from baton.store.connection import Connection
+from baton.store.deliveries import Deliveries
 from baton.store.feed import Feed
 from baton.store.fleet import Fleet
 from baton.store.journal import Journal
@@ -31,6 +32,7 @@ class Store:
         self.catalogue = Catalogue(connection)
         self.fleet = Fleet(connection)
         self.accord = StoredAccord(connection)
+        self.deliveries = Deliveries(connection)
         self.secrets = StoredSecrets(connection)
         self._roaming: asyncio.Task[None] | None = None
 

@@ -2,26 +2,38 @@
 
 With purges suspended, a later copy has all that an earlier one refers to. So the journals come first, then
 their checkpoints, and the feed last. The catalogue is copied just before the feed, and then brought up to the
-feed's end from the commands in between.
+feed's end from the commands in between. Deliveries come before the outputs that they point into, and the
+secrets once more at the end, for the programs that were submitted meanwhile.
 """
 
+import asyncio
 import base64
 from collections.abc import Awaitable, Callable
-from typing import Final
+from contextlib import aclosing
+from typing import Final, TypeVar
 
 from baton.protocol import codec, subjects
 from baton.protocol.backups import Chunk, Part, Row, Snapshot, Summary, opened_by, rolled_forward
 from baton.protocol.catalogue import Listing
+from baton.protocol.deliveries import IN_USE, SECRETS
+from baton.protocol.entries import Entry
 from baton.store import Store, streams
-from baton.store.connection import Connection
+from baton.store.connection import Connection, translated
 from baton.store.errors import StoreError, UnusableError
 from baton.store.needs import need_of
-from baton.store.snapshots import snapshot
+from baton.store.reader import Reader
+from baton.store.snapshots import PATIENCE_SECONDS, snapshot
 from baton.store.span import Span
 from baton.store.sparing import purges_suspended
 
+_T = TypeVar("_T")
 _MOST_CUTS: Final = 100
 _LISTINGS: Final = subjects.listing("*", "*").removesuffix("*.*")
+
+
+async def _in_time(reading: Awaitable[_T]) -> _T:
+    with translated():
+        return await asyncio.wait_for(reading, PATIENCE_SECONDS)
 
 
 class Backup:
@@ -39,6 +51,7 @@ class Backup:
             streams.refuse_half_restored(info)
         async with purges_suspended(connection):
             needed_from, removed = await self._feed_needed_from(), await self._removed()
+            await self._copy_deliveries()
             await self._copy(subjects.OUT_STREAM)
             await self._copy(subjects.CHECKPOINT_STREAM)
             if await self._removed() != removed:
@@ -48,6 +61,7 @@ class Backup:
             taken_at = (await store.feed.extent()).now
             feed = (await self._copy(subjects.FEED_STREAM)).state
             await self._amend_catalogue(before_catalogue, feed["last_seq"])
+            await self._copy_secrets()
             if (await store.feed.extent()).first > needed_from:
                 raise StoreError("the feed was purged while it was being copied")
         programs = sum(not listing.removed for listing in self._listings.values())
@@ -83,6 +97,25 @@ class Backup:
         found = await self._connection.call(f"STREAM.MSG.GET.{subjects.OUT_STREAM}", seq=position)
         headers = base64.b64decode(found["message"].get("hdrs", ""))
         return b"Nats-Batch-Commit" in headers or b"Nats-Batch-Id" not in headers
+
+    async def _copy_deliveries(self) -> None:
+        """What is replaced while the first part is read lies past its end, and so is in the second."""
+        connection, stream = self._connection, subjects.DELIVERY_STREAM
+        end = await connection.last_position(stream)
+        async with Reader(connection, stream, 0) as reader, aclosing(reader.read_through(end)) as batches:
+            while (entries := await _in_time(anext(batches, None))) is not None:
+                await self._write_rows(entries)
+        async with Reader(connection, stream, end) as reader:
+            await self._write_rows(await _in_time(reader.read_to_end()))
+
+    async def _copy_secrets(self) -> None:
+        span = Span(self._connection, subjects.DELIVERY_STREAM)
+        for subject in (f"{SECRETS}>", IN_USE):
+            await self._write_rows([entry async for entry in span.each(0, subject)])
+
+    async def _write_rows(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            await self._write(Row(entry.subject, entry.data))
 
     async def _copy_catalogue(self) -> None:
         """Not by a snapshot, which would lack an entry that is replaced meanwhile."""

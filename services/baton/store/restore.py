@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Final
 
-from baton.protocol import subjects
+from baton.protocol import deliveries, subjects
 from baton.protocol.backups import Chunk, Part, Row, Snapshot, Summary
 from baton.protocol.members import SILENCE_SECONDS
 from baton.store import streams
@@ -20,6 +20,7 @@ from baton.store.fleet import Fleet
 from baton.store.snapshots import PATIENCE_SECONDS, Upload
 
 _CATALOGUE: Final = subjects.CATALOGUE_STREAM
+_DELIVERY: Final = subjects.DELIVERY_STREAM
 _FEED: Final = subjects.FEED_STREAM
 _POLL_SECONDS: Final = 0.05
 
@@ -45,10 +46,15 @@ async def restore(
     await connection.call(f"STREAM.PURGE.{_CATALOGUE}")
     for name in streams.STREAMS.keys() - {_CATALOGUE}:
         await _remove(connection, name)
+    await connection.call(f"STREAM.CREATE.{_DELIVERY}", **streams.closed_config(_DELIVERY, replicas))
     summary = await _load(connection, parts, replicas, small_blocks)
     for name in streams.STREAMS if replicas > 1 else ():
         await _wait_for_replicas(connection, name, replicas)
-    for name in (_CATALOGUE, _FEED):  # the feed last: a tick that it takes must never be thrown away
+    for name in (
+        _DELIVERY,
+        _CATALOGUE,
+        _FEED,
+    ):  # the feed last: a tick that it takes must never be thrown away
         await connection.call(f"STREAM.UPDATE.{name}", **streams.config(name, replicas))
     return summary
 
@@ -97,7 +103,8 @@ async def _load(connection: Connection, parts: Iterable[Part], replicas: int, sm
             config = streams.closed_config if part.stream == _FEED else streams.config
             upload = await Upload.begin(connection, part, config(part.stream, replicas), small_blocks)
         elif isinstance(part, Row):
-            await connection.append(streams.restored_as(_CATALOGUE, part.subject), part.data)
+            stream = _DELIVERY if part.subject.startswith(deliveries.PREFIX) else _CATALOGUE
+            await connection.append(streams.restored_as(stream, part.subject), part.data)
         elif isinstance(part, Summary):
             return part
     raise StoreError("the backup ends too soon")

@@ -1,7 +1,8 @@
 """The teams' secrets, in `BATON_DELIVERY`."""
 
 from baton.protocol import codec
-from baton.protocol.deliveries import STREAM, Secret, secret_subject
+from baton.protocol.deliveries import Secret, secret_subject
+from baton.protocol.subjects import DELIVERY_STREAM as STREAM
 from baton.store.connection import Connection
 
 

@@ -1,0 +1,61 @@
+"""A sink node as the executor that owns its lane sees it."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from baton.compiler import Compiled, compile_program
+from baton.graph.program import Node
+from baton.nodes.sinks import SinkKind
+from baton.protocol.deliveries import Route
+from baton.protocol.holding import Holding
+from baton.protocol.hosted import Hosted
+from baton.protocol.sinks import sinks_of
+
+
+def routes_of(hosted: Hosted) -> list[Route]:
+    """Also of nodes that were sinks before an edit, as they may have left outputs and letters."""
+    standing = hosted.standing
+    nodes = sorted(sinks_of(_compiled(hosted)).keys() | standing.sink_edits.keys())
+    return [Route(standing.team, standing.name, standing.uid, node) for node in nodes]
+
+
+def _compiled(hosted: Hosted) -> Compiled:
+    """What a program has emitted is delivered even if its state cannot be loaded."""
+    if hosted.damaged:
+        with suppress(Exception):
+            return compile_program(hosted.damaged.definition)
+    return hosted.instance.compiled
+
+
+def is_current(holding: Holding) -> bool:
+    """Not while it replays what is stored, as it may have yet to meet an edit."""
+    return holding.owned and holding.lane.position >= holding.outbox.stored.position
+
+
+class Post(NamedTuple):
+    route: Route
+    hosted: Hosted
+    holding: Holding
+
+    @property
+    def is_open(self) -> bool:
+        awaits_edit = self.hosted.catching_up and any(
+            order.command.revision > self.hosted.standing.revision for order in self.hosted.standing.backlog
+        )
+        return is_current(self.holding) and not awaits_edit
+
+    @property
+    def node(self) -> Node | None:
+        """None if it is no longer a sink."""
+        node = _compiled(self.hosted).program.nodes.get(self.route.node)
+        return node if node and isinstance(node.outline.kind, SinkKind) else None
+
+    @property
+    def edits(self) -> list[int]:
+        return self.hosted.standing.sink_edits.get(self.route.node, [])
+
+    @property
+    def stored(self) -> int:
+        """The `seq` of its last stored output."""
+        seqs = self.holding.outbox.seqs.get(self.route.uid)
+        return seqs.get(self.route.node, 0) if seqs else 0
