@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
 
 import grpc
 import msgspec
@@ -20,6 +20,9 @@ from baton.sdk.retries import Retries
 from baton.sdk.watches import Line, Watch
 from baton.v1 import baton_pb2 as pb
 from baton.v1.baton_pb2_grpc import BatonServiceStub
+
+if TYPE_CHECKING:
+    from baton.sdk.graphs.graph import Graph
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -71,10 +74,20 @@ class Client:
         self._closed.set()
         self._channel.close()
 
-    def submit(self, files: Iterable[tuple[str, bytes]]) -> pb.SubmitResponse:
-        """Create or edit the programs in files, each given as its name and content."""
+    def submit(self, programs: Graph | Iterable[Graph | tuple[str, bytes]]) -> pb.SubmitResponse:
+        """Create or edit programs. Each is a graph, or the name and content of a file."""
+        given = list(programs) if isinstance(programs, Iterable) else [programs]
+        if any(isinstance(each, str) for each in given):
+            raise errors.InvalidInputError("submit takes graphs, or files as pairs of a name and bytes")
+        files = [each if isinstance(each, Sequence) else each.as_file() for each in given]
         request = pb.SubmitRequest(files=[pb.File(name=name, content=content) for name, content in files])
-        return self._call(self._stub.Submit, request, seconds=_SUBMIT_SECONDS)
+        try:
+            return self._call(self._stub.Submit, request, seconds=_SUBMIT_SECONDS)
+        except errors.InvalidInputError as error:
+            message = str(error)
+            for each in given:
+                message = message if isinstance(each, Sequence) else each.relocated(message)
+            raise errors.InvalidInputError(message) from None
 
     def get(self, name: str) -> pb.Program:
         return self._call(self._stub.GetProgram, pb.GetProgramRequest(name=name)).program
@@ -132,15 +145,21 @@ class Client:
         return list(self._call(self._stub.ListReaders, pb.ListReadersRequest(subject=subject)).readers)
 
     def push(
-        self, subject: str, messages: Iterable[object], progress: Callable[[int], object] | None = None
+        self,
+        subject: str,
+        messages: Iterable[object],
+        progress: Callable[[int], object] | None = None,
+        *,
+        key_field: str = "",
     ) -> int:
         """Store messages in order, and give their number. `progress` hears each batch's size.
 
-        A message is a value, or JSON as bytes.
+        A message is a value, or JSON as bytes. With `key_field`, `subject` has one wildcard, which that
+        field of each message fills.
         """
         stored = 0
         for batch in _batches(messages):
-            request = pb.PushRequest(subject=subject, messages=batch)
+            request = pb.PushRequest(subject=subject, messages=batch, key_field=key_field)
             stored += self._call(self._stub.Push, request, once=True).stored
             if progress:
                 progress(len(batch))

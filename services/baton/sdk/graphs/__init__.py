@@ -1,0 +1,1 @@
+"""Builds programs with Python calls and operators."""
