@@ -61,7 +61,7 @@ def _record(folder: Path) -> dict[str, list[tuple[int, str, bytes]]]:
             fleet.stop_executors()
             fleet.add_executor("fixture", code)
 
-        user.submit(*sample.PROGRAMS.values(), sample.PROGRAMS["halted"] | {"name": "removed"})
+        user.submit(*sample.RECORDED.values(), sample.PROGRAMS["halted"] | {"name": "removed"})
         client.remove("removed")
         send_and_wait(0, 12)
         checkpoint()
@@ -86,7 +86,7 @@ async def _mark_clock(url: str) -> None:
 
 
 def _sequel() -> dict[str, object]:
-    runs = {name: sample.computed(definition, TICKS) for name, definition in sample.PROGRAMS.items()}
+    runs = {name: sample.computed(definition, TICKS) for name, definition in sample.RECORDED.items()}
     return {
         "resume": ["paused", "halted"],
         "ticks": TICKS[STORED:],

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 
+from baton.compiler.examples import examples
 from baton.graph.kinds import Kind, Setting
 from baton.nodes import LIBRARY
 
@@ -31,6 +32,7 @@ def _entry(kind: Kind) -> Iterator[str]:
         yield _row(setting.name, "setting", setting.doc + _default(setting), required=setting.required)
     for name, doc in kind.outputs.items():
         yield _row(name, "output", doc, required=False)
+    yield f"\n```yaml\n{examples()[kind.name]}\n```"
 
 
 def _row(name: str, role: str, doc: str, *, required: bool) -> str:

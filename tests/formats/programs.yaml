@@ -1,4 +1,4 @@
-# Between them these use every node kind and every port. Their clocks are `data`, so any run gives the same.
+# The fixture holds these and each kind's example. Their clocks are `data`, so any run gives the same.
 name: windows
 clock: data
 nodes:

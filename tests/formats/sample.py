@@ -6,7 +6,10 @@ from pathlib import Path
 import yaml
 
 from baton.compiler import compile_program
+from baton.compiler.examples import FEEDS, example_programs
+from baton.graph.terms import Emit
 from baton.graph.times import SECOND, format_time, parse_time
+from baton.nodes.external import SourceKind
 from baton.runtime.instance import Instance
 from baton.runtime.messages import read_field
 
@@ -16,10 +19,35 @@ PROGRAMS = {
 _START = parse_time("2024-03-01T00:00:00Z")
 
 
+def _on_our_subjects(definition):
+    """An example reads a subject for each feed; here they are fields of the two that `tick` gives."""
+    nodes = dict(definition["nodes"])
+    for id, node in nodes.items():
+        if node["type"] == "feed":
+            field = id if id in FEEDS else "value"
+            nodes[id] = node | {"subject": "a" if field in ("x", "on") else "b", "field": field}
+    return definition | {"nodes": nodes}
+
+
+def _stays_inside(definition):
+    """A fleet would call the addresses that the other examples name."""
+    for node in compile_program(definition).shape.plan.nodes.values():
+        sends = node.kind.name != "output" and any(isinstance(rule.term, Emit) for rule in node.rules)
+        if sends or isinstance(node.kind, SourceKind):
+            return False
+    return True
+
+
+EXAMPLES = {each["name"]: _on_our_subjects(each) for each in example_programs().values()}
+RECORDED = PROGRAMS | {name: each for name, each in EXAMPLES.items() if _stays_inside(each)}
+
+
 def tick(number):
     """A subject and a message."""
     time = format_time(_START + 7 * number * SECOND)
-    return "b" if number % 3 == 2 else "a", {"time": time, "value": number * number % 23 % 10}
+    value = number * number % 23 % 10
+    for_examples = {"x": value, "y": value / 4, "n": value, "on": number % 16 < 9, "word": f"w{value % 3}"}
+    return "b" if number % 3 == 2 else "a", {"time": time, "value": value, **for_examples}
 
 
 def computed(definition, ticks):

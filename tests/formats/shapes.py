@@ -3,7 +3,6 @@
 from msgspec import inspect
 
 from baton.compiler import compile_program
-from baton.nodes import LIBRARY
 from baton.protocol.accord import Accord
 from baton.protocol.members import Cordons, Member
 from baton.protocol.reports import LaneReport, Question
@@ -65,18 +64,16 @@ def message_shapes(roots):
 
 
 def _state_shapes():
-    unused = set(LIBRARY.kinds)
-    for definition in sample.PROGRAMS.values():
+    for definition in (sample.PROGRAMS | sample.EXAMPLES).values():
         _, state = sample.computed(definition, map(sample.tick, range(30)))
         yield from (f"state.{key}" for key in state)
         for id, node in compile_program(definition).shape.plan.nodes.items():
-            unused.discard(name := node.kind.name)
+            name = node.kind.name
             yield f"{name}.: node"
             yield from (f"{name}.ports.{port}" for port in node.ports)
             for part, saved in state["nodes"][id].items():
                 if part != "ports":
                     yield from _paths(f"{name}.{part}", saved)
-    assert not unused, f"use {', '.join(sorted(unused))} in tests/formats/programs.yaml"
 
 
 def _paths(path, saved):

@@ -86,10 +86,16 @@ def test_random_programs_agree_with_the_reference(first):
         compare(seed)
 
 
-def test_the_generator_uses_every_kind_and_key():
+CORE = (
+    *("feed", "timer", "cron", "constant", "add", "sub", "mul", "div", "expr", "text", "rolling", "ema"),
+    *("delay", "hold", "default", "gate", "cross", "changed", "switch", "select", "alert", "output"),
+)
+TESTED_APART = {"start", "zone", "passive", "shared", "key_word", "p", "damp", "flaps"}
+
+
+def test_the_generator_uses_every_key_of_the_kinds_that_the_reference_has():
     nodes = [node for seed in range(100) for node in generator.program(seed)["nodes"].values()]
     used = {(node["type"], key) for node in nodes for key in node}
-    declared = {
-        (name, key.name) for name, kind in LIBRARY.kinds.items() for key in kind.inputs + kind.settings
-    }
-    assert declared - used <= {("feed", "start"), ("cron", "zone"), ("cron", "passive")}
+    kinds = [LIBRARY.kinds[name] for name in CORE]
+    declared = {(kind.name, key.name) for kind in kinds for key in kind.inputs + kind.settings}
+    assert {key for _, key in declared - used} <= TESTED_APART

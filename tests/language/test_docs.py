@@ -12,6 +12,7 @@ from baton.runtime.instance import Instance
 from tests.language.support import at, drain, report, tick
 from tests.support import ROOT
 
+FUNCTIONS = (ROOT / "docs" / "functions.md").read_text()
 LANGUAGE = (ROOT / "docs" / "language.md").read_text()
 PROGRAMS = {path.name: path.read_text() for path in sorted((ROOT / "examples").glob("*.yaml"))}
 PROGRAMS |= {text.split()[1]: text for text in re.findall(r"```yaml\n(.*?)```", LANGUAGE, re.DOTALL)}
@@ -24,7 +25,9 @@ def test_the_node_reference_is_current():
 
 
 def test_every_function_is_documented():
-    assert [name for name in LIBRARY.operators if name.endswith("()") and name[:-1] not in LANGUAGE] == []
+    assert [
+        name for name in LIBRARY.operators if name.endswith("()") and name[:-1] not in LANGUAGE + FUNCTIONS
+    ] == []
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

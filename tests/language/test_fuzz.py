@@ -1,9 +1,11 @@
 """Seeded mutations of good input. Whatever a reader is given, it accepts it or names the place of a fault."""
 
+import json
 import random
 
 import pytest
 
+from baton.compiler.examples import example_program
 from baton.graph.types import BOOL
 from baton.graph.values import UnreadableError
 from baton.nodes import LIBRARY
@@ -94,29 +96,19 @@ ODD = [
     *("[]", "{}", "[[]]", "[null]", "{a: null}", "{'': [$x]}", "$x", "$it", "$x.window", "36600d", "1ms"),
     *(r'"\0"', "/", "../UTC", "Europe", "'@daily'", "'0 0 L 2 *'", "'0 0 */31 * 1#2'", "a" * 300),
 ]
-GOOD = {
-    "feed": {"subject": "y"},
-    "timer": {"every": "1s"},
-    "cron": {"schedule": "'* * * * * *'"},
-    "rolling": {"n": 2},
-    "ema": {"n": 2},
-    "switch": {"cases": 2, "case": 0},
-    "select": {"from": "[$x]"},
-    "gate": {"when": "true"},
-    "alert": {"warn": "true", "crit": "true"},
-    "expr": {"expr": "x"},
-    "text": {"text": "a"},
-}
 
 
 @pytest.mark.parametrize("name", LIBRARY.kinds)
 def test_odd_values_at_every_key(name):
     kind = LIBRARY.kinds[name]
-    good = {"type": name} | {port.name: "$x" for port in kind.inputs if port.required} | GOOD.get(name, {})
+    program = example_program(name, kind.example)
+    program["nodes"].setdefault("x", {"type": "feed", "subject": "x"})
+    good = {key: json.dumps(value) for key, value in program["nodes"]["it"].items()}
+    around = json.dumps(program | {"nodes": program["nodes"] | {"it": "IT"}})
 
     def accepts(keys):
         written = ", ".join(f"{key}: {value}" for key, value in keys.items())
-        return exercise.program_file(source(f"x: {{type: feed, subject: x}}\nit: {{{written}}}"))
+        return exercise.program_file(around.replace('"IT"', f"{{{written}}}"))
 
     assert accepts(good)
     assert False in {accepts(good | {key.name: odd}) for key in (*kind.inputs, *kind.settings) for odd in ODD}

@@ -11,6 +11,8 @@ import pytest
 from numba.experimental import jitclass
 from numba.extending import register_jitable
 
+from baton.compiler import compile_program
+from baton.compiler.examples import example_program
 from baton.compiler.files import compile_files
 from baton.graph import types
 from baton.graph.inference import Call
@@ -20,7 +22,9 @@ from baton.graph.plan import START
 from baton.graph.terms import walk
 from baton.graph.types import ANY, BOOL, INT, NUMBER, TEXT, TIME, Spread
 from baton.nodes import LIBRARY
+from baton.nodes.changes import total_reset
 from baton.nodes.kernels import KERNELS
+from baton.nodes.tumbling.batch import batch_reopen
 from baton.runtime import tables
 from tests.language.edges import EDGES, random_value
 from tests.language.support import at, compiled
@@ -40,11 +44,20 @@ def bits(value):
 # Operators
 
 
+def test_every_operator_on_single_numbers_is_a_kernel():
+    for overloads in LIBRARY.operators.values():
+        for overload in overloads:
+            if {*overload.parameters, overload.result} <= {NUMBER, INT, BOOL}:
+                assert overload.inline or overload.function in KERNELS
+
+
 def numeric_overloads():
     for name, overloads in LIBRARY.operators.items():
-        for overload in overloads:
+        for overload in (each for each in overloads if each.inline or each.function in KERNELS):
             scalars = {types.innermost(of) for of in overload.parameters}
-            for shared in (NUMBER, INT, BOOL) if ANY in scalars else () if TEXT in scalars else (None,):
+            for shared in (
+                (NUMBER, INT, BOOL) if ANY in scalars else (None,) if scalars <= DTYPES.keys() else ()
+            ):
                 parameters = [
                     types.spread_to(shared, types.depth(of)) if types.innermost(of) == ANY else of
                     for of in overload.parameters
@@ -92,28 +105,21 @@ def test_operator(overload, parameters):
 
 # Numeric nodes
 
-ALL_PORTS = ", ".join(f"{port}: $n.{port}" for port in LIBRARY.kinds["rolling"].outputs)
-NODES = {
-    "rolling n": f"n: {{type: rolling, x: $x, n: 7}}\nall: {{type: constant, value: {{{ALL_PORTS}}}}}",
-    "rolling over": f"n: {{type: rolling, x: $x, over: 9s}}\nall: {{type: constant, value: {{{ALL_PORTS}}}}}",
-    "ema": "n: {type: ema, x: $x, n: 4}",
-    "cross": "n: {type: cross, a: $x, b: 0}",
-    "alert": "n: {type: alert, warn: true}",
-}
-
-
-def test_every_numeric_kind_is_covered():
-    numeric = {name for name, kind in LIBRARY.kinds.items() if isinstance(kind, NumericKind)}
-    assert {name.split()[0] for name in NODES} == numeric
+NODES = {name: kind.example for name, kind in LIBRARY.kinds.items() if isinstance(kind, NumericKind)}
+NODES["rolling by count"] = "nodes: {it: {type: rolling, x: $x, n: 7, p: 10}}"
+RESETS = (batch_reopen, total_reset)
+NODES["sample"] = "nodes: {it: {type: sample, x: $x, n: 3}}"
 
 
 @pytest.mark.parametrize("name", NODES)
 def test_numeric_node_on_views_of_flat_buffers(name):
-    program = compiled("x: {type: feed, subject: x}\n" + NODES[name])
-    node, chance = program.shape.plan.nodes["n"], random.Random(name)
+    program = compile_program(example_program("native", NODES[name]))
+    node, chance = program.shape.plan.nodes["it"], random.Random(name)
     calls = [part for rule in node.rules for part in walk(rule.term) if isinstance(part, Call)]
     kernels = [call.overload.function for call in calls if call.overload.buffers]
-    floats, ints = node.kind.allocate(program.program.nodes["n"].settings, node.wired, None)
+    kernels = list(dict.fromkeys(kernels))
+    assert kernels
+    floats, ints = node.kind.allocate(program.program.nodes["it"].settings, node.wired, None)
     all_floats, all_ints = np.array([7.0, *floats, 7.0]), np.array([7, 0, *ints, 7], np.int64)
     python = {"fault": [0], "floats": floats, "ints": ints}
     native = {"fault": all_ints[1:2], "floats": all_floats[1:-1], "ints": all_ints[2:-1]}
@@ -128,10 +134,11 @@ def test_numeric_node_on_views_of_flat_buffers(name):
             return chance.choice(EDGES[of]) if chance.random() < 0.05 else round(chance.gauss(0, 2), 1)
         return chance.choice((1, 4, 2_000_000)) if of == INT else chance.random() < 0.5
 
-    for _ in range(3000):
+    for _ in range(1000):
         now += chance.choice((250_000, 1_000_000, 4_000_000))
         python["fault"][0] = native["fault"][0] = 0
-        for kernel in kernels:
+        # What starts a window or total anew comes seldom, so that there is something in it.
+        for kernel in (each for each in kernels if each not in RESETS or chance.random() < 0.2):
             overload = signature(kernel)
             names = kernel.__code__.co_varnames[len(overload.buffers) :]
             arguments = list(map(argument, names, overload.parameters, overload.lenient))

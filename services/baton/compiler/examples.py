@@ -1,28 +1,42 @@
-"""Makes a whole program of a node kind's `example`."""
+"""Makes whole programs of the examples that node kinds declare."""
 
 import re
 import textwrap
-from collections.abc import Iterable
 from typing import Final
 
+from baton.graph.each import KEY_PORT
 from baton.graph.files import read_documents
+from baton.graph.program import read_program
 from baton.graph.types import Value
+from baton.nodes import LIBRARY
 
 FEEDS: Final = {"x": "number", "y": "number", "n": "int", "on": "bool", "word": "text"}
 
 
-def example_nodes(example: str) -> Value:
-    """The example as it is written, as plain data."""
-    (document,) = read_documents(textwrap.dedent(example).encode(), "example")
-    return document.data
+def examples() -> dict[str, str]:
+    """By the type that each shows, in order."""
+    return {name: textwrap.dedent(LIBRARY.kinds[name].example).strip() for name in sorted(LIBRARY.kinds)}
 
 
-def example_program(name: str, example: str, ports: Iterable[str]) -> Value:
-    """It has the feeds that the example names, on subjects of those names, and emits `ports` of `it`."""
-    written = example_nodes(example)
-    named = set(re.findall(r"\w+", str(list(written["nodes"].values()))))
+def example_programs() -> dict[str, Value]:
+    return {name: example_program(name, example) for name, example in examples().items() if example}
+
+
+def example_program(name: str, example: str) -> Value:
+    """It has the feeds that the example names, on subjects of those names, and emits all ports of `it`."""
+    (document,) = read_documents(textwrap.dedent(example).encode(), name)
+    written = document.data
+    given = [value for node in written["nodes"].values() for value in node.values()]
+    named = set(re.findall(r"\w+", str(given)))
     nodes = {id: {"type": "feed", "subject": id, "of": of} for id, of in FEEDS.items() if id in named}
-    if shown := {port: f"$it.{port}" for port in ports}:
-        nodes["shown"] = {"type": "output", "x": shown}
-    program = {"name": f"example-{name.replace('_', '-')}", "clock": "data", "trigger": "any"}
-    return program | written | {"nodes": nodes | written["nodes"]}
+    program = {"name": f"example-{name.replace('_', '-')}", "clock": "data", "trigger": "any"} | written
+    program["nodes"] = nodes | written["nodes"]
+    if ports := _ports(program):
+        program["nodes"]["shown"] = {"type": "output", "x": {port: f"$it.{port}" for port in ports}}
+    return program
+
+
+def _ports(definition: Value) -> list[str]:
+    outline = read_program(definition, LIBRARY.kinds)[0].nodes["it"].outline
+    ports = outline.kind.ports(dict(outline.settings)) if outline.kind else ()
+    return [port for port in ports if port != KEY_PORT or "each" in definition]

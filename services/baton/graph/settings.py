@@ -30,13 +30,19 @@ def anything(raw: Value) -> Value:
     return raw
 
 
-def count(most: int) -> Reader:
+def count(most: int, least: int = 1) -> Reader:
     def read(raw: Value) -> int:
-        if type(raw) not in (int, float) or not 1 <= raw <= most or raw != int(raw):
-            raise ValueError(f"it must be a whole number from 1 to {most:,}")
+        if type(raw) not in (int, float) or not least <= raw <= most or raw != int(raw):
+            raise ValueError(f"it must be a whole number from {least} to {most:,}")
         return int(raw)
 
     return read
+
+
+def percent(raw: Value) -> float:
+    if type(raw) not in (int, float) or not 0 <= raw <= 100:
+        raise ValueError("it must be a number from 0 to 100")
+    return float(raw)
 
 
 def duration(raw: Value) -> int:

@@ -4,18 +4,22 @@ from collections.abc import Collection, Iterator
 from typing import Final
 
 from baton.graph import settings
-from baton.graph.kinds import WAKE, Input, NumericKind, Rule, Setting, SettingError, Settings, Use, shown
+from baton.graph.kinds import WAKE, Input, Rule, Setting, SettingError, Settings, Use, shown
 from baton.graph.terms import ABSENT, FALSE, TRUE, Now, Own, Set, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, Value
 from baton.nodes.kernels import kernel
+from baton.nodes.parts import SlottedKind
 from baton.nodes.registry import node
 
 # The ints: for each latch, whether it is set and when it will flip; then the next reminder.
 _WARN: Final = 0
 _CRIT: Final = 2
 _REMINDER: Final = 4
-_SAVED_AS: Final = ("warn", "warn_flips", "crit", "crit_flips", "reminder")
+_SHOWN: Final = 5  # the level, which is above that of the latches while they flap
+_FELL: Final = 6  # whether the latches' level has fallen since it last rose
+_FLAPS: Final = 7
+_CALM: Final = 8  # when both of those are forgotten
 _LEVELS: Final = ("ok", "warn", "crit")
 
 
@@ -43,6 +47,17 @@ def _rank(ints: list[int]) -> int:
 
 
 @kernel
+def _damped(ints: list[int], now: int, before: int, damp: int, flaps: int) -> int:
+    level = _rank(ints)
+    if level != before:
+        ints[_FLAPS] += level > before and ints[_FELL] == 1
+        ints[_FELL], ints[_CALM] = int(level < before), now + damp
+    elif now >= ints[_CALM]:
+        ints[_FELL], ints[_FLAPS], ints[_CALM] = 0, 0, NEVER
+    return max(level, ints[_SHOWN]) if alert_flapping(ints, flaps) else level
+
+
+@kernel
 def alert(
     ints: list[int],
     now: int,
@@ -53,37 +68,54 @@ def alert(
     hold: int,
     clear_hold: int,
     repeat: int,
+    damp: int,
+    flaps: int,
 ) -> bool:
     """Whether there is something to tell."""
-    before = _rank(ints)
+    before = _rank(ints) if damp else 0
     _latch(ints, _WARN, now, warn, warn_clear, hold, clear_hold)
     _latch(ints, _CRIT, now, crit, crit_clear, hold, clear_hold)
-    if _rank(ints) == before and now < ints[_REMINDER]:
+    level = _damped(ints, now, before, damp, flaps) if damp else _rank(ints)
+    if level == ints[_SHOWN] and now < ints[_REMINDER]:
         return False
-    ints[_REMINDER] = now + repeat if repeat and _rank(ints) else NEVER
+    ints[_SHOWN], ints[_REMINDER] = level, now + repeat if repeat and level else NEVER
     return True
 
 
 @kernel
 def alert_level(ints: list[int]) -> str:
-    return _LEVELS[_rank(ints)]
+    return _LEVELS[ints[_SHOWN]]
 
 
 @kernel
 def alert_wake(ints: list[int]) -> int:
-    return min(ints[_WARN + 1], ints[_CRIT + 1], ints[_REMINDER])
+    return min(ints[_WARN + 1], ints[_CRIT + 1], ints[_REMINDER], ints[_CALM])
+
+
+@kernel
+def alert_flapping(ints: list[int], flaps: int) -> bool:
+    return ints[_FLAPS] >= flaps
 
 
 @node
-class Alert(NumericKind):
+class Alert(SlottedKind):
     """Raises and clears an alert.
 
     Each level is a latch. It sets once its condition has been true for `for`, with or without a further
     tick. It resets once, for `clear_for`, its condition has been false and its clear port, if wired, true.
     An absent condition cancels either wait and leaves the latch as it is.
+
+    With `damp`, a rise within that time of a fall is a *flap*. After `flaps` of them the level still rises at
+    once, but falls only when the latches have not changed it for `damp`. So no page and no all-clear is lost.
     """
 
     name = "alert"
+    example = """
+        nodes:
+          warm: {type: expr, expr: "x > 3"}
+          hot: {type: expr, expr: "x > 7"}
+          it: {type: alert, warn: $warm, crit: $hot, for: 10s, repeat: 5m, damp: 1m}
+    """
     inputs = (
         Input("warn", "The condition for `warn`.", BOOL, required=False),
         Input("crit", "The condition for `crit`. Give either or both.", BOOL, required=False),
@@ -96,10 +128,24 @@ class Alert(NumericKind):
         Setting(
             "repeat", "Above `ok`, tell the level again this long after the last time.", settings.period, 0
         ),
+        Setting("damp", "How long a flapping level must be steady before it falls.", settings.period, 0),
+        Setting("flaps", "How many flaps it takes to be flapping.", settings.count(10**6), 1),
     )
     outputs = {
         "value": "A pulse that carries the level, when that changes or is repeated.",
         "level": "The highest level that is set: `ok`, `warn` or `crit`.",
+        "flapping": "Whether `damp` keeps the level from falling.",
+    }
+    ints = {
+        "warn": 0,
+        "warn_flips": NEVER,
+        "crit": 0,
+        "crit_flips": NEVER,
+        "reminder": NEVER,
+        "shown": 0,
+        "fell": 0,
+        "flaps": 0,
+        "calm": NEVER,
     }
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
@@ -108,6 +154,11 @@ class Alert(NumericKind):
         for level in ("warn", "crit"):
             if f"{level}_clear" in given and level not in given:
                 raise SettingError(f"{level}_clear", f"'{level}_clear' needs '{level}'")
+        if "flaps" in given and "damp" not in given:
+            raise SettingError("flaps", "'flaps' needs 'damp'")
+
+    def wakes(self, settings: Settings) -> bool:
+        return any(settings[name] for name in ("for", "clear_for", "repeat", "damp"))
 
     def rules(self, use: Use) -> Iterator[Rule]:
         latches = [
@@ -119,12 +170,6 @@ class Alert(NumericKind):
         yield Rule("_tell", step(alert, Now(), *latches, *times))
         yield shown("level", step(alert_level))
         yield Rule("value", when(Own("_tell"), Own("level")), resting=ABSENT, pulse=True)
+        if "flapping" in use.wired:
+            yield shown("flapping", step(alert_flapping, Set("flaps", INT)))
         yield Rule(WAKE, step(alert_wake))
-
-    def allocate(
-        self, settings: Settings, wired: Collection[str], saved: Value
-    ) -> tuple[list[float], list[int]]:
-        return [], [saved[name] for name in _SAVED_AS] if saved else [0, NEVER, 0, NEVER, NEVER]
-
-    def save(self, floats: list[float], ints: list[int]) -> Value:
-        return dict(zip(_SAVED_AS, ints, strict=True))

@@ -1,11 +1,12 @@
 """One series passing another."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
-from baton.graph.kinds import Input, NumericKind, Rule, Settings, Use
+from baton.graph.kinds import Input, Rule, Use
 from baton.graph.terms import FALSE, Fixed, Own, apply, first, step
-from baton.graph.types import INT, NUMBER, Value
+from baton.graph.types import INT, NUMBER
 from baton.nodes.kernels import kernel
+from baton.nodes.parts import SlottedKind
 from baton.nodes.registry import node
 
 
@@ -19,7 +20,7 @@ def cross(ints: list[int], above: bool, below: bool) -> int:
 
 
 @node
-class Cross(NumericKind):
+class Cross(SlottedKind):
     """Tells when `a` passes from one side of `b` to the other. Touching is not passing."""
 
     name = "cross"
@@ -30,6 +31,7 @@ class Cross(NumericKind):
     """
     inputs = (Input("a", "The series.", NUMBER), Input("b", "The level or series that it may pass.", NUMBER))
     outputs = {"up": "A pulse as `a` comes out above `b`.", "down": "A pulse as `a` comes out below `b`."}
+    ints = {"side": 0}
 
     def rules(self, use: Use) -> Iterator[Rule]:
         a, b = use.inputs["a"], use.inputs["b"]
@@ -38,11 +40,3 @@ class Cross(NumericKind):
             yield Rule(
                 port, first(apply("==", Own("_way"), Fixed(way, INT)), FALSE), resting=FALSE, pulse=True
             )
-
-    def allocate(
-        self, settings: Settings, wired: Collection[str], saved: Value
-    ) -> tuple[list[float], list[int]]:
-        return [], [saved["side"] if saved else 0]
-
-    def save(self, floats: list[float], ints: list[int]) -> Value:
-        return {"side": ints[0]}

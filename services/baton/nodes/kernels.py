@@ -73,3 +73,9 @@ def fail(fault: list[int], code: int) -> int:
 @kernel
 def finite(fault: list[int], x: float) -> float:
     return x if math.isfinite(x) else float(fail(fault, NOT_FINITE))
+
+
+@kernel
+def rounded_off(a: float, b: float, total: float) -> float:
+    """Exactly what rounding took from `total`, which is a + b."""
+    return (a - total) + b if abs(a) >= abs(b) else (b - total) + a

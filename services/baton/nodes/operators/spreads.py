@@ -33,7 +33,7 @@ def sum_numbers(fault: list[int], items: list[float]) -> float:
 @operator("mean()")
 @kernel
 def mean(fault: list[int], items: list[float]) -> float:
-    if not _has_items(fault, items):
+    if not has_items(fault, items):
         return 0.0
     # Rounding must not carry the mean of equal values away from them.
     return min(max(sum_numbers(fault, items) / len(items), min(items)), max(items))
@@ -44,7 +44,7 @@ def mean(fault: list[int], items: list[float]) -> float:
 @operator("min()")
 @kernel
 def least(fault: list[int], items: list[float]) -> float | None:
-    return min(items) if _has_items(fault, items) else None
+    return min(items) if has_items(fault, items) else None
 
 
 @operator("max()", Spread(INT), INT)
@@ -52,11 +52,11 @@ def least(fault: list[int], items: list[float]) -> float | None:
 @operator("max()")
 @kernel
 def greatest(fault: list[int], items: list[float]) -> float | None:
-    return max(items) if _has_items(fault, items) else None
+    return max(items) if has_items(fault, items) else None
 
 
 @kernel
-def _has_items(fault: list[int], items: list[float]) -> bool:
+def has_items(fault: list[int], items: list[float]) -> bool:
     if len(items) == 0:
         fail(fault, EMPTY_SPREAD)
     return len(items) > 0

@@ -7,17 +7,18 @@ from baton.graph import limits, settings
 from baton.graph.kinds import Input, NumericKind, Rule, Setting, SettingError, Settings, Use, shown
 from baton.graph.terms import Now, Own, Set, step, when
 from baton.graph.types import BOOL, NUMBER, Value
+from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT
 from baton.nodes.registry import node
-from baton.nodes.rolling import layout, median, window
+from baton.nodes.rolling import layout, ranks, window
 
-_USUAL_TIMED_COUNT: Final = 1_000
 _PORTS: Final[dict[str, tuple[Callable[..., Any], str]]] = {
     "value": (window.window_values, "The values, oldest first."),
     "mean": (window.window_mean, "Their mean."),
     "sum": (window.window_sum, "Their sum."),
     "min": (window.window_min, "The least."),
     "max": (window.window_max, "The greatest."),
-    "median": (median.window_median, "The middle one, or the mean of the middle two."),
+    "median": (ranks.window_median, "The middle one, or the mean of the middle two."),
+    "percentile": (ranks.window_percentile, "The `p`th percentile, interpolated between two values."),
     "count": (window.window_count, "How many there are."),
     "stdev": (window.window_stdev, "The sample standard deviation; absent for one value."),
     "pstdev": (window.window_pstdev, "The population standard deviation."),
@@ -33,11 +34,16 @@ class Rolling(NumericKind):
     """
 
     name = "rolling"
+    example = """
+        nodes:
+          it: {type: rolling, x: $x, over: 1m, p: 90}
+    """
     inputs = (Input("x", "The series.", NUMBER),)
     settings = (
         Setting("n", "How many values to keep.", settings.count(limits.WINDOW), 0),
         Setting("over", "How long to keep them. Give this or `n`.", settings.period, 0),
         Setting("partial", "Give values before the window is full too.", settings.flag, False),
+        PERCENT,
     )
     outputs = {port: doc for port, (_, doc) in _PORTS.items()}
 
@@ -46,7 +52,7 @@ class Rolling(NumericKind):
             raise SettingError(None, "it needs either 'n', a count, or 'over', a duration")
 
     def keeps(self, settings: Settings) -> int:
-        return int(settings["n"]) or _USUAL_TIMED_COUNT
+        return int(settings["n"]) or USUAL_TIMED_COUNT
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("_ready", step(window.window_push, use.inputs["x"], Now(), Set("partial", BOOL)))
@@ -58,7 +64,7 @@ class Rolling(NumericKind):
         self, settings: Settings, wired: Collection[str], saved: Value
     ) -> tuple[list[float], list[int]]:
         values, times = (saved["values"], saved["times"]) if saved else ([], [])
-        floats, ints = layout.lay_out(settings["n"], settings["over"], len(values), wired)
+        floats, ints = layout.lay_out(settings["n"], settings["over"], settings["p"], len(values), wired)
         if values:
             window.refill(floats, ints, values, times, saved["older"], saved["first"])
         return floats, ints

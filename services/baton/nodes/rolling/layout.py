@@ -24,10 +24,10 @@ SUMS: Final = 9
 MOMENTS: Final = 10  # two areas: means, then sums of squared deviations
 LEAST: Final = 11
 GREATEST: Final = 12
-HEAPS: Final = 13  # three areas of ints: the lower half, the upper half, and each slot's place in them
-LOWER_SIZE: Final = 14
-UPPER_SIZE: Final = 15
-_INT_HEADER: Final = 16
+MEDIAN: Final = 13  # heaps; see `ranks`
+PERCENTILE: Final = 14  # likewise
+_INT_HEADER: Final = 15
+HEAP_SIZES: Final = 2
 
 # The header of the floats: the aggregates of the newer part, and so on. The ring follows.
 NEW_SUM: Final = 0
@@ -37,7 +37,8 @@ NEW_LEAST: Final = 3
 NEW_GREATEST: Final = 4
 ANCHOR: Final = 5  # a value in the window; moments are taken from it, so a large offset costs no digits
 LATEST: Final = 6
-RING: Final = 7
+PERCENT: Final = 7
+RING: Final = 8
 
 LEAST_ROOM: Final = 64
 
@@ -49,19 +50,24 @@ _FLOAT_AREAS: Final = (
 )
 
 
-def lay_out(n: int, over: int, count: int, wired: Collection[str]) -> tuple[list[float], list[int]]:
+def lay_out(n: int, over: int, p: float, count: int, wired: Collection[str]) -> tuple[list[float], list[int]]:
     """Empty slices with room for `count` values and as many again, as far as the window can need it."""
     room = min(max(2 * count, LEAST_ROOM), n or limits.WINDOW)
     floats, ints = [0.0] * (RING + room), [0] * _INT_HEADER
     ints[N], ints[OVER], ints[ROOM] = n, over, room
+    floats[PERCENT] = p
     for start, ports, areas in _FLOAT_AREAS:
         if not ports.isdisjoint(wired):
             ints[start] = len(floats)
             floats += [0.0] * (areas * room)
-    for start, areas in ((TIMES, 1 if over else 0), (HEAPS, 3 if "median" in wired else 0)):
-        if areas:
+    for start, needed, size in (
+        (TIMES, over > 0, room),
+        (MEDIAN, "median" in wired, HEAP_SIZES + 3 * room),
+        (PERCENTILE, "percentile" in wired, HEAP_SIZES + 3 * room),
+    ):
+        if needed:
             ints[start] = len(ints)
-            ints += [0] * (areas * room)
+            ints += [0] * size
     return floats, ints
 
 

@@ -15,9 +15,9 @@ from baton.nodes.rolling.layout import (
     FIRST,
     GREATEST,
     HEAD,
-    HEAPS,
     LATEST,
     LEAST,
+    MEDIAN,
     MOMENTS,
     NEW_GREATEST,
     NEW_LEAST,
@@ -26,6 +26,8 @@ from baton.nodes.rolling.layout import (
     NEW_SUM,
     OLDER,
     OVER,
+    PERCENT,
+    PERCENTILE,
     RING,
     ROOM,
     SUMS,
@@ -33,7 +35,7 @@ from baton.nodes.rolling.layout import (
     N,
     unroll,
 )
-from baton.nodes.rolling.median import median_add, median_remove
+from baton.nodes.rolling.ranks import HALF, ranks_add, ranks_remove
 
 
 @kernel
@@ -72,8 +74,10 @@ def refill(
 @kernel
 def _drop_oldest(floats: list[float], ints: list[int]) -> None:
     head = ints[HEAD]
-    if ints[HEAPS]:
-        median_remove(floats, ints, head)
+    if ints[MEDIAN]:
+        ranks_remove(floats, ints, ints[MEDIAN], head)
+    if ints[PERCENTILE]:
+        ranks_remove(floats, ints, ints[PERCENTILE], head)
     ints[HEAD] = (head + 1) % ints[ROOM]
     ints[COUNT] -= 1
     ints[OLDER] -= 1
@@ -99,8 +103,10 @@ def _append(floats: list[float], ints: list[int], x: float, now: int) -> None:
         floats[NEW_GREATEST] = x
     if ints[TIMES]:
         ints[ints[TIMES] + slot] = now
-    if ints[HEAPS]:
-        median_add(floats, ints, slot)
+    if ints[MEDIAN]:
+        ranks_add(floats, ints, ints[MEDIAN], HALF, slot)
+    if ints[PERCENTILE]:
+        ranks_add(floats, ints, ints[PERCENTILE], floats[PERCENT], slot)
 
 
 @kernel

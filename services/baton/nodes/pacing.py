@@ -1,0 +1,158 @@
+"""Nodes that pass on fewer values than they are given."""
+
+from collections.abc import Collection, Iterator
+from typing import Final
+
+from baton.graph import settings
+from baton.graph.arrivals import arrived
+from baton.graph.kinds import WAKE, Input, Rule, Setting, Settings, Use, shown
+from baton.graph.terms import Now, Own, Set, first, present, step, when
+from baton.graph.times import NEVER
+from baton.graph.types import BOOL, INT, INT_MIN, Value
+from baton.nodes.kernels import kernel
+from baton.nodes.parts import (
+    DUE,
+    LAST_DOC,
+    ZONE,
+    SlottedKind,
+    due,
+    on_the_clock,
+    passing_on,
+    require_one_pace,
+)
+from baton.nodes.registry import node
+
+_OPENS: Final = 1
+_DROPPED: Final = 2
+
+
+@kernel
+def debounce(ints: list[int], now: int, fresh: bool, quiet: int) -> bool:
+    """Whether to pass on the latest value."""
+    if fresh:
+        ints[DUE] = now + quiet
+    if now < ints[DUE]:
+        return False
+    ints[DUE] = NEVER
+    return True
+
+
+@node
+class Debounce(SlottedKind):
+    """Passes on the last value of a burst, once no other has arrived for `for`."""
+
+    name = "debounce"
+    example = """
+        nodes:
+          it: {type: debounce, x: $word, for: 10s}
+    """
+    inputs = (Input("x", "The values."),)
+    settings = (Setting("for", "How long it must be quiet.", settings.period, required=True),)
+    outputs = {"value": "A pulse that carries the burst's last value.", "last": LAST_DOC}
+    ints = {"due": NEVER}
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        x = arrived(use.inputs["x"])
+        yield Rule("_latest", first(x, Own("_latest")))
+        yield from passing_on(when(step(debounce, Now(), present(x), Set("for", INT)), Own("_latest")))
+        yield Rule(WAKE, step(due))
+
+
+@kernel
+def throttle(ints: list[int], now: int, fresh: bool, every: int, latest: bool) -> bool:
+    """Whether to pass on the latest value."""
+    waiting, shut = ints[DUE] != NEVER, now < ints[_OPENS]
+    if fresh and (waiting or (shut and not latest)):
+        ints[_DROPPED] += 1
+    if fresh and shut and latest:
+        ints[DUE] = ints[_OPENS]
+    if shut or not (fresh or waiting):
+        return False
+    ints[DUE], ints[_OPENS] = NEVER, now + every
+    return True
+
+
+@kernel
+def throttle_dropped(ints: list[int]) -> int:
+    return ints[_DROPPED]
+
+
+@node
+class Throttle(SlottedKind):
+    """Passes on a value at once, and then none for `every`.
+
+    The latest value that arrived meanwhile follows when that time is over, so the last word is never lost.
+    """
+
+    name = "throttle"
+    example = """
+        nodes:
+          it: {type: throttle, x: $x, every: 30s}
+    """
+    inputs = (Input("x", "The values."),)
+    settings = (
+        Setting("every", "The least time between two values.", settings.period, required=True),
+        Setting("latest", "`false` drops all that arrive too soon.", settings.flag, True),
+    )
+    outputs = {
+        "value": "A pulse that carries a value.",
+        "last": LAST_DOC,
+        "dropped": "How many values it has left out.",
+    }
+    ints = {"due": NEVER, "opens": INT_MIN, "dropped": 0}
+
+    def wakes(self, settings: Settings) -> bool:
+        return bool(settings["latest"])
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        x = arrived(use.inputs["x"])
+        passes = step(throttle, Now(), present(x), Set("every", INT), Set("latest", BOOL))
+        yield Rule("_latest", first(x, Own("_latest")))
+        yield from passing_on(when(passes, Own("_latest")))
+        yield shown("dropped", step(throttle_dropped))
+        yield Rule(WAKE, step(due))
+
+
+@kernel
+def every_nth(ints: list[int], n: int) -> bool:
+    ints[0] = (ints[0] + 1) % n
+    return ints[0] == 0
+
+
+@node
+class Sample(SlottedKind):
+    """Reads `x` as it stands: on the clock, at each `n`th value, or when told to. Give one of the three.
+
+    An absent `x` gives no sample. To sample a pulse, put a `hold` before it.
+    """
+
+    name = "sample"
+    example = """
+        nodes:
+          it: {type: sample, x: $x, every: 1m}
+    """
+    starts = True
+    inputs = (
+        Input("x", "The value."),
+        Input("when", "Sample each time that this arrives true.", BOOL, required=False),
+    )
+    settings = (
+        Setting("every", "Sample at each multiple of this on the clock.", settings.period, 0, shapes=True),
+        Setting("n", "Sample the `n`th value, the 2`n`th and so on.", settings.count(10**12), 0),
+        ZONE,
+    )
+    outputs = {"value": "A pulse that carries the sample.", "last": LAST_DOC}
+    ints = {"seen": 0}
+
+    def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
+        require_one_pace(given, "when")
+
+    def rules(self, use: Use) -> Iterator[Rule]:
+        x = use.inputs["x"]
+        if use.settings["every"]:
+            yield from on_the_clock("_taking")
+        elif "when" in use.inputs:
+            yield Rule("_taking", arrived(use.inputs["when"]))
+        else:
+            yield Rule("_taking", when(present(arrived(x)), step(every_nth, Set("n", INT))))
+        yield from passing_on(when(Own("_taking"), x))

@@ -1,0 +1,69 @@
+"""Every declared node, by its own example, goes through a checkpoint at each point of a stream."""
+
+import json
+import random
+
+import pytest
+
+from baton.compiler import compile_program
+from baton.compiler.examples import example_program, examples
+from baton.graph.types import BOOL, INT, NUMBER, TEXT
+from baton.protocol import codec, formats
+from baton.protocol.checkpoints import SavedProgram, Standing
+from baton.runtime import running
+from tests.language.support import at
+
+STEPS = 160
+STANDING = Standing("default", "p", "uid", 1, 0, (0, 0))
+
+
+def stream(program):
+    """Steps of (time, ticks), with equal stamps, bursts, lulls, and steps that only move the clock."""
+    chance, seconds = random.Random(1), 0
+    for _ in range(STEPS):
+        seconds += chance.choice((0, 1, 1, 5, 5, 10, 10, 0.25, 30, 170))
+        number = chance.choice((round(chance.uniform(0.5, 10), 2), float(chance.randint(1, 9))))
+        values = {NUMBER: number, INT: chance.randint(1, 9), BOOL: chance.random() < 0.6}
+        values[TEXT] = chance.choice(("ash", "elm", "oak"))
+        ticking = [feed for feed in program.feeds if chance.random() < 0.7]
+        yield at(seconds), [(feed.node, values.get(feed.of, {"value": number})) for feed in ticking]
+
+
+def through_a_checkpoint(instance):
+    saved = SavedProgram(STANDING, instance.compiled.program.definition, instance.save())
+    saved = codec.decode(codec.encode(saved, formats.newest()), SavedProgram)
+    return running.start(compile_program(saved.definition), saved.state)
+
+
+def take(instance, step):
+    instance.tick(*step)
+    seen = list(instance.emitted), list(instance.errors), repr(instance.table()), instance.next_due()
+    instance.emitted.clear()
+    instance.errors.clear()
+    return seen
+
+
+@pytest.mark.parametrize(("name", "example"), examples().items(), ids=examples())
+def test_a_checkpoint_changes_nothing(name, example):
+    assert f"type: {name}" in example, "give the kind an example that uses it"
+    program = compile_program(example_program(name, example))
+    steady = running.start(program)
+    steady.start(at(0))
+    emitted, steady.emitted[:] = list(steady.emitted), []
+    # A restore at every step shows what is saved wrongly, and a rare one what goes wrong only later.
+    moved = {every: through_a_checkpoint(steady) for every in (1, 7, 50)}
+    for number, step in enumerate(stream(program), 1):
+        wanted = take(steady, step)
+        emitted += wanted[0]
+        for every, instance in moved.items():
+            assert take(instance, step) == wanted, f"at step {number}, with a restore every {every}"
+            if number % every == 0:
+                moved[every] = through_a_checkpoint(instance)
+    assert [each.save() for each in moved.values()] == [steady.save()] * len(moved)
+
+    shown = [json.loads(each.value) for each in emitted if each.output == "shown"]
+    if "shown" in program.program.nodes:
+        ports = program.program.definition["nodes"]["shown"]["x"]
+        assert [port for port in ports if all(each[port] is None for each in shown)] == [], "never a value"
+    else:
+        assert emitted
