@@ -45,6 +45,10 @@ SECTIONS = {
         "pause": Entry("baton.cli.changes", "Pause a program, keeping its state."),
         "resume": Entry("baton.cli.changes", "Resume a paused program."),
         "rm": Entry("baton.cli.changes", "Remove a program and its state."),
+        "secret": Entry("baton.cli.secrets", "Set, list or remove the secrets that programs name."),
+        "dead-letters": Entry(
+            "baton.cli.dead_letters", "List, retry or drop outputs that were not delivered."
+        ),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
@@ -59,7 +63,8 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         try:
-            command: click.Command = getattr(importlib.import_module(COMMANDS[cmd_name].module), cmd_name)
+            module = importlib.import_module(COMMANDS[cmd_name].module)
+            command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         except ModuleNotFoundError as error:  # the image leaves out polars
             raise Failure(f"`baton {cmd_name}` needs {error.name}, which is not installed here") from None
         return command

@@ -41,6 +41,8 @@ class ForbiddenError(Exception):
 
 
 async def system_lookup(host: str) -> list[str]:
+    if _plain(host).endswith(".invalid"):  # reserved never to exist
+        return []
     found = await off_loop(partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM))
     return list(dict.fromkeys(str(each[4][0]) for each in found))
 

@@ -90,6 +90,14 @@ class Filler:
         return value
 
 
+def known_host(url: str, secrets: Mapping[str, str], schemes: tuple[str, ...]) -> str:
+    """Before there is an output, none of which can change it. Raises ValueError."""
+    first, *_ = found = pieces(url)
+    if isinstance(first, Blank):
+        return host_of(secrets[first.path[0]], schemes)
+    return host_of("".join(each if isinstance(each, str) else "x" for each in found))
+
+
 def as_text(value: Value) -> str:
     return value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()
 

@@ -10,11 +10,13 @@ import grpc
 from prometheus_client import Counter, Gauge, Histogram
 
 from baton.gateway.refusals import Context
-from baton.v1 import baton_pb2
+from baton.v1 import baton_pb2, delivery_pb2
 
 API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"]
+DELIVERY_API: Final = delivery_pb2.DESCRIPTOR.services_by_name["DeliveryService"]
 WATCHES: Final = Gauge("baton_gateway_watches", "Watches that are open.")
 
+_METHODS: Final = (*API.methods_by_name, *DELIVERY_API.methods_by_name)
 _CALLS: Final = Counter("baton_gateway_calls", "Calls that have ended.", ["method", "code"])
 _SECONDS: Final = Histogram(
     "baton_gateway_call_seconds",
@@ -24,14 +26,14 @@ _SECONDS: Final = Histogram(
 )
 
 # A rate misses the first call of a series that starts with it.
-for _method in API.methods_by_name:
+for _method in _METHODS:
     for _code in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
         _CALLS.labels(_method, _code.name)
 
 
 def count_call(method: str, code: grpc.StatusCode) -> None:
     """A caller can name any method, and must not add a series with each."""
-    _CALLS.labels(method if method in API.methods_by_name else "other", code.name).inc()
+    _CALLS.labels(method if method in _METHODS else "other", code.name).inc()
 
 
 @contextmanager

@@ -43,7 +43,7 @@ class Service(BatonServiceServicer):
         return formats.misfit(self._store.accord.current)
 
     @asynccontextmanager
-    async def _call(self, request: object, context: Context) -> AsyncIterator[None]:
+    async def call(self, request: object, context: Context) -> AsyncIterator[None]:
         with measured(type(request).__name__.removesuffix("Request"), context):
             async with as_status(context):
                 if misfit := self.misfit:
@@ -51,29 +51,29 @@ class Service(BatonServiceServicer):
                 yield
 
     async def _once(self, request: object, context: Context, work: Callable[[], Awaitable[_T]]) -> _T:
-        async with self._call(request, context):
+        async with self.call(request, context):
             return await self.outages.once(work)
 
-    async def _repeating(self, request: object, context: Context, work: Callable[[], Awaitable[_T]]) -> _T:
-        async with self._call(request, context):
+    async def repeating(self, request: object, context: Context, work: Callable[[], Awaitable[_T]]) -> _T:
+        async with self.call(request, context):
             return await self.outages.repeating(work)
 
     async def _change(
         self, request: object, context: Context, change: Callable[[int | None], Awaitable[_T]]
     ) -> _T:
-        return await self._repeating(request, context, Tries(self._store, context, change).next)
+        return await self.repeating(request, context, Tries(self._store, context, change).next)
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
         return await self._change(request, context, partial(self.changes.submit, request.files))
 
     async def GetProgram(self, request: pb.GetProgramRequest, context: Context) -> pb.GetProgramResponse:
         work = partial(self._statuses.program, request.name)
-        return pb.GetProgramResponse(program=await self._repeating(request, context, work))
+        return pb.GetProgramResponse(program=await self.repeating(request, context, work))
 
     async def ListPrograms(
         self, request: pb.ListProgramsRequest, context: Context
     ) -> AsyncIterator[pb.ListProgramsResponse]:
-        programs = await self._repeating(request, context, self._statuses.programs)
+        programs = await self.repeating(request, context, self._statuses.programs)
         for start in range(0, len(programs), _PROGRAMS_IN_A_RESPONSE):
             yield pb.ListProgramsResponse(programs=programs[start : start + _PROGRAMS_IN_A_RESPONSE])
 
@@ -81,7 +81,7 @@ class Service(BatonServiceServicer):
         # Written rather than yielded: gRPC never closes a generator, whose consumer would then linger.
         self.watches.add(watch := Watch(self._store, self.listings, self.executors, request))
         try:
-            async with self._call(request, context):
+            async with self.call(request, context):
                 await watch.run(await self.outages.repeating(watch.begin), context.write)
         finally:
             self.watches.remove(watch)
@@ -93,7 +93,7 @@ class Service(BatonServiceServicer):
 
     async def ListReaders(self, request: pb.ListReadersRequest, context: Context) -> pb.ListReadersResponse:
         work = partial(feeds.readers, self.listings, request.subject)
-        return pb.ListReadersResponse(readers=await self._repeating(request, context, work))
+        return pb.ListReadersResponse(readers=await self.repeating(request, context, work))
 
     async def Pause(self, request: pb.PauseRequest, context: Context) -> pb.PauseResponse:
         change = partial(self.changes.pause, request.name)
@@ -110,7 +110,7 @@ class Service(BatonServiceServicer):
     async def GetFleetStatus(
         self, request: pb.GetFleetStatusRequest, context: Context
     ) -> pb.GetFleetStatusResponse:
-        return await self._repeating(request, context, self._rollouts.status)
+        return await self.repeating(request, context, self._rollouts.status)
 
     async def AcceptRelease(
         self, request: pb.AcceptReleaseRequest, context: Context
@@ -124,10 +124,10 @@ class Service(BatonServiceServicer):
         self, request: pb.GetRetentionRequest, context: Context
     ) -> pb.GetRetentionResponse:
         work = partial(retention.read, self._store)
-        return pb.GetRetentionResponse(retention=await self._repeating(request, context, work))
+        return pb.GetRetentionResponse(retention=await self.repeating(request, context, work))
 
     async def SetRetention(
         self, request: pb.SetRetentionRequest, context: Context
     ) -> pb.SetRetentionResponse:
         work = partial(retention.change, self._store, request)
-        return pb.SetRetentionResponse(retention=await self._repeating(request, context, work))
+        return pb.SetRetentionResponse(retention=await self.repeating(request, context, work))

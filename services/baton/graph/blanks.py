@@ -29,6 +29,7 @@ class Reaching(Kind):
     """A kind that connects to an address outside the fleet. A submit checks its address and its secrets."""
 
     address: ClassVar[str] = "url"  # the setting that `url` reads
+    schemes: ClassVar[tuple[str, ...]] = ()  # for a URL that a secret holds; by default any will do
     with_blanks: ClassVar[tuple[str, ...]] = ("url",)  # the settings in which secrets may stand
 
 

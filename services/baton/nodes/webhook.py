@@ -45,9 +45,10 @@ class Webhook(SinkKind):
         nodes:
           it: {type: webhook, x: $x, when: $on, url: "https://example.com/hook", body: {text: "Now {value}"}}
     """
+    schemes = ("https", "http")
     with_blanks = ("url", "headers", "body")
     settings = (
-        Setting("url", "Where it goes.", blanks.url("https", "http", of_output=True), required=True),
+        Setting("url", "Where it goes.", blanks.url(*schemes, of_output=True), required=True),
         Setting("method", "`POST`, `PUT`, `PATCH`, `DELETE`, or `GET`, which has no body.", _method, "POST"),
         Setting("headers", "A map from names to texts.", blanks.headers(of_output=True)),
         Setting("body", "What is sent in place of the output object.", _body),

@@ -9,7 +9,6 @@ secrets once more at the end, for the programs that were submitted meanwhile.
 import asyncio
 import base64
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from typing import Final, TypeVar
 
 from baton.protocol import codec, subjects
@@ -102,7 +101,8 @@ class Backup:
         """What is replaced while the first part is read lies past its end, and so is in the second."""
         connection, stream = self._connection, subjects.DELIVERY_STREAM
         end = await connection.last_position(stream)
-        async with Reader(connection, stream, 0) as reader, aclosing(reader.read_through(end)) as batches:
+        async with Reader(connection, stream, 0) as reader:
+            batches = reader.read_through(end)
             while (entries := await _in_time(anext(batches, None))) is not None:
                 await self._write_rows(entries)
         async with Reader(connection, stream, end) as reader:

@@ -55,6 +55,11 @@ class Deliveries:
         """Those that have any progress."""
         return sorted(map(Route.of, await self._connection.subjects(STREAM, among.subject("progress"))))
 
+    async def with_anything(self, among: Route) -> set[Route]:
+        """A courier's first write is its progress, but its last may be a letter."""
+        dead, queued = await self.seqs(among, "dead"), await self.seqs(among, "queued")
+        return {*await self.routes(among), *(route for route, _ in dead + queued)}
+
     async def forget(self, among: Route) -> None:
         await self._purge(among.subject("*", "*"))
 

@@ -32,9 +32,12 @@ class Outputs:
     async def next(self, subject: str, after: int) -> Entry | None:
         return await self.span.next(after, subject)
 
+    async def last(self, subject: str) -> Entry | None:
+        return await self._connection.get(subjects.OUT_STREAM, last_by_subj=subject)
+
     async def last_position(self, subject: str) -> int:
         """0 if it has none."""
-        entry = await self._connection.get(subjects.OUT_STREAM, last_by_subj=subject)
+        entry = await self.last(subject)
         return entry.seq if entry else 0
 
     async def position_before(self, subject: str, wanted: Callable[[Entry], bool], end: int) -> int:
