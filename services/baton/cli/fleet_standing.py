@@ -122,6 +122,7 @@ def _held_back(executor: Plain, known_as: str) -> Iterator[str]:
 def _differences(rehearsal: Plain) -> Iterator[str]:
     for each in rehearsal["differences"]:
         where = f"node {each['node']}, {each['part']}" if each["node"] else each["part"]
+        where = where if each["key"] is None else f"key {each['key']!r}, {where}"
         replayed = f"replayed cycles {each['first_cycle']} to {each['last_cycle']}"
         yield f"  program {each['program']}, {where}, cycle {each['cycle']} ({replayed})"
         yield f"    stored    {each['stored']}"

@@ -1,9 +1,8 @@
 """`baton run`."""
 
 import os
-import reprlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 from pathlib import Path
 from typing import Final
@@ -75,7 +74,7 @@ def run_programs(
         click.echo(note, err=True)
     for backtest in backtests:
         _print_outputs(backtest)
-        for line in _troubles(backtest):
+        for line in backtest.troubles():
             click.echo(f"{backtest.name}: {line}", err=True)
 
 
@@ -116,19 +115,3 @@ def _print_outputs(backtest: Backtest) -> None:
                 sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
             progress.update(backtest.rows_done - progress.pos)
     sys.stdout.flush()
-
-
-def _troubles(backtest: Backtest) -> Iterator[str]:
-    for node, errors in backtest.errors.items():
-        yield from map(str, errors)
-        if (count := backtest.instance.failures[node]) > len(errors):
-            yield f"node '{node}' failed {count:,} times in all"
-    if backtest.paused:
-        yield "paused there, as it has 'on_error: pause', with this execution table:"
-        for node, ports in backtest.paused.table.items():
-            if ports:
-                yield f"  {node}: " + ", ".join(
-                    f"{port} {reprlib.repr(value)}" for port, value in ports.items()
-                )
-    for node, count in backtest.instance.missed.items():
-        yield f"output '{node}' was due with no value to emit in {count:,} of its cycles"

@@ -52,6 +52,8 @@ def _row(program: Program) -> tuple[str | int, ...]:
     counts = {"errors": "error", "bad_messages": "bad message", "lost_messages": "lost message"}
     troubles = [counted(program[key], noun) for key, noun in counts.items() if program[key]]
     troubles += [f"source {each['nodes'][0]} is failing" for each in program["sources"]]
+    if (keys := program["keys"]) and keys["refused"]:
+        troubles.append(f"{counted(keys['refused'], 'message')} refused at the cap on keys")
     if program["feed_risk"] == "near":
         troubles.append("unread messages about to be lost")
     return (
@@ -76,7 +78,15 @@ def status(name: str, client: Client, as_json: bool) -> None:
     if as_json:
         print_json(program)
     else:
-        print_table([*_standing(program), *_lag(program), *_troubles(program), *_failure(program)])
+        print_table(
+            [
+                *_standing(program),
+                *_keys(program["keys"]),
+                *_lag(program),
+                *_troubles(program),
+                *_failure(program),
+            ]
+        )
 
 
 def _state(program: Program) -> str:
@@ -115,7 +125,24 @@ def _awaited(program: Program) -> str:
         return "its first message with a `time`, which starts the clock"
     if not producers:
         return "its next timer" if program["next_timer"] else "nothing: no producer can start a cycle"
-    return "a tick of " + listed(producers, "and" if program["definition"].get("trigger") == "all" else "or")
+    ticks = listed(producers, "and" if program["definition"].get("trigger") == "all" else "or")
+    return f"a tick of {ticks}" + (f", for any one {keys['field']}" if (keys := program["keys"]) else "")
+
+
+def _keys(keys: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
+    if not keys:
+        return
+    expired = f"; {keys['expired']:,} expired" if keys["expired"] else ""
+    yield "keys", f"{keys['count']:,} by {keys['field']}, of at most {keys['cap']:,}{expired}"
+    if keys["refused"]:
+        refused = f"{counted(keys['refused'], 'message')} of new keys, the last for {keys['last_refused']!r}"
+        yield "refused", f"{refused}; raise `max_keys` or set `expire` in `each`"
+    if keys["stale"]:
+        some = ", ".join(map(repr, keys["some_stale"]))
+        yield (
+            "stale keys",
+            some if keys["stale"] == len(keys["some_stale"]) else f"{keys['stale']:,}, such as {some}",
+        )
 
 
 def _lag(program: Program) -> Iterator[tuple[str, str]]:

@@ -76,7 +76,8 @@ def watch(
 def _line(output: pb.Output) -> str:
     fields = json.loads(output.json)
     value = printable(json.dumps(fields["value"], ensure_ascii=False))
-    return f"{fields['time']:27}  {output.output} #{output.seq}  {value}"
+    key = f"{printable(output.key)}  " if output.HasField("key") else ""
+    return f"{fields['time']:27}  {output.output} #{output.seq}  {key}{value}"
 
 
 def _note_break(error: UnavailableError) -> None:

@@ -3,6 +3,7 @@
 Those are each subject's last, and the seeds of commands that may be replayed.
 """
 
+from collections import defaultdict
 from typing import Final
 
 from baton.protocol.entries import Seed
@@ -17,7 +18,7 @@ class Seedbank:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._last: dict[int, str] = {}  # position -> the subject whose last tick it was
-        self._seeds: set[int] = set()
+        self._seeds = defaultdict[int, set[str]](set)  # position -> the subjects or wildcards that it is for
         self._unsaved: dict[str, Seed] = {}
         self._ticks_seen = self._commands_seen = 0
 
@@ -29,14 +30,14 @@ class Seedbank:
         for position in [each for each in self._last if each <= cut]:
             subject = self._last[position]
             if (await feed.last_seen([subject]))[subject] == position:
-                self._seeds.add(position)
+                self._seeds[position].add(subject)
             del self._last[position]
         # Only now: a command that was stored before a subject's next tick is then sure to be found.
         await self._find_seeds()
         for position in sorted(each for each in self._seeds if each <= cut):
             if (entry := await feed.span.next(position - 1)) and entry.seq == position:
-                self._unsaved[entry.subject] = Seed(position, entry.data)
-            self._seeds.remove(position)
+                self._unsaved |= dict.fromkeys(self._seeds[position], Seed(position, entry.data))
+            del self._seeds[position]
             await self.flush()
 
     async def flush(self) -> None:
@@ -61,6 +62,7 @@ class Seedbank:
         end = await self._feed.last_position()
         async for entry, command in self._feed.commands(self._commands_seen):
             seeds = await self._feed.seeds(command, entry.seq)
-            self._seeds |= {seed.seq for seed in seeds.values()}
+            for subject, seed in seeds.items():
+                self._seeds[seed.seq].add(subject)
             self._commands_seen = entry.seq
         self._commands_seen = max(self._commands_seen, end)

@@ -28,6 +28,9 @@ _JUDGED_AFTER_SECONDS: Final = 3.0
 _BURST_SECONDS: Final = 5.0  # of the feed's time; ticks within so long may be a burst, which ends
 _LONGEST_BURST_SECONDS: Final = 30.0  # of CPU time
 _MOST_TIMERS_FOR_A_TICK: Final = 1_000_000  # with `clock: data`, where one wrong date can ask for billions
+# Every key's timers may be due at one instant, so both allowances grow with the keys.
+_SECONDS_A_KEY: Final = 0.0005
+_TIMERS_A_KEY: Final = 1_000
 _STEP: Final = Lane._feed.__code__
 _TIMER: Final = Instance._fire.__code__
 _EDIT: Final = Hosted._edit.__code__
@@ -78,14 +81,14 @@ class Watchdog:
             self._judge(lane, hosted, entry, tally)
 
     def _charge(self, hosted: Hosted, entry: Entry, seconds: float) -> _Tally:
-        cycle, now, tally = hosted.instance.cycle, _feed_time(hosted, entry), self._tallies.get(hosted)
+        cycle, now, tally = _steps(hosted), _feed_time(hosted, entry), self._tallies.get(hosted)
         # A program that takes under a tenth of its feed's time harms no one.
         if tally is None or tally.spent + _SET_APART_AFTER_SECONDS < (now - tally.first_time) / SECOND / 10:
             tally = self._tallies[hosted] = _Tally(cycle, now)
         if cycle != tally.cycle:
             tally.cycle, tally.in_cycle = cycle, 0.0
         if entry.seq != tally.position:
-            tally.position, tally.cycle_at_position = entry.seq, cycle
+            tally.position, tally.cycle_at_position = entry.seq, hosted.instance.cycle
         tally.spent += seconds
         return tally
 
@@ -93,7 +96,8 @@ class Watchdog:
         if tally.in_cycle > _LONGEST_CYCLE_SECONDS:
             del self._tallies[hosted]
             raise OverLimitError(
-                f"it is too slow: cycle {tally.cycle} was cut off after {_LONGEST_CYCLE_SECONDS:g} s"
+                f"it is too slow: cycle {hosted.instance.cycle} was cut off "
+                f"after {_LONGEST_CYCLE_SECONDS:g} s"
             )
         each = tally.spent / (tally.cycle - tally.first_cycle + 1)
         hosted.steps_aside = tally.spent > _SET_APART_AFTER_SECONDS and each > _HEAVY_CYCLE_SECONDS
@@ -101,14 +105,22 @@ class Watchdog:
         covered = (_feed_time(hosted, entry) - tally.first_time) / SECOND
         is_lasting = covered > _BURST_SECONDS or tally.spent > _LONGEST_BURST_SECONDS
         needed = tally.spent if each > _SLOW_CYCLE_SECONDS and is_lasting else tally.on_timers * on_wall_clock
-        if needed > max(_JUDGED_AFTER_SECONDS, covered / 2):  # apart, it gets half of the time
+        keys = hosted.instance.key_count
+        patience = _JUDGED_AFTER_SECONDS + keys * _SECONDS_A_KEY
+        most_timers = _MOST_TIMERS_FOR_A_TICK + keys * _TIMERS_A_KEY
+        if needed > max(patience, covered / 2):  # apart, it gets half of the time
             reason = f"it is too slow to keep up: its cycles take {each * 1000:.1f} ms each"
-        elif not on_wall_clock and tally.cycle - tally.cycle_at_position > _MOST_TIMERS_FOR_A_TICK:
-            reason = f"the time of message {entry.seq} lies over {_MOST_TIMERS_FOR_A_TICK:,} timers ahead"
+        elif not on_wall_clock and hosted.instance.cycle - tally.cycle_at_position > most_timers:
+            reason = f"the time of message {entry.seq} lies over {most_timers:,} timers ahead"
         else:
             return
         del self._tallies[hosted]
         lane.halt(hosted, reason)
+
+
+def _steps(hosted: Hosted) -> int:
+    """What counts as its cycles here: a round of many keys is long, though each step of it is short."""
+    return hosted.instance.cycle + hosted.key_steps
 
 
 def _feed_time(hosted: Hosted, entry: Entry) -> int:

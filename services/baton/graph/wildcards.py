@@ -1,6 +1,8 @@
 """Subjects with wildcards, as NATS has them: `*` is one word, and a last `>` is one or more."""
 
+import reprlib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Final
 
 from baton.graph import limits, settings
@@ -54,18 +56,26 @@ class Patterns:
     """Finds the patterns that match a subject, at a cost that does not grow with their number."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._root = _Branch()
+        self._root, self._prefix = _Branch(), ""
         for pattern in patterns:
             branch, words = self._root, pattern.split(".")
             is_open = words[-1] == REST
             for word in words[:-1] if is_open else words:
                 branch = branch.after.setdefault(word, _Branch())
             (branch.open_ended if is_open else branch.ending).append(pattern)
+        # The words with which all begin are compared at one go.
+        while len((root := self._root).after) == 1 and ONE not in root.after and not root.open_ended:
+            ((word, branch),) = root.after.items()
+            if branch.ending:
+                break
+            self._root, self._prefix = branch, f"{self._prefix}{word}."
 
     def matching(self, subject: str) -> list[str]:
         found: list[str] = []
+        if not subject.startswith(self._prefix):
+            return found
         branches = [self._root]
-        for word in subject.split("."):
+        for word in subject[len(self._prefix) :].split("."):
             further = []
             for branch in branches:
                 if branch.open_ended:
@@ -83,4 +93,26 @@ class Patterns:
 
 
 def matches(pattern: str, subject: str) -> bool:
-    return bool(Patterns([pattern]).matching(subject))
+    return pattern == subject or (is_pattern(pattern) and bool(Patterns([pattern]).matching(subject)))
+
+
+def fill(pattern: str, key: Value) -> str:
+    """The subject with `key` in place of the one wildcard. Raises ValueError."""
+    words = pattern.split(".")
+    places = [index for index, word in enumerate(words) if word in (ONE, REST)]
+    if len(places) != 1:
+        raise ValueError(f"a key fills one wildcard, and {pattern} has {len(places)}")
+    if type(key) is not str:
+        raise ValueError(f"it has no key to fill {pattern} with")
+    words[places[0]] = key
+    with suppress(ValueError):
+        if "." not in key:
+            return settings.subject(".".join(words))
+    cause = "is too long, or has a dot, space, * or >"
+    raise ValueError(f"the key {reprlib.repr(key)} cannot be a word of a subject, as it {cause}")
+
+
+def word_of(subject: str, number: int) -> str | None:
+    """Counted from 1."""
+    words = subject.split(".", number)
+    return words[number - 1] if number <= len(words) else None

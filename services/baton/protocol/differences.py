@@ -15,9 +15,11 @@ class Difference(msgspec.Struct, frozen=True):
     computed: str
     first_cycle: int  # of those replayed for this program
     last_cycle: int
+    key: str | None = None
 
     def __str__(self) -> str:
         where = f"node {self.node}, {self.part}" if self.node else self.part
+        where = where if self.key is None else f"key {self.key!r}, {where}"
         return (
             f"program {self.program}, {where}, cycle {self.cycle}: stored {self.stored}, "
             f"computed {self.computed} (replayed cycles {self.first_cycle} to {self.last_cycle})"

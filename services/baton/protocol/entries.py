@@ -47,6 +47,12 @@ class Entry:
             self._message = messages.decode(self.data)
         return self._message
 
+    def has_fields(self) -> bool:
+        try:
+            return isinstance(self.message(), dict)
+        except UnreadableError:
+            return False
+
     def command(self) -> Command | None:
         """None for what is no command, as when a client has published on the wrong subject."""
         if self._message is _UNREAD:

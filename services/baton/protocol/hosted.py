@@ -14,12 +14,15 @@ import msgspec
 from baton.compiler import compile_program
 from baton.graph.times import NEVER
 from baton.graph.values import UnreadableError
+from baton.graph.wildcards import is_pattern
 from baton.protocol import sources, subjects
 from baton.protocol.checkpoints import Order, Pause, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
+from baton.protocol.keying import Keying
 from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
+from baton.protocol.routes import routes
 from baton.protocol.seeds import seeds_for
 from baton.protocol.sinks import note_edit
 from baton.runtime import running
@@ -46,8 +49,8 @@ class Host(NamedTuple):
 
 class Hosted:
     __slots__ = (
-        *("__weakref__", "_host", "_settled", "_wall", "damaged", "feeds", "instance"),
-        *("next_halt", "queued_due", "standing", "steps_aside"),
+        *("__weakref__", "_host", "_keying", "_settled", "_wall", "damaged", "feeds", "instance"),
+        *("key_steps", "next_halt", "queued_due", "routes", "standing", "steps_aside"),
     )
 
     def __init__(self, standing: Standing, instance: Running, host: Host) -> None:
@@ -56,6 +59,7 @@ class Hosted:
         self.next_halt = host.halts.next_for(standing)
         self.steps_aside = False  # it is to stop at the next chance, and catch up apart from its lane
         self.damaged: SavedProgram | None = None  # kept as it was found, while `instance` is a stand-in
+        self.key_steps = 0  # with `each`: keys' timers, expiries, edits and shared ticks
         self._host = host
         self._adopt(instance)
 
@@ -113,6 +117,9 @@ class Hosted:
         for feed in instance.compiled.feeds:
             subject = sources.subject_read(self.standing.team, self.standing.uid, feed.subject)
             self.feeds.setdefault(subject, []).append((feed.node, (feed.field, feed.of.name)))
+        self.routes = routes(self.feeds, [subject for subject in self.feeds if is_pattern(subject)])
+        program = instance.compiled.program
+        self._keying = Keying(program, self.standing.team) if program.each else None
 
     @property
     def catching_up(self) -> bool:
@@ -182,7 +189,20 @@ class Hosted:
                 return False
             if self.standing.pause:
                 return order.seq == entry.seq
-        if readers := self.feeds.get(entry.subject):
+        return self._take_for_keys(entry) if self._keying else self._take(entry)
+
+    def _take_for_keys(self, entry: Entry) -> bool:
+        """An edit or a shared tick is done once every key has had it, which may take many calls."""
+        instance, standing = self.instance, self.standing
+        if standing.ticked_by != entry.seq and not self._take(entry):
+            return False
+        if instance.due >= instance.clock:
+            return True
+        standing.ticked_by = entry.seq
+        return self._advance(instance.clock)
+
+    def _take(self, entry: Entry) -> bool:
+        if readers := self.routes.get(entry.subject):
             if entry.is_arrival:
                 return sources.take(
                     self.standing.sources, entry, self.feeds, partial(self._tick, readers=readers)
@@ -196,6 +216,7 @@ class Hosted:
         for _ in range(TIMERS_AT_ONCE):
             if self.instance.advance(time, 1):
                 return True
+            self.key_steps += self._keying is not None
             if self.next_halt or self.steps_aside:
                 break
         return False
@@ -218,6 +239,8 @@ class Hosted:
         if ticks or not bad:
             if instance.due < time and not self._advance(time):
                 return False
+            if self._keying:
+                bad = self._keying.add_key(entry, ticks) or bad
             instance.tick(time, ticks)
         if bad:
             self._count_bad(entry, bad)

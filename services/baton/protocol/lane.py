@@ -4,6 +4,7 @@ import heapq
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Final
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from baton.graph import limits
 from baton.graph.bulk import is_larger
 from baton.graph.times import NEVER
+from baton.graph.wildcards import is_pattern
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram
@@ -19,10 +21,12 @@ from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
+from baton.protocol.routes import routes
 from baton.runtime.errors import OverLimitError
 
 _AT_ONCE: Final = 0  # as the position of a halt
 _REASON_LENGTH: Final = 500
+_MANY_KEYS: Final = 200
 _log: Final = logging.getLogger(__name__)
 
 
@@ -48,6 +52,8 @@ class Lane:
         self._as_found: dict[str, bytes] = {}  # restored programs by uid, until they have been saved
         self._commands = subjects.command(id)
         self._readers: dict[str, list[Hosted]] = {}
+        self._patterns: set[str] = set()  # the subjects of `_readers` that have a wildcard
+        self._routes = routes(self._readers, ())
         self._indexed: dict[str, tuple[str, ...]] = {}  # team.name -> its subjects in `_readers`
         self._timers: list[tuple[int, str]] = []
 
@@ -55,6 +61,20 @@ class Lane:
         hosted = Hosted.restored(codec.decode(saved, SavedProgram), self.position, self._host)
         self._as_found[hosted.standing.uid] = saved
         self._file(hosted)
+
+    @property
+    def has_many_keys(self) -> bool:
+        return sum(each.instance.key_count for each in self.programs.values()) > _MANY_KEYS
+
+    def pack(self) -> Iterator[None]:
+        """Do ahead, in short steps, what would make `save` long. The lane may run between them."""
+        for hosted in list(self.programs.values()):
+            instance = hosted.instance
+            with suppress(Exception):  # `save` meets it again
+                for _ in instance.pack():
+                    yield
+                    if hosted.instance is not instance:
+                        break
 
     def save(self, format: int) -> Iterator[bytes]:
         """What it gives counts only if the lane is not torn afterwards."""
@@ -116,7 +136,7 @@ class Lane:
 
     def pass_over(self, entry: Entry) -> bool:
         """A short cut for `apply`: move past the next entry if it is a tick that no program reads."""
-        if entry.seq == self.position + 1 and entry.is_tick and entry.subject not in self._readers:
+        if entry.seq == self.position + 1 and entry.is_tick and entry.subject not in self._routes:
             self.position, self.stamp = entry.seq, entry.stamp
             return True
         return False
@@ -124,7 +144,7 @@ class Lane:
     def pass_over_apart(self, hosted: Hosted, entry: Entry) -> bool:
         """The same for `apply_apart`."""
         next_short_of_lane = hosted.standing.position == entry.seq - 1 and entry.seq < self.position
-        if next_short_of_lane and entry.is_tick and entry.subject not in hosted.feeds:
+        if next_short_of_lane and entry.is_tick and entry.subject not in hosted.routes:
             hosted.standing.position = entry.seq
             return True
         return False
@@ -136,7 +156,7 @@ class Lane:
                 if hosted.standing.position is None:
                     hosted.standing.lost_messages += entry.seq - self.position - 1
         self.position, self.stamp = entry.seq, entry.stamp
-        if readers := self._readers.get(entry.subject):
+        if readers := self._routes.get(entry.subject):
             self.bytes_read += len(entry.data)
             for hosted in readers:
                 if hosted.standing.position is None:
@@ -164,11 +184,14 @@ class Lane:
 
     def next_due(self) -> int:
         """When a clock mark is next needed."""
+        asked = set()  # once each: a program with many keys does a share of its search at each call
         while self._timers:
             due, key = self._timers[0]
             hosted = self.programs.get(key)
             if hosted and hosted.queued_due == due:
-                hosted.instance.due = hosted.instance.next_due()
+                if key not in asked:
+                    asked.add(key)
+                    hosted.instance.due = hosted.instance.next_due()
                 if hosted.due == due:
                     return due
             self._pop_timer()
@@ -247,6 +270,11 @@ class Lane:
             self._indexed[key] = wanted
             for subject in wanted:
                 self._readers.setdefault(subject, []).append(hosted)
+            self._route(self._patterns.union(filter(is_pattern, wanted)))
+
+    def _route(self, patterns: set[str]) -> None:
+        if patterns != self._patterns:
+            self._patterns, self._routes = patterns, routes(self._readers, patterns)
 
     def _note_behind(self, hosted: Hosted) -> None:
         key = _key(hosted)
@@ -269,6 +297,7 @@ class Lane:
             self._readers[subject].remove(self.programs[key])
             if not self._readers[subject]:
                 del self._readers[subject]
+        self._route({each for each in self._patterns if each in self._readers})
 
 
 def _reason(error: Exception, what: str) -> str:

@@ -9,7 +9,7 @@ from msgspec import inspect
 from baton.graph.kinds import Migration
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
-from baton.protocol.node_states import convert_nodes
+from baton.protocol.key_states import convert_state
 
 FIRST: Final = 1
 
@@ -55,7 +55,7 @@ def _of_message(name: str, inner: list[Convert], format: int, way: Way) -> Conve
     own = [step[name] for number, step in sorted(STEPS.items()) if number > format and name in step]
     if name == "SavedProgram" and (way == "up" or format < newest()):
         origin, target = (format, newest()) if way == "up" else (newest(), format)
-        inner.append(partial(convert_nodes, origin=origin, target=target, newest=newest()))
+        inner.append(partial(convert_state, origin=origin, target=target, newest=newest()))
     if way == "up":
         return _in_turn([*(each.up for each in own), *inner])
     return _in_turn([*inner, *(each.down for each in reversed(own))])

@@ -10,6 +10,7 @@ from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
 from baton.protocol.reports import Cause, ProgramReport, SourceReport, State
 from baton.runtime.instance import UNSTARTED
+from baton.runtime.keys import Keyed
 
 _BRIEF_NAMES: Final = 8
 _MOST_BYTES: Final = 900_000  # a report is one NATS message
@@ -31,6 +32,7 @@ def brief_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         standing.lost_messages,
         0 if standing.position is None else holding.lane.position - standing.position,
         sources=[each for each in _sources(hosted) if each.failing_since][:_BRIEF_NAMES],
+        keys=instance.census() if isinstance(instance, Keyed) else None,
     )
 
 

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from baton.runtime.keys import Census
+
 State = Literal["running", "catching_up", "paused", "failed"]
 Cause = Literal["node_error", "halted", "damaged"]
 
@@ -37,6 +39,7 @@ class ProgramReport(msgspec.Struct, frozen=True):
     lost_messages: int
     unread: int  # how far it is behind its lane, in messages of the whole feed
     sources: list[SourceReport] = []  # a brief report has only those that are failing
+    keys: Census | None = None
     # The rest is left out of a brief report.
     next_timer: int | None = None
     stale: list[str] = []

@@ -1,7 +1,7 @@
 """One running program: its clock, its timers and its cycles."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Final
 
 import msgspec
@@ -46,6 +46,8 @@ class Instance:
         ),
         *("clock", "compiled", "cycle", "due", "emitted", "errors", "failures", "key", "missed"),
     )
+
+    key_count = 0
 
     def __init__(
         self,
@@ -111,6 +113,9 @@ class Instance:
             nodes[id]["producer"] = producer.save()
         state = {"clock": self.clock, "cycle": self.cycle, "starting": self._starting, "nodes": nodes}
         return state | {"failures": dict(self.failures), "missed": dict(self.missed)}
+
+    def pack(self) -> Iterator[None]:
+        return iter(())
 
     def table(self) -> dict[str, dict[str, Value]]:
         return tables.view_table(self.compiled, self._table)

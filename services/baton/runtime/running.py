@@ -43,10 +43,17 @@ class Running(Protocol):
     def save(self) -> Value:
         """All of its state as plain data: a map, with the number of the latest cycle as `cycle`."""
 
+    def pack(self) -> Iterator[None]:
+        """Do ahead, in short steps, what would make `save` long. It may run between them."""
+
     def table(self) -> dict[str, dict[str, Value]]: ...
 
     @property
     def has_timers(self) -> bool: ...
+
+    @property
+    def key_count(self) -> int:
+        """0 without `each`."""
 
     def awaited(self) -> list[str]:
         """The producers whose next tick brings it nearer to a cycle."""

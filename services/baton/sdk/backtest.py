@@ -1,6 +1,7 @@
 """Runs a program over data files, on their own time stamps."""
 
 import heapq
+import reprlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -9,13 +10,16 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Final, TypeAlias
 
-from baton.compiler import Compiled
+from baton.compiler import Compiled, Feed
+from baton.graph.each import KEY_LENGTH
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import EARLIEST, LATEST
-from baton.graph.types import Value
+from baton.graph.types import TEXT, Value
+from baton.graph.wildcards import ONE, REST, word_of
 from baton.runtime import running
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Ticks
+from baton.runtime.keys import KEY, Census, Keyed
 from baton.runtime.outputs import Emitted, render
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.rows import Rows, count_rows, read_rows
@@ -53,18 +57,20 @@ class Backtest:
         feeds_by_file, self.notes = assign_inputs(compiled, inputs)
         if not feeds_by_file and None in (start, until) and _has_timers(compiled):
             raise DataError(f"{self.name}: with no data to move the clock, timers need --start and --until")
-        self._sources: list[tuple[Rows, list[str]]] = []
-        for path, feeds in feeds_by_file.items():
-            every = read(path, tuple(Column(feed.field, feed.of) for feed in feeds))
+        self._sources: list[tuple[Rows, list[str], Ticks]] = []
+        for (path, subject), feeds in feeds_by_file.items():
+            key_column, key_tick = _key_of(compiled, feeds, subject)
+            columns = key_column | {feed.node: Column(feed.field, feed.of) for feed in feeds}
+            every = read(path, tuple(columns.values()))
             rows = every.between(EARLIEST if start is None else start, LATEST if until is None else until)
             self.notes += every.notes
             if outside := len(every) - len(rows):
                 self.notes.append(f"{path}: left out {count_rows(outside)} before --start or after --until")
             if len(rows):
-                self._sources.append((rows, [feed.node for feed in feeds]))
+                self._sources.append((rows, list(columns), key_tick))
 
-        self.row_count = sum(len(rows) for rows, _ in self._sources)
-        spans = [rows.span() for rows, _ in self._sources]
+        self.row_count = sum(len(rows) for rows, *_ in self._sources)
+        spans = [rows.span() for rows, *_ in self._sources]
         self._start = min((first for first, _ in spans), default=until or 0) if start is None else start
         self._until = max((last for _, last in spans), default=self._start) if until is None else until
 
@@ -82,6 +88,22 @@ class Backtest:
         except PausedError as paused:
             self.paused = paused
         yield self._drain()
+
+    def troubles(self) -> Iterator[str]:
+        """Once it has run: what went wrong, as lines to show."""
+        for node, errors in self.errors.items():
+            yield from map(str, errors)
+            if (failures := self.instance.failures[node]) > len(errors):
+                yield f"node '{node}' failed {failures:,} times in all"
+        if self.paused:
+            yield "paused there, as it has 'on_error: pause', with this execution table:"
+            for node, ports in self.paused.table.items():
+                if shown := ", ".join(f"{port} {reprlib.repr(value)}" for port, value in ports.items()):
+                    yield f"  {node}: {shown}"
+        for node, missed in self.instance.missed.items():
+            yield f"output '{node}' was due with no value to emit in {missed:,} of its cycles"
+        if isinstance(self.instance, Keyed):
+            yield from _key_troubles(self.instance.census())
 
     def _steps(self) -> Iterator[None]:
         """Runs the program, and stops often enough for what it emits not to pile up."""
@@ -118,10 +140,32 @@ def _has_timers(compiled: Compiled) -> bool:
     return producers > len(compiled.feeds) or any(node.bit and node.start_bit for node in nodes)
 
 
-def _ticks(rows: Rows, nodes: list[str]) -> Iterator[tuple[int, Ticks]]:
+def _key_troubles(keys: Census) -> Iterator[str]:
+    if keys.keyless:
+        rows = count_rows(keys.keyless)
+        yield f"skipped {rows} whose {keys.field!r} is empty, or longer than {KEY_LENGTH} characters"
+    if keys.refused:
+        rows, last = count_rows(keys.refused), f"the last was for {keys.last_refused!r}"
+        yield f"skipped {rows} for new keys, at the cap of {keys.cap:,}; {last}; see 'max_keys' in 'each'"
+
+
+def _key_of(compiled: Compiled, feeds: list[Feed], subject: str | None) -> tuple[dict[str, Column], Ticks]:
+    """Where a file's keys are: in a column, or as one tick for all its rows, from its subject."""
+    program = compiled.program
+    settings = (program.nodes[feed.node].settings for feed in feeds)
+    if not (
+        program.each and (words := [each.get("key_word") for each in settings if not each.get("shared")])
+    ):
+        return {}, []
+    if subject and words[0] and (key := word_of(subject, words[0])) not in (ONE, REST):
+        return {}, [(KEY, key)]
+    return {KEY: Column(program.each.field, TEXT, is_key=True)}, []
+
+
+def _ticks(rows: Rows, nodes: list[str], key_tick: Ticks) -> Iterator[tuple[int, Ticks]]:
     def pair_up(times: list[int], columns: list[list[Value]]) -> Iterator[tuple[int, Ticks]]:
         pairs = [zip(repeat(node), column) for node, column in zip(nodes, columns, strict=True)]
-        ticks: Iterable[Ticks] = zip(*pairs, strict=True)
+        ticks: Iterable[Ticks] = zip(*(repeat(each, len(times)) for each in key_tick), *pairs, strict=True)
         if any(None in column for column in columns):
             ticks = ([tick for tick in row if tick[1] is not None] for row in ticks)
         return zip(times, ticks, strict=True)

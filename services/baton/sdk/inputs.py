@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from baton.compiler import Compiled, Feed
 from baton.graph.faults import listed, suggest
+from baton.graph.wildcards import is_pattern, matches
 from baton.sdk.files.options import DataError
 
 
@@ -15,8 +16,13 @@ class Input(NamedTuple):
     path: Path
 
 
+class Source(NamedTuple):
+    path: Path
+    subject: str | None = None  # that its rows have, if a wildcard reads it
+
+
 class Assignment(NamedTuple):
-    feeds: dict[Path, list[Feed]]  # in the order of the inputs
+    feeds: dict[Source, list[Feed]]  # in the order of the inputs
     notes: list[str]
 
 
@@ -24,7 +30,7 @@ def check_names(programs: Sequence[Compiled], inputs: Sequence[Input]) -> None:
     feeds = [feed for compiled in programs for feed in compiled.feeds]
     known = dict.fromkeys([feed.node for feed in feeds] + [feed.subject for feed in feeds])
     for name, _ in inputs:
-        if name not in known:
+        if name not in known and not any(matches(feed.subject, name) for feed in feeds):
             advice = suggest(name, known, or_list="the feeds and subjects are")
             raise DataError(f"--input: there is no feed or subject {name!r}{advice}")
 
@@ -36,20 +42,25 @@ def assign_inputs(compiled: Compiled, inputs: Sequence[Input]) -> Assignment:
     named = {name for name, _ in inputs}
     named_subjects = named - subjects.keys()
     spellings: dict[str, Path] = {}
-    readers: dict[Path, dict[str, Feed]] = {}
+    readers: dict[Source, dict[str, Feed]] = {}
     for name, given in inputs:
         path = spellings.setdefault(os.path.realpath(given), given)
         # A subject's own input comes before one that is borrowed from another of its feeds.
         is_lent = name not in subjects or subjects[name] not in named_subjects
-        for feed in feeds:
-            shares = is_lent and feed.node not in named and feed.subject == subjects.get(name, name)
-            if shares or feed.node == name:
-                readers.setdefault(path, {})[feed.node] = feed
+        subject = subjects.get(name, name)
+        reading = {
+            feed.node: feed
+            for feed in feeds
+            if feed.node == name or (is_lent and feed.node not in named and matches(feed.subject, subject))
+        }
+        by_wildcard = any(feed.subject != subject for feed in reading.values())
+        if reading:
+            readers.setdefault(Source(path, subject if by_wildcard else None), {}).update(reading)
 
     notes, missing = [], []
     for feed in feeds:
-        paths = [str(path) for path, nodes in readers.items() if feed.node in nodes]
-        if len(paths) > 1:
+        paths = [str(source.path) for source, nodes in readers.items() if feed.node in nodes]
+        if len(paths) > 1 and not is_pattern(feed.subject):
             notes.append(f"the feed '{feed.node}' reads {listed(paths)}, merged by time")
         elif not paths and (
             feed.initial is not None or compiled.program.nodes[feed.node].settings["passive"]
@@ -60,6 +71,6 @@ def assign_inputs(compiled: Compiled, inputs: Sequence[Input]) -> Assignment:
     if missing:
         raise DataError("\n".join(f"{compiled.program.name}: {line}" for line in missing))
     return Assignment(
-        {path: list(nodes.values()) for path, nodes in readers.items()},
+        {source: list(nodes.values()) for source, nodes in readers.items()},
         [f"{compiled.program.name}: {note}" for note in notes],
     )

@@ -7,6 +7,7 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Final
 
+from baton.graph.wildcards import Patterns, is_pattern
 from baton.protocol.entries import Entry
 from baton.store.reader import Reader
 
@@ -39,7 +40,7 @@ class Tape:
         if subjects and max(through, self._through) - after <= _WHOLE_MESSAGES:
             with suppress(_TooMuchError):
                 await self._cover(after, through)
-                for held in (self._held[subject] for subject in subjects):
+                for held in (self._held[subject] for subject in self._filed(subjects)):
                     found += held[
                         bisect_right(held, after, key=_position) : bisect_right(held, through, key=_position)
                     ]
@@ -50,8 +51,13 @@ class Tape:
             for subject in subjects:
                 entries, room = await self._read(after, through, subject, room)
                 found += entries
-            return sorted(found, key=_position)
+            return sorted({each.seq: each for each in found}.values(), key=_position)  # wildcards may overlap
         return None
+
+    def _filed(self, subjects: Collection[str]) -> set[str]:
+        patterns = [each for each in subjects if is_pattern(each)]
+        matching = filter(Patterns(patterns).matching, self._held) if patterns else ()
+        return {*subjects, *matching}
 
     async def _cover(self, after: int, through: int) -> None:
         if after > self._through or through - self._after > 2 * _WHOLE_MESSAGES:

@@ -1,11 +1,13 @@
 """Finds the first place where two saved states of a program differ."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import zip_longest
 from typing import Final, NamedTuple
 
 import msgspec
 
 from baton.graph.types import Value
+from baton.runtime.keys.pages import SavedKey, read_page, unpack_state
 
 ABSENT: Final = "absent"
 _SHOWN_LENGTH: Final = 200
@@ -17,6 +19,7 @@ class Contrast(NamedTuple):
     part: str
     stored: str
     computed: str
+    key: str | None = None
 
 
 def contrast(stored: Value, computed: Value, nodes: Iterable[str]) -> Contrast | None:
@@ -29,6 +32,29 @@ def contrast(stored: Value, computed: Value, nodes: Iterable[str]) -> Contrast |
             return Contrast(node, f"{_PARTS.get(kind, kind)} {'.'.join(path)}".strip(), *values)
     found = _first(stored, computed, ())
     return Contrast("", ".".join(found[0]), *found[1:]) if found else None
+
+
+def contrast_keys(stored: Value, computed: Value, nodes: Collection[str]) -> Iterator[Contrast | None]:
+    """The same for a program with `each`, in short steps. Pages that were written alike are not opened."""
+    their_pages, our_pages = stored["keys"]["pages"], computed["keys"]["pages"]
+    alike = set(their_pages) & set(our_pages)
+    theirs, ours = (
+        (key for page in pages if page not in alike for key in read_page(page))
+        for pages in (their_pages, our_pages)
+    )
+    for one, other in zip_longest(theirs, ours):
+        if not one or not other or one.name != other.name:
+            first = min(filter(None, (one, other)))
+            states = ("running", ABSENT) if one is first else (ABSENT, "running")
+            yield Contrast("", "status", *states, first.name)
+        elif one != other and (found := contrast(_unpacked(one), _unpacked(other), nodes)):
+            yield found._replace(key=one.name)
+        yield None
+    yield contrast(*(each | {"keys": each["keys"] | {"pages": []}} for each in (stored, computed)), ())
+
+
+def _unpacked(key: SavedKey) -> Value:
+    return unpack_state(key.state) | key._asdict() | {"state": None, "stale": list(key.stale)}
 
 
 def _first(stored: Value, computed: Value, path: tuple[str, ...]) -> tuple[tuple[str, ...], str, str] | None:

@@ -20,10 +20,12 @@ async def contrast_outputs(
         if ours and not theirs and not await _should_be_stored(ours, past, archive):
             continue
         values = bytes(theirs.value) if theirs else None, ours.emitted.value if ours else None
+        key = theirs.key if theirs else all_ours[cycle, node].emitted.key
         if values[0] != values[1]:
-            return cycle, Contrast(node, "output", *(shown(each) if each else ABSENT for each in values))
+            one, other = (shown(each) if each else ABSENT for each in values)
+            return cycle, Contrast(node, "output", one, other, key)
         if theirs and ours and data != (whole := render(ours.program, ours.uid, theirs.seq, ours.emitted)):
-            return cycle, Contrast(node, "output object", shown(data), shown(whole))
+            return cycle, Contrast(node, "output object", shown(data), shown(whole), key)
     return None
 
 

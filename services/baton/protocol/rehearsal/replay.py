@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -18,7 +18,7 @@ from baton.protocol.lane import Lane
 from baton.protocol.node_states import Stranded
 from baton.protocol.records import CheckpointRef, Outgoing
 from baton.protocol.rehearsal.archive import Archive, Past
-from baton.protocol.rehearsal.contrast import Contrast, contrast
+from baton.protocol.rehearsal.contrast import Contrast, contrast, contrast_keys
 from baton.protocol.rehearsal.outputs import contrast_outputs
 from baton.runtime import running
 from baton.runtime.outputs import read_rendered
@@ -66,10 +66,10 @@ class Replay:
         await self._compare_outputs(lane)
         self._note_failures(lane)
         reached = {each.standing.uid: each.instance.cycle for each in lane.programs.values()}
-        for standing, cycle, (node, part, stored, computed) in self._found:
+        for standing, cycle, (node, part, stored, computed, key) in self._found:
             team, name, uid = standing.team, standing.name, standing.uid
             cycles = self._first_cycles[uid], max(cycle, reached.get(uid, cycle))
-            self.differences.append(Difference(team, name, node, part, cycle, stored, computed, *cycles))
+            self.differences.append(Difference(team, name, node, part, cycle, stored, computed, *cycles, key))
         return True
 
     async def _restore(self, parts: list[bytes]) -> Lane:
@@ -142,18 +142,22 @@ class Replay:
                 self.landmarks[uid] = landmarks
             if stored.standing.lost_messages != self._lost[uid]:
                 self._left_out.add(uid)
-            elif uid not in self._differing and (found := self._contrast(part, stored, hosted)):
+            elif uid not in self._differing and (found := await self._contrast(part, stored, hosted)):
                 self._found.append((stored.standing, stored.state["cycle"] if stored.state else 0, found))
                 self._differing.add(uid)
             await self._archive.breathe()
 
-    def _contrast(self, part: bytes, stored: SavedProgram, hosted: Hosted | None) -> Contrast | None:
+    async def _contrast(self, part: bytes, stored: SavedProgram, hosted: Hosted | None) -> Contrast | None:
         if hosted is None:
             return Contrast("", "status", "running", "absent") if self._wants(stored.standing.uid) else None
         if not _stand_alike(stored.standing, hosted.standing):
             return None
         self._checked_through[stored.standing.uid] = stored.state["cycle"]
-        return _contrast_state(part, stored, hosted)
+        for found in _contrast_state(part, stored, hosted):
+            if found:
+                return found
+            await self._archive.breathe()
+        return None
 
     async def _compare_outputs(self, lane: Lane) -> None:
         past = self._past
@@ -212,18 +216,24 @@ class _Written(msgspec.Struct):
     state: Value
 
 
-def _contrast_state(part: bytes, stored: SavedProgram, hosted: Hosted) -> Contrast | None:
-    for id, node in stored.state["nodes"].items():
+def _contrast_state(part: bytes, stored: SavedProgram, hosted: Hosted) -> Iterator[Contrast | None]:
+    """In short steps. The first that it finds counts."""
+    for id, node in (*stored.state["nodes"].items(), ("", stored.state.get("keys"))):
         if isinstance(node, Stranded):
-            return Contrast(id, "status", "running", node["because"])
+            yield Contrast(id, "status", "running", node["because"])
     try:
+        yield from hosted.instance.pack()
         # In the stored format, where no way up can hide a fault of the way down.
         computed = codec.decode(codec.encode(hosted.save(), codec.format_of(part)), _Written)
     except Exception as error:
-        return Contrast("", "status", "running", f"it cannot be saved: {error!r}")
-    return contrast(
-        codec.decode(part, _Written).state, computed.state, hosted.instance.compiled.shape.plan.nodes
-    )
+        yield Contrast("", "status", "running", f"it cannot be saved: {error!r}")
+        return
+    states = codec.decode(part, _Written).state, computed.state
+    nodes = hosted.instance.compiled.shape.plan.nodes
+    if all("pages" in each.get("keys", ()) for each in states):
+        yield from contrast_keys(*states, nodes)
+    else:
+        yield contrast(*states, nodes)
 
 
 def _stand_alike(stored: Standing, replayed: Standing) -> bool:

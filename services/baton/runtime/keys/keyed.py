@@ -261,7 +261,6 @@ class Keyed:
         return key.live.state() if key.live else unpack_state(key.packed or b"")
 
     def pack(self) -> Iterator[None]:
-        """Do the most of what `save` would, in short steps. The program may run between them."""
         return self.pages.write(self._saved_key)
 
     def _saved_key(self, key: Key) -> SavedKey:
@@ -304,6 +303,10 @@ class Keyed:
             node.bit and (nodes[id].settings.get("max_age") or "subject" not in nodes[id].settings)
             for id, node in self.compiled.shape.plan.nodes.items()
         )
+
+    @property
+    def key_count(self) -> int:
+        return len(self._keys)
 
     def awaited(self) -> list[str]:
         """By one key or another."""

@@ -1,6 +1,7 @@
 """Decides which column holds the time, and which one a feed reads."""
 
 import difflib
+from collections.abc import Iterable
 from typing import Final
 
 import polars as pl
@@ -16,11 +17,13 @@ _TIME_OF_DAY: Final = r"^[0-9]{1,2}:[0-9]{2}"
 
 
 class Header:
-    def __init__(self, table: Table, time_column: str | None) -> None:
+    def __init__(self, table: Table, time_column: str | None, keys: Iterable[str] = ()) -> None:
         self._table = table
         self.notes: list[str] = []
         self._time = self._time_columns(time_column)
         self.others = [index for index, name in enumerate(table.names) if name and index not in self._time]
+        key_columns = {index for key in keys for index in self._named(key)}
+        self._values = [index for index in self.others if index not in key_columns]
 
     def stamps(self) -> pl.Series:
         first, *rest = (self._table.columns[index] for index in self._time)
@@ -32,7 +35,7 @@ class Header:
     def default(self) -> int | None:
         """The column of a feed with no `field`."""
         named = [index for index in self._named("value") if index in self.others]
-        return self._one(named or self.others) if named or len(self.others) == 1 else None
+        return self._one(named or self._values) if named or len(self._values) == 1 else None
 
     def find(self, field: str | None) -> int:
         if field is None:

@@ -23,6 +23,7 @@ class Column:
 
     field: str | None
     of: Scalar
+    is_key: bool = False  # the column of `each`, which is then no feed's default
 
 
 class DataError(ValueError):

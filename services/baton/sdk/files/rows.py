@@ -79,7 +79,7 @@ class Messages:
 
 def read_rows(path: Path, columns: Sequence[Column], options: ReadOptions) -> Rows:
     """Raises `DataError` unless every row can be read, or the options say to skip those that cannot."""
-    reading = _Reading(path, options)
+    reading = _Reading(path, options, columns)
     return reading.rows(
         [reading.whole(columns) if column == _WHOLE_ROW else reading.values(column) for column in columns]
     )
@@ -91,7 +91,7 @@ def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = 
     With no `columns`, the default column is checked as numbers if that is what it mostly holds. The file
     need not have them all, as a message with no key for a feed is just no tick.
     """
-    reading = _Reading(path, options)
+    reading = _Reading(path, options, columns)
     default = reading.header.default()
     if not columns and default is not None and mostly(reading.cells(default), NUMERIC):
         columns = [Column(None, NUMBER)]
@@ -102,8 +102,8 @@ def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = 
                 reading.values(column)
         except DataError as error:
             missing[column] = error
-    if missing and all(column in missing for column in columns):
-        raise missing[columns[0]]
+    if missing and all(column in missing for column in columns if not column.is_key):
+        raise next(iter(missing.values()))
     rows = reading.rows([reading.whole([column for column in columns if column not in missing])])
     rows.notes.extend(f"a feed gets no ticks: {error}" for error in missing.values())
     return Messages(rows)
@@ -125,10 +125,11 @@ class _Packed(NamedTuple):
 class _Reading:
     """One file, and the first fault found so far in each of its rows."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, columns: Sequence[Column]) -> None:
         self._options = options
         self.table = read_table(path, options)
-        self.header = Header(self.table, options.time_column)
+        keys = [column.field for column in columns if column.is_key and column.field]
+        self.header = Header(self.table, options.time_column, keys)
         try:
             (self._times, faults), self._stamp_notes = read_stamps(self.header.stamps(), options)
         except DataError as error:
@@ -150,7 +151,11 @@ class _Reading:
         if column.field == WHOLE_MESSAGE:
             cause = f'`field: "."` is the whole row, which is not {a(column.of)}'
             raise DataError(f"{self.table.path}: {cause}; name a column, or give the feed `of: json`")
-        name, cells = self.source(column.field)
+        try:
+            name, cells = self.source(column.field)
+        except DataError as error:
+            advice = "\n`each` takes the keys from that column; a feed for all keys needs `shared: true`"
+            raise DataError(f"{error}{advice * column.is_key}") from None
         values, faults = read_cells(cells, column.of)
         if faults.count():
             self._faults = self._faults.fill_null(f"in the column {name!r}, " + faults)
