@@ -15,6 +15,7 @@ import msgspec
 from baton.graph.natives import native
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
+from baton.sdk.deliveries import DeliveryCalls
 from baton.sdk.gaps import Gaps
 from baton.sdk.retries import Retries
 from baton.sdk.watches import Line, Watch
@@ -47,7 +48,7 @@ _ERRORS: Final = {
 _BROKEN: Final = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
-class Client:
+class Client(DeliveryCalls):
     """`with Client("127.0.0.1:7400", token) as client`. Methods raise those of `baton.sdk.errors`.
 
     It uses TLS for any host but this one, unless `insecure`; `ca` names the certificates to trust.
