@@ -6,6 +6,7 @@ import pkgutil
 from baton.nodes.registry import LIBRARY
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)
+    if not _module.name.startswith(f"{__name__}.custom."):  # which declares nothing
+        importlib.import_module(_module.name)
 
 __all__ = ["LIBRARY"]

@@ -1,29 +1,68 @@
 """Where node kinds and operators are declared."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
 
+from baton.graph.faults import listed
 from baton.graph.kinds import Kind, Library
 from baton.graph.operators import Overload, signature
 from baton.graph.types import ANY, BOOL, INT, JSON, NUMBER, TEXT, TIME, Type, innermost
+from baton.nodes.custom.catalogue import Catalogue, Packages
+from baton.nodes.custom.guards import guard_steps, guarded, is_own
+from baton.nodes.custom.packages import report
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _K = TypeVar("_K", bound=type[Kind])
 
 _NARROWEST_FIRST: Final = (INT, NUMBER, BOOL, TIME, TEXT, JSON, ANY)
-_KINDS: Final[dict[str, Kind]] = {}
-_OPERATORS: Final[dict[str, list[Overload]]] = {}
-LIBRARY: Final = Library(_KINDS, _OPERATORS)
+_NAME: Final = re.compile(r"[a-z][a-z0-9_]*")
+PACKAGES: Final = Packages()
+KINDS: Final = Catalogue[Kind](PACKAGES)
+_OPERATORS: Final = Catalogue[list[Overload]](PACKAGES)
+_CLAIMS: Final[dict[str, dict[str, None]]] = {}  # the declarations outside Baton that have each name
+FOREIGN_OPERATORS: Final[list[tuple[str, Callable[..., Any]]]] = []
+LIBRARY: Final = Library(KINDS, _OPERATORS)
 
 
 def node(kind: _K) -> _K:
-    _KINDS[kind.name] = kind()
+    if is_own(kind):
+        KINDS[kind.name] = kind()
+    else:
+        _admit(kind)
     return kind
+
+
+def _admit(kind: type[Kind]) -> None:
+    """Where two packages clash, neither wins: installing one must not change what a program computes."""
+    where = f"{kind.__module__}.{kind.__qualname__}"
+    _require_plain_names(kind, where)
+    known = type(KINDS.data.get(kind.name))
+    if issubclass(known, Kind) and is_own(known):
+        report(f"{where} is left out, as Baton has a node type named '{kind.name}'; rename it")
+        return
+    claims = _CLAIMS.setdefault(kind.name, {})
+    claims[where] = None  # a notebook may declare the same one again
+    if len(claims) > 1:
+        KINDS.data.pop(kind.name, None)
+        report(f"the node type '{kind.name}' is left out, as {listed(claims)} each declare it; rename one")
+    else:
+        guard_steps(declared := kind())
+        KINDS[kind.name] = declared
+
+
+def _require_plain_names(kind: type[Kind], where: str) -> None:
+    keys = [*(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
+    for name in (kind.name, *keys):
+        if not _NAME.fullmatch(name):
+            raise TypeError(f"{where}: a name has small letters, digits and _, and '{name}' does not")
+    if taken := {key for key in keys if key in ("type", "stage") or keys.count(key) > 1}:
+        raise TypeError(f"{where}: the key '{min(taken)}' is taken")
 
 
 def offer(name: str, overload: Overload) -> None:
     """The first overload that fits is used, so narrow ones go first: ints stay exact."""
-    overloads = _OPERATORS.setdefault(name, [])
+    overloads = _OPERATORS.data.setdefault(name, [])
     overloads.append(overload)
     overloads.sort(key=lambda each: [_NARROWEST_FIRST.index(innermost(of)) for of in each.parameters])
 
@@ -36,10 +75,22 @@ def operator(name: str, *types: Type, inline: str | None = None, whole: bool = F
     """
 
     def declare(function: _F) -> _F:
-        overload = signature(function)._replace(inline=inline, whole=whole)
+        others = (each.function for each in _OPERATORS.data.get(name, ()))
+        if is_own(function):
+            overload = signature(function)._replace(inline=inline, whole=whole)
+        elif all(_package_of(each) == _package_of(function) for each in others):
+            overload = signature(guarded(function))._replace(whole=whole)
+            FOREIGN_OPERATORS.append((name, function))
+        else:
+            report(f"{function.__module__}.{function.__name__} is left out, as '{name}' is taken; rename it")
+            return function
         if types:
             overload = overload._replace(parameters=types[:-1], result=types[-1])
         offer(name, overload)
         return function
 
     return declare
+
+
+def _package_of(function: Callable[..., Any]) -> str:
+    return "" if is_own(function) else function.__module__.partition(".")[0]

@@ -5,6 +5,8 @@ import platform
 from functools import cache
 from pathlib import Path
 
+from baton.nodes.custom import packages
+
 
 @cache
 def build_digest() -> str:
@@ -12,4 +14,6 @@ def build_digest() -> str:
     digest = hashlib.sha256(f"{platform.python_version()} {platform.machine()}".encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
+    for content in packages.contents():
+        digest.update(content)
     return digest.hexdigest()[:8]

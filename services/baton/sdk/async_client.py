@@ -1,13 +1,12 @@
 """The client for asyncio. Each call is `Client`'s, on a thread, so that retries and resuming exist once."""
 
 import asyncio
-import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
-from concurrent.futures import Future
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from baton.delivery.threads import off_loop
 from baton.sdk.client import Client
 from baton.sdk.outputs import Output
 from baton.sdk.watches import Watch, decoded
@@ -16,21 +15,6 @@ from baton.v1 import baton_pb2 as pb
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _R = TypeVar("_R")
-
-
-def _on_a_thread(work: Callable[[], _T]) -> asyncio.Future[_T]:
-    """Not the loop's pool: a few idle watches would fill that, and keep the process from ending."""
-    future: Future[_T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
 
 
 class AsyncWatch:
@@ -45,7 +29,7 @@ class AsyncWatch:
 
     async def __anext__(self) -> pb.Output:
         if self._waiting or not self._watch.is_ready:
-            waiting = self._waiting = self._waiting or _on_a_thread(self._watch.wait)
+            waiting = self._waiting = self._waiting or asyncio.create_task(off_loop(self._watch.wait))
             await asyncio.wait([waiting])
             self._waiting = None
             if not waiting.result():
@@ -88,7 +72,7 @@ def _awaitable(
         loop = asyncio.get_running_loop()
         for name in named.keys() & {"on_break", "progress"}:  # the callbacks that the thread would call
             named[name] = named[name] and partial(loop.call_soon_threadsafe, named[name])  # type: ignore[arg-type]
-        return then(await _on_a_thread(partial(method, self.blocking, *given, **named)))
+        return then(await off_loop(partial(method, self.blocking, *given, **named)))
 
     return call
 

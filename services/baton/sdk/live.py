@@ -10,11 +10,12 @@ import msgspec
 from baton.compiler import Compiled
 from baton.graph.faults import suggest
 from baton.graph.times import to_datetime
-from baton.graph.types import TIME, Scalar, Value
+from baton.graph.types import TEXT, TIME, Scalar, Value
 from baton.graph.values import UnreadableError
 from baton.runtime import running
 from baton.runtime.errors import NodeError
 from baton.runtime.instance import UNSTARTED
+from baton.runtime.keys import KEY
 from baton.sdk.errors import InvalidInputError
 from baton.sdk.outputs import Output
 from baton.sdk.ticks import read_tick
@@ -44,7 +45,12 @@ class Live:
                 raise InvalidInputError(f"there is no feed {id!r}{advice}")
             if (value := _read(cell, self._feeds[id].of, id)) is not None:
                 ticks.append((id, value))
+        if (text := _read(key, TEXT, "the key")) is not None:
+            if not self._running.compiled.program.each:
+                raise InvalidInputError("only a program with 'each' takes a key")
+            ticks.insert(0, (KEY, text))
         self._running.tick(self._started(time), ticks)
+        self._running.advance(self._running.clock)  # a shared feed's tick goes round the keys
         return self._drain()
 
     def advance(self, time: Instant) -> list[Output]:

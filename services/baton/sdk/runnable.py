@@ -1,7 +1,6 @@
 """Runs a program without a fleet. A graph does so, and an exported module too."""
 
 import warnings
-from collections.abc import Mapping
 from datetime import timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
 
@@ -42,10 +41,7 @@ class Runnable:
         from baton.sdk.frames import runs  # only this needs polars
 
         compiled = self.compiled()
-        if isinstance(data, Mapping):
-            named = {getattr(feed, "_id", feed): rows for feed, rows in data.items()}
-        else:
-            named = {} if data is None else {feed.node: data for feed in compiled.feeds}
+        named = runs.by_feed(compiled, data)
         reading = runs.read_options(zone, time_column, time_format)
         results, notes = runs.run_on(
             compiled, named, reading, runs.read_span(start, until, emit_from, every, reading)

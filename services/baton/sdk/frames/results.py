@@ -1,5 +1,6 @@
 """What a run on lists or frames has emitted."""
 
+import importlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -66,8 +67,7 @@ class Results(Sequence[Output]):
 
     def to_pandas(self, output: str | None = None) -> Any:
         """As `to_polars`, with the time as the index."""
-        import pandas  # type: ignore[import-untyped,unused-ignore]
-
+        pandas = importlib.import_module("pandas")  # which Baton does not depend on
         index = pandas.DatetimeIndex(self._times(output).to_numpy(), tz="UTC", name="time")
         return pandas.DataFrame(self._fields(output), index)
 

@@ -11,12 +11,14 @@ from baton.compiler import Compiled
 from baton.graph import settings
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import EARLIEST, SECOND
+from baton.graph.zones import read_zone
 from baton.sdk.backtest import Backtest
 from baton.sdk.files.options import DataError, ReadOptions
 from baton.sdk.files.stamps import read_stamp
 from baton.sdk.frames.results import Results
 from baton.sdk.frames.sources import Source
 from baton.sdk.graphs.signatures import is_duration, written_setting
+from baton.sdk.graphs.wires import Node
 from baton.sdk.inputs import Input, check_names
 from baton.sdk.ticks import plain_value
 
@@ -38,7 +40,7 @@ class Span(NamedTuple):
 
 def read_options(zone: tzinfo | str, time_column: str | None, time_format: str | None) -> ReadOptions:
     try:
-        zone = UTC if zone == "UTC" else ZoneInfo(settings.zone(zone)) if isinstance(zone, str) else zone
+        zone = UTC if zone == "UTC" else ZoneInfo(read_zone(zone)) if isinstance(zone, str) else zone
     except ValueError as error:
         raise DataError(f"zone={zone!r}: {error}") from None
     return ReadOptions(zone=zone, time_column=time_column, time_format=time_format)
@@ -58,6 +60,23 @@ def read_span(start: object, until: object, emit_from: object, every: object, re
     if span.start is not None and span.until is not None and span.start > span.until:
         raise DataError(f"start={start!r} is after until={until!r}")
     return span
+
+
+def by_feed(compiled: Compiled, data: Any) -> dict[str, Any]:
+    if isinstance(data, Mapping):
+        return {feed._id if isinstance(feed, Node) else str(feed): rows for feed, rows in data.items()}
+    if data is None:
+        return {}
+    feeds, nodes = compiled.feeds, compiled.program.nodes
+    needy = [
+        feed for feed in feeds if feed.initial is None and not nodes[feed.node].settings["passive"]
+    ] or feeds
+    if not needy:
+        raise DataError("the program has no feed to take the data")
+    if len({feed.subject for feed in needy}) > 1:
+        example = ", ".join(f"{feed.node!r}: ..." for feed in needy[:3])
+        raise DataError(f"the program reads several subjects, so give the data by feed, as in {{{example}}}")
+    return {needy[0].node: data}
 
 
 def run_on(

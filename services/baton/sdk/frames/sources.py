@@ -40,12 +40,13 @@ class Source:
 
     def rows(self, wanted: Sequence[Column], start: int, every: int) -> Rows:
         """Rows without times are `every` apart from `start`."""
+        keys = {str(column.field).casefold() for column in wanted if column.is_key}
         try:
             if self._time is None or not len(self):
                 times, notes = pl.int_range(start, start + len(self) * every, every, eager=True), list[str]()
             else:
                 times, notes = read_times(self._columns[self._time], self._options)
-            ticks = {str(index): self._ticks(column, times) for index, column in enumerate(wanted)}
+            ticks = {str(index): self._ticks(column, times, keys) for index, column in enumerate(wanted)}
         except (RowError, DataError) as error:
             raise DataError(f"{self.label}: {error}") from None
         frame = pl.DataFrame({"time": times, **ticks})
@@ -122,18 +123,20 @@ class Source:
             raise DataError(f"there is no column {field!r}{suggest(field, self._columns, or_list='it has')}")
         return name
 
-    def _ticks(self, column: Column, times: pl.Series) -> pl.Series:
-        name, cells = self._cells(column.field, times) if len(self) else ("", [])
+    def _ticks(self, column: Column, times: pl.Series, keys: set[str]) -> pl.Series:
+        if column.is_key and self._is_bare and column.field not in self._columns and len(self):
+            raise DataError(f"'each' takes the keys from a column {column.field!r}; give a frame, or dicts")
+        name, cells = self._cells(column, times, keys) if len(self) else ("", [])
         try:
             return read_ticks(cells, column.of)
         except RowError as error:
             raise DataError(f"{error}" if self._is_bare else f"column {name!r}, {error}") from None
 
-    def _cells(self, field: str | None, times: pl.Series) -> tuple[str, Cells]:
-        columns = self._columns
+    def _cells(self, column: Column, times: pl.Series, keys: set[str]) -> tuple[str, Cells]:
+        columns, field = self._columns, column.field
         if field is not None and field in (_TIME, self._time):
             return field, times.cast(pl.Datetime("us", "UTC"))
-        if self._is_bare:
+        if self._is_bare and not column.is_key:
             return _VALUE, columns[_VALUE]
         if field == WHOLE_MESSAGE:
             columns = columns | {_TIME: times.cast(pl.Datetime("us", "UTC"))}
@@ -141,7 +144,7 @@ class Source:
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ]
         if field is None:
-            others = [name for name in columns if name != self._time]
+            others = [name for name in columns if name != self._time and name.casefold() not in keys]
             if len(others) != 1 and _VALUE not in map(str.casefold, others):
                 raise DataError(f"give the feed a field={suggest('', others, or_list='the columns are')}")
             field = others[0] if len(others) == 1 else _VALUE

@@ -183,7 +183,7 @@ class Builder:
         return {id: made.written for id, made in self._nodes.items()}
 
     def _input(self, given: object, within: Path) -> Value:
-        """`within` names the nodes that this needs after a named node, which thus outlives an edit of them."""
+        """`within` names the nodes that this needs after a named node, which so outlives their edits."""
         value = plain(given)
         if isinstance(value, list):
             return [self._input(item, within and (*within, index)) for index, item in enumerate(value)]
@@ -204,7 +204,7 @@ class Builder:
 
     def _as_node(self, value: object, id: str = "") -> Wire:
         """A port that has this value."""
-        origin, operators = caller(), ()
+        origin, operators = caller(), tuple[tuple[int, Origin], ...]()
         if isinstance(value, str) and OPEN in value:
             written = {"type": "text", "text": self._template(value)}
         elif isinstance(value, Wire | str):

@@ -19,6 +19,9 @@ class AlertPorts(Ports):
     @property
     def level(self) -> Wire:
         """The highest level that is set: `ok`, `warn` or `crit`."""
+    @property
+    def flapping(self) -> Wire:
+        """Whether `damp` keeps the level from falling."""
 
 class ChangedPorts(Ports):
     """The `changed` node."""
@@ -31,6 +34,18 @@ class ConstantPorts(Ports):
     @property
     def value(self) -> Wire:
         """The result."""
+
+class CorrelationPorts(Ports):
+    """The `correlation` node."""
+    @property
+    def value(self) -> Wire:
+        """Pearson's coefficient, from -1 to 1; absent while either series is flat."""
+    @property
+    def covariance(self) -> Wire:
+        """The sample covariance."""
+    @property
+    def slope(self) -> Wire:
+        """Of the least-squares line of `y` on `x`, also called beta; absent while `x` is flat."""
 
 class CronPorts(Ports):
     """The `cron` node."""
@@ -56,11 +71,29 @@ class CrossPorts(Ports):
     def down(self) -> Wire:
         """A pulse as `a` comes out below `b`."""
 
+class DebouncePorts(Ports):
+    """The `debounce` node."""
+    @property
+    def value(self) -> Wire:
+        """A pulse that carries the burst's last value."""
+    @property
+    def last(self) -> Wire:
+        """The latest value that `value` carried."""
+
 class DefaultPorts(Ports):
     """The `default` node."""
     @property
     def value(self) -> Wire:
         """`x`, or `else` when `x` is absent."""
+
+class DeferPorts(Ports):
+    """The `defer` node."""
+    @property
+    def value(self) -> Wire:
+        """A pulse that carries a value."""
+    @property
+    def last(self) -> Wire:
+        """What `x` was, `by` ago."""
 
 class DelayPorts(Ports):
     """The `delay` node."""
@@ -68,11 +101,23 @@ class DelayPorts(Ports):
     def value(self) -> Wire:
         """The last present `x` of an earlier cycle in which this node ran."""
 
+class DiffPorts(Ports):
+    """The `diff` node."""
+    @property
+    def value(self) -> Wire:
+        """`x` less the value before; absent for the first."""
+
 class DivPorts(Ports):
     """The `div` node."""
     @property
     def value(self) -> Wire:
         """The result."""
+
+class DuringPorts(Ports):
+    """The `during` node."""
+    @property
+    def value(self) -> Wire:
+        """True within the schedule, and false outside it."""
 
 class EmaPorts(Ports):
     """The `ema` node."""
@@ -106,6 +151,9 @@ class FeedPorts(Ports):
     @property
     def last(self) -> Wire:
         """The latest tick, stale or not."""
+    @property
+    def key(self) -> Wire:
+        """With `each`: the key, as text, from the key's start."""
 
 class GatePorts(Ports):
     """The `gate` node."""
@@ -119,6 +167,27 @@ class HoldPorts(Ports):
     def value(self) -> Wire:
         """The last present `x`."""
 
+class LagPorts(Ports):
+    """The `lag` node."""
+    @property
+    def value(self) -> Wire:
+        """That value; absent for the first `n`."""
+
+class LatchPorts(Ports):
+    """The `latch` node."""
+    @property
+    def value(self) -> Wire:
+        """Its state, which is never absent."""
+
+class MergePorts(Ports):
+    """The `merge` node."""
+    @property
+    def value(self) -> Wire:
+        """A pulse that carries a value."""
+    @property
+    def last(self) -> Wire:
+        """The latest value that `value` carried."""
+
 class MulPorts(Ports):
     """The `mul` node."""
     @property
@@ -127,6 +196,12 @@ class MulPorts(Ports):
 
 class OutputPorts(Ports):
     """The `output` node."""
+
+class RatePorts(Ports):
+    """The `rate` node."""
+    @property
+    def value(self) -> Wire:
+        """The change for each `per`; absent for the first value."""
 
 class RollingPorts(Ports):
     """The `rolling` node."""
@@ -149,6 +224,9 @@ class RollingPorts(Ports):
     def median(self) -> Wire:
         """The middle one, or the mean of the middle two."""
     @property
+    def percentile(self) -> Wire:
+        """The `p`th percentile, interpolated between two values."""
+    @property
     def count(self) -> Wire:
         """How many there are."""
     @property
@@ -158,11 +236,50 @@ class RollingPorts(Ports):
     def pstdev(self) -> Wire:
         """The population standard deviation."""
 
+class RsiPorts(Ports):
+    """The `rsi` node."""
+    @property
+    def value(self) -> Wire:
+        """The index; absent until `n` values after the first."""
+
+class SamplePorts(Ports):
+    """The `sample` node."""
+    @property
+    def value(self) -> Wire:
+        """A pulse that carries the sample."""
+    @property
+    def last(self) -> Wire:
+        """The latest value that `value` carried."""
+
 class SelectPorts(Ports):
     """The `select` node."""
     @property
     def value(self) -> Wire:
         """The first of them that is present."""
+
+class SilencePorts(Ports):
+    """The `silence` node."""
+    @property
+    def value(self) -> Wire:
+        """True from `for` after the last value until the next."""
+    @property
+    def since(self) -> Wire:
+        """When the last value arrived, or else the node started."""
+
+class StreakPorts(Ports):
+    """The `streak` node."""
+    @property
+    def value(self) -> Wire:
+        """Whether the streak has reached both `for` and `n`, with or without a further tick."""
+    @property
+    def count(self) -> Wire:
+        """How many times in a row `x` has arrived true; 0 while it is false."""
+    @property
+    def seconds(self) -> Wire:
+        """How long it had been true when the node last ran; 0 while it is false."""
+    @property
+    def since(self) -> Wire:
+        """When it turned true; absent while it is false."""
 
 class SubPorts(Ports):
     """The `sub` node."""
@@ -179,6 +296,18 @@ class TextPorts(Ports):
     def value(self) -> Wire:
         """The result."""
 
+class ThrottlePorts(Ports):
+    """The `throttle` node."""
+    @property
+    def value(self) -> Wire:
+        """A pulse that carries a value."""
+    @property
+    def last(self) -> Wire:
+        """The latest value that `value` carried."""
+    @property
+    def dropped(self) -> Wire:
+        """How many values it has left out."""
+
 class TimerPorts(Ports):
     """The `timer` node."""
     @property
@@ -193,6 +322,69 @@ class TimerPorts(Ports):
     @property
     def ticked(self) -> Wire:
         """A pulse in the cycle that takes a tick."""
+
+class TotalPorts(Ports):
+    """The `total` node."""
+    @property
+    def value(self) -> Wire:
+        """The total; 0 at first."""
+    @property
+    def count(self) -> Wire:
+        """How many values are in it."""
+    @property
+    def final(self) -> Wire:
+        """A pulse at a reset, which carries the total that it ends."""
+
+class TumblingPorts(Ports):
+    """The `tumbling` node."""
+    @property
+    def value(self) -> Wire:
+        """The values, oldest first; `[]` for an empty window."""
+    @property
+    def count(self) -> Wire:
+        """How many there are; 0 for an empty window."""
+    @property
+    def sum(self) -> Wire:
+        """Their sum; 0 for an empty window."""
+    @property
+    def mean(self) -> Wire:
+        """Their mean."""
+    @property
+    def min(self) -> Wire:
+        """The least."""
+    @property
+    def max(self) -> Wire:
+        """The greatest."""
+    @property
+    def first(self) -> Wire:
+        """The oldest."""
+    @property
+    def last(self) -> Wire:
+        """The newest."""
+    @property
+    def median(self) -> Wire:
+        """The middle one, or the mean of two."""
+    @property
+    def percentile(self) -> Wire:
+        """The `p`th percentile, interpolated."""
+    @property
+    def stdev(self) -> Wire:
+        """The sample standard deviation; absent for one value."""
+    @property
+    def pstdev(self) -> Wire:
+        """The population standard deviation."""
+    @property
+    def start(self) -> Wire:
+        """When the window opened."""
+    @property
+    def end(self) -> Wire:
+        """When it closed."""
+    @property
+    def partial(self) -> Wire:
+        """True for a first window that the node joined after its time had begun, and otherwise false."""
+
+class WebhookPorts(Ports):
+    """The `webhook` node."""
 
 class Calls(Builder):
     def add(self, a: Given, b: Given, *, id: str | None = None) -> AddPorts:
@@ -211,6 +403,8 @@ class Calls(Builder):
         for_: Duration | Param | None = None,
         clear_for: Duration | Param | None = None,
         repeat: Duration | Param | None = None,
+        damp: Duration | Param | None = None,
+        flaps: int | Param | None = 1,
         id: str | None = None,
     ) -> AlertPorts:
         """Raises and clears an alert.
@@ -221,6 +415,11 @@ class Calls(Builder):
         wired, true.
         An absent condition cancels either wait and leaves the latch as it is.
 
+        With `damp`, a rise within that time of a fall is a *flap*. After `flaps` of them the level
+        still rises at
+        once, but falls only when the latches have not changed it for `damp`. So no page and no all-
+        clear is lost.
+
         warn: The condition for `warn`.
         crit: The condition for `crit`. Give either or both.
         warn_clear: Must be true for `warn` to reset.
@@ -228,6 +427,8 @@ class Calls(Builder):
         for_: How long a condition must hold.
         clear_for: How long it must have been over.
         repeat: Above `ok`, tell the level again this long after the last time.
+        damp: How long a flapping level must be steady before it falls.
+        flaps: How many flaps it takes to be flapping.
         """
     def changed(self, x: Given, *, first: bool | Param | None = True, id: str | None = None) -> ChangedPorts:
         """Tells when a value changes. A spread or struct is compared as a whole.
@@ -240,11 +441,30 @@ class Calls(Builder):
 
         value: A literal, spread or struct.
         """
+    def correlation(
+        self,
+        x: Given,
+        y: Given,
+        n: int | Param,
+        *,
+        partial: bool | Param | None = False,
+        id: str | None = None,
+    ) -> CorrelationPorts:
+        """How two series move together, over their last `n` pairs. It takes a pair each time that it runs.
+
+        All ports are absent until there are `n` pairs. An outlier leaves no trace once it has left.
+
+        x: One series.
+        y: The other.
+        n: How many pairs to keep.
+        partial: Give values from the second pair on.
+        """
     def cron(
         self,
         schedule: str | Param,
         *,
         zone: str | Param | None = "UTC",
+        start: str | Param | None = None,
         window: int | Param | None = 1,
         passive: bool | Param | None = False,
         id: str | None = None,
@@ -257,6 +477,7 @@ class Calls(Builder):
 
         schedule: Five cron fields, six with seconds first, or such as `@daily`.
         zone: The time zone, such as `Europe/Berlin`.
+        start: A date, or date and time, in the zone, before which it does not tick.
         window: How many ticks to keep.
         passive: Never waited for; its ticks join the group's next cycle.
         """
@@ -266,11 +487,23 @@ class Calls(Builder):
         a: The series.
         b: The level or series that it may pass.
         """
+    def debounce(self, x: Given, for_: Duration | Param, *, id: str | None = None) -> DebouncePorts:
+        """Passes on the last value of a burst, once no other has arrived for `for`.
+
+        x: The values.
+        for_: How long it must be quiet.
+        """
     def default(self, x: Given, else_: Given, *, id: str | None = None) -> DefaultPorts:
         """Stands in for an absent value.
 
         x: The value.
         else_: What stands in for it.
+        """
+    def defer(self, x: Given, by: Duration | Param, *, id: str | None = None) -> DeferPorts:
+        """Passes on every value a fixed time later, in order and each in a cycle of its own.
+
+        x: The values.
+        by: How much later.
         """
     def delay(self, x: Given, *, initial: Given | None = None, id: str | None = None) -> DelayPorts:
         """Gives an earlier cycle's value. It is the one node through which wires may form a loop.
@@ -278,11 +511,38 @@ class Calls(Builder):
         x: The value.
         initial: The value until there is an earlier one.
         """
+    def diff(self, x: Given, *, counter: bool | Param | None = False, id: str | None = None) -> DiffPorts:
+        """How far `x` has moved since its last value. Of `int`s, it is an `int`.
+
+        x: The series.
+        counter: `x` only grows, so a fall means that it began again from 0.
+        """
     def div(self, a: Given, b: Given, *, id: str | None = None) -> DivPorts:
         """`a / b`, which is always a `number`.
 
         a: A number, or a spread of them.
         b: Likewise.
+        """
+    def during(
+        self,
+        *,
+        days: Any | Param | None = "mon-sun",
+        from_: str | Param | None = "00:00",
+        to: str | Param | None = "24:00",
+        zone: str | Param | None = "UTC",
+        id: str | None = None,
+    ) -> DuringPorts:
+        """Whether the local time is within a weekly schedule. It is right from the start, and changes on
+        time.
+
+        A period that runs over midnight belongs to the day on which it begins. A time that daylight
+        time skips
+        counts as the end of the skip, and one that it repeats as its first pass.
+
+        days: Such as `mon-fri`, `[sat, sun]`, `weekdays` or `weekends`.
+        from_: When it turns true.
+        to: When it turns false; the next day, unless later than `from`.
+        zone: The time zone, such as `Europe/Berlin`.
         """
     def ema(
         self, x: Given, n: int | Param, *, partial: bool | Param | None = False, id: str | None = None
@@ -307,6 +567,8 @@ class Calls(Builder):
         initial: Any | Param | None = None,
         start: Literal["last"] | Param | None = None,
         max_age: Duration | Param | None = None,
+        shared: bool | Param | None = False,
+        key_word: int | Param | None = None,
         window: int | Param | None = 1,
         passive: bool | Param | None = False,
         id: str | None = None,
@@ -318,12 +580,14 @@ class Calls(Builder):
         cycles at once with any ticks waiting, and it no longer waits for this feed until it ticks
         again.
 
-        subject: The subject, after `baton.feed.<team>.`.
+        subject: After `baton.feed.<team>.`; `*` and `>` are wildcards.
         field: The key, dotted path or column; by default `value`. `.` is all.
         of: The type: number, int, bool, text, time, json.
         initial: The value from the start; a tick in the group's first cycle.
         start: `last` takes `initial` from the last stored message.
         max_age: How long a tick stays fresh.
+        shared: With `each`: it has no key, and ticks every key.
+        key_word: With `each`: the key is this word of the subject, counted from 1, and not a field.
         window: How many ticks to keep.
         passive: Never waited for; its ticks join the group's next cycle.
         """
@@ -338,6 +602,35 @@ class Calls(Builder):
 
         x: The value.
         """
+    def lag(self, x: Given, *, n: int | Param | None = 1, id: str | None = None) -> LagPorts:
+        """The value that `x` had `n` values ago. A spread or struct is kept as a whole.
+
+        x: The values.
+        n: How many values back.
+        """
+    def latch(
+        self,
+        set: Given,
+        *,
+        reset: Given | None = None,
+        initial: bool | Param | None = False,
+        id: str | None = None,
+    ) -> LatchPorts:
+        """Turns true when `set` arrives true, and false when `reset` does. In one cycle, `reset` wins.
+
+        set: Turns it on.
+        reset: Turns it off.
+        initial: Its state at the start.
+        """
+    def merge(self, from_: Given, *, id: str | None = None) -> MergePorts:
+        """Makes one stream of several: it passes on each value as it arrives.
+
+        Of values that arrive in one cycle, the first in the list goes at once, and the others follow at
+        the same
+        instant, in cycles of their own. Feeds that tick apart need `trigger: any`.
+
+        from_: A list of values of one type.
+        """
     def mul(self, a: Given, b: Given, *, id: str | None = None) -> MulPorts:
         """`a * b`.
 
@@ -350,6 +643,23 @@ class Calls(Builder):
         x: The value.
         when: Emit only if this is true.
         """
+    def rate(
+        self,
+        x: Given,
+        *,
+        per: Duration | Param | None = "1s",
+        counter: bool | Param | None = False,
+        id: str | None = None,
+    ) -> RatePorts:
+        """How fast `x` has moved since its last value.
+
+        A value with the same time as the one before gives no rate, and its change counts towards the
+        next.
+
+        x: The series.
+        per: The unit of time.
+        counter: `x` only grows, so a fall means that it began again from 0.
+        """
     def rolling(
         self,
         x: Given,
@@ -357,6 +667,7 @@ class Calls(Builder):
         n: int | Param | None = None,
         over: Duration | Param | None = None,
         partial: bool | Param | None = False,
+        p: float | Param | None = 95.0,
         id: str | None = None,
     ) -> RollingPorts:
         """Statistics of the last `n` values, or of those newer than `over` as `x` arrives.
@@ -370,11 +681,69 @@ class Calls(Builder):
         n: How many values to keep.
         over: How long to keep them. Give this or `n`.
         partial: Give values before the window is full too.
+        p: Which percentile `percentile` gives, from 0 to 100.
+        """
+    def rsi(self, x: Given, *, n: int | Param | None = 14, id: str | None = None) -> RsiPorts:
+        """Wilder's relative strength index, from 0 to 100.
+
+        It agrees with TA-Lib, except that a series that has not moved gives the neutral 50 and not 0.
+
+        x: The series.
+        n: The period.
+        """
+    def sample(
+        self,
+        x: Given,
+        *,
+        when: Given | None = None,
+        every: Duration | Param | None = None,
+        n: int | Param | None = None,
+        zone: str | Param | None = "UTC",
+        id: str | None = None,
+    ) -> SamplePorts:
+        """Reads `x` as it stands: on the clock, at each `n`th value, or when told to. Give one of the
+        three.
+
+        An absent `x` gives no sample. To sample a pulse, put a `hold` before it.
+
+        x: The value.
+        when: Sample each time that this arrives true.
+        every: Sample at each multiple of this on the clock.
+        n: Sample the `n`th value, the 2`n`th and so on.
+        zone: The time zone, such as `Europe/Berlin`.
         """
     def select(self, from_: Given, *, id: str | None = None) -> SelectPorts:
         """Joins branches again.
 
         from_: A list of values.
+        """
+    def silence(self, x: Given, for_: Duration | Param, *, id: str | None = None) -> SilencePorts:
+        """Tells that no value has arrived for a while, counted from the start too.
+
+        It is to any port what `max_age` is to a feed. `false` is a value, so to wait for a condition to
+        be true,
+        put a `gate` before it.
+
+        x: The values.
+        for_: How long a silence must last.
+        """
+    def streak(
+        self,
+        x: Given,
+        *,
+        for_: Duration | Param | None = None,
+        n: int | Param | None = 1,
+        id: str | None = None,
+    ) -> StreakPorts:
+        """Tells that a condition has been true for a while, or so many times in a row.
+
+        Only a false `x` ends a streak; while `x` is absent, so are the outputs. To end one when data
+        goes stale,
+        put a `default` before it.
+
+        x: The condition.
+        for_: How long it must have been true.
+        n: How many times in a row it must have been true.
         """
     def sub(self, a: Given, b: Given, *, id: str | None = None) -> SubPorts:
         """`a - b`.
@@ -394,33 +763,146 @@ class Calls(Builder):
 
         text: A text such as `CPU is {cpu:.1f}`, with Python's format specs.
         """
+    def throttle(
+        self, x: Given, every: Duration | Param, *, latest: bool | Param | None = True, id: str | None = None
+    ) -> ThrottlePorts:
+        """Passes on a value at once, and then none for `every`.
+
+        The latest value that arrived meanwhile follows when that time is over, so the last word is
+        never lost.
+
+        x: The values.
+        every: The least time between two values.
+        latest: `false` drops all that arrive too soon.
+        """
     def timer(
         self,
         every: Duration | Param,
         *,
+        start: str | Param | None = None,
+        zone: str | Param | None = None,
         window: int | Param | None = 1,
         passive: bool | Param | None = False,
         id: str | None = None,
     ) -> TimerPorts:
         """Ticks at a steady pace; first at `every` after the program's start.
 
+        With `start` it ticks then and at each `every` from then, and with only a `zone` at each
+        multiple of
+        `every` on that clock. Whole days keep their local time when daylight time changes, as in
+        `cron`.
+        Ticks from before the program's start are not made up for.
+
         every: The time between ticks.
+        start: The date, or date and time, of its first tick.
+        zone: The time zone, such as `Europe/Berlin`; for `start`, by default `UTC`.
         window: How many ticks to keep.
         passive: Never waited for; its ticks join the group's next cycle.
+        """
+    def total(self, x: Given, *, reset: Given | None = None, id: str | None = None) -> TotalPorts:
+        """A running total, which does not drift however many small values it adds.
+
+        A value that arrives in the cycle of a reset is the first of the new total.
+
+        x: What to add, each time that it arrives.
+        reset: Begin again from 0 each time that this arrives true.
+        """
+    def tumbling(
+        self,
+        x: Given,
+        *,
+        close: Given | None = None,
+        every: Duration | Param | None = None,
+        n: int | Param | None = None,
+        zone: str | Param | None = "UTC",
+        p: float | Param | None = 95.0,
+        id: str | None = None,
+    ) -> TumblingPorts:
+        """Statistics of one window after another: by the clock, by count, or until told. Give one of the
+        three.
+
+        Every port is a pulse as a window closes, and absent otherwise. A window by the clock closes on
+        time even
+        if it is empty, and a value at that very time is the first of the next. Only wired ports are
+        computed,
+        and values are kept only for `value`, `median` and `percentile`.
+
+        x: The series.
+        close: Close each time that this arrives true, before taking `x`.
+        every: Close at each multiple of this on the clock.
+        n: Close with each `n`th value.
+        zone: The time zone, such as `Europe/Berlin`.
+        p: Which percentile `percentile` gives, from 0 to 100.
+        """
+    def webhook(
+        self,
+        x: Given,
+        url: str | Param,
+        *,
+        when: Given | None = None,
+        method: Any | Param | None = "POST",
+        headers: Any | Param | None = None,
+        body: Any | Param | None = None,
+        format: Literal["json", "form", "text"] | Param | None = "json",
+        timeout: Duration | Param | None = "10s",
+        retry_for: Duration | Param | None = None,
+        id: str | None = None,
+    ) -> WebhookPorts:
+        """An `output` that a fleet also sends to `url`, in order, until it is taken. `baton run` sends
+        nothing.
+
+        In `url`, `headers` and `body`, `{secret.NAME}` is a secret, and `{value}`, `{value.field}`,
+        `{key}`
+        and so on are parts of the output. See [Webhooks](webhooks.md).
+
+        x: The value.
+        when: Emit only if this is true.
+        url: Where it goes.
+        method: `POST`, `PUT`, `PATCH`, `DELETE`, or `GET`, which has no body.
+        headers: A map from names to texts.
+        body: What is sent in place of the output object.
+        format: Of `body`: `json`, `form` or `text`.
+        timeout: How long one try may take; 10s by default.
+        retry_for: An output that fails when it is this old becomes a dead letter. By default it is
+        tried for ever.
         """
 
 class Functions(Syntax):
     def abs(self, a: Given, /) -> Wire: ...
     def all(self, a: Given, /) -> Wire: ...
     def any(self, a: Given, /) -> Wire: ...
+    def argmax(self, a: Given, /) -> Wire: ...
+    def argmin(self, a: Given, /) -> Wire: ...
+    def bottom(self, a: Given, b: Given, c: Given = ..., /) -> Wire: ...
+    def concat(self, a: Given, b: Given, /) -> Wire: ...
+    def cumsum(self, a: Given, /) -> Wire: ...
+    def day(self, a: Given, b: Given = ..., /) -> Wire: ...
     def exp(self, a: Given, /) -> Wire: ...
+    def filter(self, a: Given, b: Given, /) -> Wire: ...
+    def hour(self, a: Given, b: Given = ..., /) -> Wire: ...
     def len(self, a: Given, /) -> Wire: ...
     def log(self, a: Given, b: Given = ..., /) -> Wire: ...
     def max(self, a: Given, b: Given = ..., /) -> Wire: ...
     def mean(self, a: Given, /) -> Wire: ...
+    def median(self, a: Given, /) -> Wire: ...
     def min(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def minute(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def month(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def percentile(self, a: Given, b: Given, /) -> Wire: ...
+    def product(self, a: Given, /) -> Wire: ...
+    def pstdev(self, a: Given, /) -> Wire: ...
+    def range(self, a: Given, b: Given = ..., c: Given = ..., /) -> Wire: ...
+    def reverse(self, a: Given, /) -> Wire: ...
     def round(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def second(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def sort(self, a: Given, b: Given = ..., /) -> Wire: ...
     def sqrt(self, a: Given, /) -> Wire: ...
+    def stdev(self, a: Given, /) -> Wire: ...
     def sum(self, a: Given, /) -> Wire: ...
+    def top(self, a: Given, b: Given, c: Given = ..., /) -> Wire: ...
+    def unique(self, a: Given, /) -> Wire: ...
+    def weekday(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def year(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def zip(self, a: Given, b: Given = ..., /) -> Wire: ...
 
 fn: Functions

@@ -68,7 +68,7 @@ class Graph(Calls, Runnable):
 
     def to_module(self) -> str:
         """The program as a stand-alone Python module, as `baton export` writes it."""
-        from baton.sdk.export import export
+        from baton.sdk.export.writer import export
 
         return export(self.compiled())
 

@@ -1,0 +1,1 @@
+"""Node kinds that other packages declare."""

@@ -1,0 +1,177 @@
+"""Makes an exception or a wrong result in another package's code an error of the node that ran it."""
+
+import math
+import reprlib
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, Final, get_type_hints
+
+import msgspec
+
+from baton.graph import limits
+from baton.graph.bulk import is_larger
+from baton.graph.faults import printable
+from baton.graph.kinds import Kind, Rule, Use
+from baton.graph.natives import native
+from baton.graph.operators import signature
+from baton.graph.terms import Step, Term
+from baton.graph.times import EARLIEST, LATEST, to_micros
+from baton.graph.types import (
+    ANY,
+    BOOL,
+    INT,
+    INT_MAX,
+    INT_MIN,
+    JSON,
+    NUMBER,
+    TEXT,
+    TIME,
+    Spread,
+    Struct,
+    Type,
+    Value,
+)
+from baton.graph.values import a, read_value
+
+_LONGEST_MESSAGE: Final = 500
+_EXACT: Final = frozenset((float, int, bool, str, list, dict, type(None)))
+# `sys.exit` in a node must not end an executor.
+FAILURES: Final = (Exception, SystemExit)
+
+
+class WrongResultError(Exception):
+    pass
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        words = str(error)
+    except Exception:
+        words = ""
+    if not isinstance(error, WrongResultError):
+        words = f"{type(error).__name__}: {words}" if words else type(error).__name__
+    return printable(words[:_LONGEST_MESSAGE])
+
+
+def checked(value: Any, of: Type) -> Value:
+    """A copy of a result in the engine's own types. Raises WrongResultError."""
+    if type(value) is float and of is NUMBER and math.isfinite(value):
+        return value
+    if isinstance(value, float) and of is NUMBER and not math.isfinite(value):
+        raise WrongResultError("the result is not a finite number")
+    try:
+        result = _conformed(value, of)
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        # Not by its repr, which may hold an address: every copy of a program must fail alike.
+        shown = reprlib.repr(value) if type(value) in (float, int, bool, str, type(None)) else ""
+        gave = f"{shown}, which" if shown else f"a {type(value).__name__} that"
+        raise WrongResultError(f"it gave {gave} is not {a(of)}") from None
+    most = limits.TEXT_LENGTH if of is TEXT else limits.VALUE_BYTES
+    if is_larger(result, most):
+        raise WrongResultError(f"the result is larger than {most:,} bytes")
+    return result
+
+
+def _conformed(value: Any, of: Type) -> Value:
+    if isinstance(of, Struct):
+        fields = (
+            value
+            if isinstance(value, Mapping)
+            else {name: getattr(value, name, ...) for name, _ in of.fields}
+        )
+        return {
+            name: None if (item := fields.get(name)) is None else _conformed(item, each)
+            for name, each in of.fields
+        }
+    if of in (JSON, ANY):
+        return read_value(_as_json(value), JSON)
+    if of == TIME and isinstance(value, datetime):
+        value = to_micros(native(value if value.tzinfo else value.replace(tzinfo=UTC)))
+    value = _exact(value)
+    if isinstance(of, Spread):
+        if type(value) is list:
+            return [_conformed(item, of.item) for item in value]
+    elif of == NUMBER and type(value) in (float, int) and math.isfinite(value):
+        return float(value)
+    elif type(value) is int:
+        if (of == INT and INT_MIN <= value <= INT_MAX) or (of == TIME and EARLIEST <= value <= LATEST):
+            return value
+    elif (of, type(value)) in ((BOOL, bool), (TEXT, str)):
+        return value
+    raise TypeError
+
+
+def _as_json(value: Any) -> Value:
+    value = _exact(value)
+    if type(value) is list:
+        return [_as_json(item) for item in value]
+    if type(value) is dict:
+        return {_conformed(key, TEXT): _as_json(item) for key, item in value.items()}
+    if type(value) not in _EXACT:
+        raise TypeError
+    return value
+
+
+def _exact(value: Any) -> Any:
+    if isinstance(value, str):
+        return str.encode(value).decode()  # half a surrogate pair could not be stored
+    if type(value) in _EXACT:
+        return value
+    if isinstance(value, tuple | list):
+        return list(value)
+    return dict(value) if isinstance(value, Mapping) else native(value)
+
+
+def hint_for(of: Type, *, optional: bool = False) -> Any:
+    """The annotation from which a step's signature reads this type."""
+    return Annotated[object, of] | None if optional else Annotated[object, of]
+
+
+@cache
+def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step or an operator that never raises."""
+    declared, hints = signature(function), get_type_hints(function, include_extras=True)
+    has_fault = "fault" in declared.buffers
+    at = declared.buffers.index("fault") if has_fault else 0
+
+    def guard(*arguments: Any) -> Value:
+        fault = arguments[at]
+        if fault[0]:  # its arguments are made up
+            return None
+        try:
+            result = function(*(arguments if has_fault else arguments[1:]))
+            if fault[0] or (result is None and declared.optional):
+                return None
+            return checked(result, declared.result)
+        except FAILURES as error:
+            fault[0] = fault[0] or message_of(error)
+            return None
+
+    guard.__name__, guard.__module__ = function.__name__, function.__module__
+    guard.__annotations__ = (
+        ({} if has_fault else {"fault": list[int]}) | hints | {"return": hints["return"] | None}
+    )
+    return guard
+
+
+def guard_steps(kind: Kind) -> None:
+    unguarded = kind.rules
+
+    def rules(use: Use) -> Iterator[Rule]:
+        for rule in unguarded(use):
+            yield rule._replace(term=_guarded(rule.term), resting=rule.resting and _guarded(rule.resting))
+
+    kind.rules = rules  # type: ignore[method-assign]
+
+
+def _guarded(term: Term) -> Term:
+    if isinstance(term, Step) and not is_own(term.kernel):
+        term = Step(guarded(term.kernel), term.items)
+    items = tuple(map(_guarded, getattr(term, "items", ())))
+    return msgspec.structs.replace(term, items=items) if items else term
+
+
+def is_own(declared: Any) -> bool:
+    """Whether a class or function is Baton's."""
+    return str(declared.__module__).startswith(__name__.removesuffix("nodes.custom.guards"))

@@ -1,0 +1,1 @@
+"""Writes a program as a Python module that runs where Baton is not installed."""
