@@ -1,7 +1,7 @@
 """Producers: the nodes that start cycles. The synchroniser sets their ports."""
 
 from collections.abc import Collection, Hashable, Iterator
-from typing import Final
+from typing import ClassVar, Final
 
 from baton.graph import limits, settings
 from baton.graph.each import KEY_PORT, KEY_WORD, SHARED, settle_feed
@@ -49,7 +49,7 @@ class Feed(Windowed):
         nodes:
           it: {type: feed, subject: prices.acme, window: 3, max_age: 20s}
     """
-    settings = (
+    settings: ClassVar[tuple[Setting, ...]] = (
         Setting(
             "subject", "After `baton.feed.<team>.`; `*` and `>` are wildcards.", read_pattern, required=True
         ),
