@@ -94,14 +94,14 @@ class Journal:
 
 
 class Copy:
-    def __init__(self, id, feed, journal, torn=(), back=0, release=RELEASE):
+    def __init__(self, id, feed, journal, torn=(), back=0, release=RELEASE, lane=LANE):
         """It starts `back` checkpoints before the latest."""
         self.id, self.feed, self.journal = id, feed, journal
         named_at = journal.naming_position()
         refs = journal.record(named_at).series if named_at else [series.opening(0)]
         ref = refs[max(0, len(refs) - 1 - back)]
         checkpoint, programs = opened(ref, journal.checkpoints[ref.id])
-        self.holding = Holding(LANE, Identity(id, release), checkpoint)
+        self.holding = Holding(lane, Identity(id, release), checkpoint)
         self.lane = self.holding.lane
         for program in programs:
             self.lane.restore(program)

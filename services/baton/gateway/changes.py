@@ -13,15 +13,17 @@ import grpc
 
 from baton.compiler import Compiled, compile_program
 from baton.compiler.files import Report, compile_files
+from baton.compiler.stages import stage_names
 from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
 from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
 from baton.gateway.tasks import for_each, off_loop
-from baton.graph.faults import ProgramError, printable
+from baton.graph.faults import Fault, ProgramError, printable
 from baton.graph.files import read_documents
 from baton.protocol import catalogue, formats
 from baton.protocol.accord import Accord
-from baton.protocol.catalogue import Action, Listing
-from baton.protocol.directory import Directory, weight_of
+from baton.protocol.catalogue import Action, Listing, Stages
+from baton.protocol.directory import Directory, weights_in
+from baton.runtime.recuts import recut_faults
 from baton.store import Store
 from baton.store.errors import ConflictError, StoreError
 from baton.v1 import baton_pb2 as pb
@@ -53,7 +55,14 @@ class Changes:
             raise faulty(report.faults)
         if self.vet:
             await self.vet(files, report.programs)
-        changes = await self._to_the_end(self._store_programs(report.programs))
+        known = await for_each((each.program.name for each in report.programs), self._listings.find)
+        if any(each and each.stages for each in known) and (
+            refused := await off_loop(
+                lambda: _placed(files, list(map(_recut_faults, known, report.programs)))
+            )
+        ):
+            raise faulty(refused)
+        changes = await self._to_the_end(self._store_programs(report.programs, known))
         if since is not None:
             changes = await for_each(changes, partial(self._credited, since))
         warnings = report.warnings
@@ -112,44 +121,54 @@ class Changes:
         await self._listings.require(name)
         return _described(await self._to_the_end(change()))
 
-    async def _store_programs(self, programs: list[Compiled]) -> list[Changed]:
-        listings = self._listings
-        known = await for_each((each.program.name for each in programs), listings.find)
-        new = [compiled for compiled, listing in zip(programs, known, strict=True) if listing is None]
-        lanes = await self._admit(new) if new else {}
+    async def _store_programs(self, programs: list[Compiled], known: list[Listing | None]) -> list[Changed]:
+        listings, gains = self._listings, Counter[int]()
+        lanes = {
+            each.program.name: was.lanes if was else [] for each, was in zip(programs, known, strict=True)
+        }
+        if growing := [each for each in programs if len(lanes[each.program.name]) < len(stage_names(each))]:
+            admitted = await self._admit(growing, lanes)
+            for compiled in growing:  # counted on admission, even if a rival then comes first
+                weights = weights_in(admitted[name := compiled.program.name], compiled)
+                gains.subtract({lane: weights[lane] for lane in admitted[name][len(lanes[name]) :]})
+            lanes |= admitted
 
-        async def store(compiled: Compiled) -> Changed:
+        async def store(program: tuple[Compiled, Listing | None]) -> Changed:
+            compiled, checked_against = program
             name, definition, uid = compiled.program.name, compiled.program.definition, secrets.token_hex(8)
 
             def decide(listing: Listing | None) -> Listing:
+                stages = _stages(compiled, listing, lanes[name])
                 if listing is None:
-                    return catalogue.created(listings.team, name, lanes[name], uid, definition)
-                return catalogue.resubmitted(listing, uid, definition)
+                    return catalogue.created(listings.team, name, lanes[name][0], uid, definition, stages)
+                is_checked = checked_against is not None and checked_against.number == listing.number
+                if not is_checked and (faults := _recut_faults(listing, compiled)):
+                    raise faulty([str(each) for each in faults])
+                return catalogue.resubmitted(listing, uid, definition, stages)
 
             return await listings.change(name, decide, compiled)
 
-        changes = await for_each(programs, store)
-        gains: Counter[int] = Counter()
+        changes = await for_each(zip(programs, known, strict=True), store)
         for compiled, (before, after) in zip(programs, changes, strict=True):
-            if after.name in lanes:  # counted on admission, even if a rival then created it first
-                gains[lanes[after.name]] -= weight_of(compiled)
             if after is not before:
-                gains[after.lane] += weight_of(compiled)
+                gains.update(weights_in(after.lanes, compiled))
         await self._reweigh(changes, gains)
         return changes
 
-    async def _admit(self, programs: list[Compiled]) -> dict[str, int]:
+    async def _admit(self, programs: list[Compiled], lanes: dict[str, list[int]]) -> dict[str, list[int]]:
+        def admit(directory: Directory) -> dict[str, list[int]]:
+            named = ((each.program.name, each) for each in programs)
+            return {name: directory.admit_stages(each, lanes[name], position) for name, each in named}
+
         position = await self._store.feed.last_position()
-        return await self._edit_directory(
-            lambda directory: {each.program.name: directory.admit(each, position) for each in programs}
-        )
+        return await self._edit_directory(admit)
 
     async def _reweigh(self, changes: list[Changed], gains: Counter[int]) -> None:
         """Add `gains` to the lanes, less what the replaced definitions weighed. It steers placement alone."""
 
         def subtract_replaced() -> None:
             for listing in replaced:
-                gains[listing.lane] -= stored_weight(listing)
+                gains.subtract(stored_weights(listing))
 
         def apply(directory: Directory) -> None:
             for lane, gain in gains.items():
@@ -174,23 +193,44 @@ class Changes:
         raise AssertionError
 
 
-def stored_weight(listing: Listing) -> int:
-    """0 if this release cannot compile it."""
+def stored_weights(listing: Listing) -> dict[int, int]:
+    """By lane; none if this release cannot compile it."""
     with suppress(ProgramError):
-        return weight_of(compile_program(listing.definition))
-    return 0
+        return weights_in(listing.lanes, compile_program(listing.definition))
+    return {}
+
+
+def _stages(compiled: Compiled, listing: Listing | None, admitted: list[int]) -> Stages:
+    """A stage never changes lane, and one that is new takes that which was admitted for it."""
+    names, kept = stage_names(compiled), listing.lanes if listing else []
+    return dict(zip(names, [*kept, *admitted[len(kept) :]], strict=False)) if len(names) > 1 else {}
+
+
+def _recut_faults(listing: Listing | None, compiled: Compiled) -> list[Fault]:
+    if listing is None or listing.removed or not listing.stages:
+        return []
+    return list(recut_faults(compile_program(listing.definition), compiled))
 
 
 def _checked(files: Sequence[pb.File], accord: Accord) -> Report:
     """With a fault, too, wherever a program uses what the fleet has not agreed on."""
-    named = [(printable(each.name), each.content) for each in files]
-    report = compile_files(named)
-    unknown = [formats.unknown_words(compiled, accord) for compiled in report.programs]
-    if any(unknown) and not report.faults:
-        documents = (document for name, content in named for document in read_documents(content, name))
-        for document, faults in zip(documents, unknown, strict=True):
-            report.faults += dict.fromkeys(map(document.describe, faults))
+    report = compile_files(_named(files))
+    if not report.faults:
+        report.faults += _placed(files, [formats.unknown_words(each, accord) for each in report.programs])
     return report
+
+
+def _named(files: Sequence[pb.File]) -> list[tuple[str, bytes]]:
+    return [(printable(each.name), each.content) for each in files]
+
+
+def _placed(files: Sequence[pb.File], faults: Sequence[Sequence[Fault]]) -> list[str]:
+    """`faults` has those of each program in the files."""
+    if not any(faults):
+        return []
+    documents = (document for name, content in _named(files) for document in read_documents(content, name))
+    each = zip(documents, faults, strict=True)
+    return list(dict.fromkeys(document.describe(fault) for document, found in each for fault in found))
 
 
 def _described(changed: Changed) -> pb.Change:

@@ -115,6 +115,7 @@ class Listings:
                 subjects.feed(self.team, each.subject) for each in compiled.feeds if each.starts_from_last
             }
             last_seen = await self._store.feed.last_seen(seeded)
-        await self._store.feed.send_command(listing.lane, listing.command(last_seen))
+        for lane, command in listing.commands(last_seen):
+            await self._store.feed.send_command(lane, command)
         with suppress(StoreError):  # the change has been made; without its mark it is merely sent again
             await self._store.catalogue.put(msgspec.structs.replace(listing, sent=True), stored.version)

@@ -32,7 +32,8 @@ class Rollouts:
         return [replace(each, rehearsal=excused(each.rehearsal, _release(each), accord)) for each in members]
 
     async def status(self) -> pb.GetFleetStatusResponse:
-        programs = Counter(listing.lane for listing in await self._listings.all())
+        listings = await self._listings.all()
+        programs = Counter(lane for listing in listings for lane in listing.lanes)
         lanes = (await self._store.catalogue.directory()).value.lanes
         accord = await self._store.accord.read()
         members = await self._members(accord)
@@ -41,9 +42,9 @@ class Rollouts:
         is_open = _is_open(accord, members)
         status = pb.GetFleetStatusResponse(
             lanes=len(lanes),
-            programs=programs.total(),
+            programs=len(listings),
             unowned_lanes=unowned,
-            unowned_programs=sum(programs[lane] for lane in unowned),
+            unowned_programs=sum(not owner.keys() >= set(listing.lanes) for listing in listings),
             format=accord.writes,
             finalize_open=is_open,
             finalize_obstacles=_obstacles(members) if is_open else (),

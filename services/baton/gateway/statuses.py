@@ -1,6 +1,7 @@
 """Tells how programs stand, from the catalogue and from the executors."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Final
 
 import msgspec
@@ -9,9 +10,12 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from baton.gateway.executors import Executors, can_run
 from baton.gateway.lag import add_lag
 from baton.gateway.listings import Listings
+from baton.gateway.pipelines import as_one, ask_stages
 from baton.graph.times import LATEST, SECOND
 from baton.protocol.catalogue import Listing
-from baton.protocol.reports import ProgramReport, Question
+from baton.protocol.members import Member
+from baton.protocol.reports import LaneReport, ProgramReport, Question, SourceReport
+from baton.protocol.retention import Extent
 from baton.store import Store
 from baton.v1 import baton_pb2 as pb
 
@@ -36,20 +40,24 @@ class Statuses:
         self._store, self._listings, self._executors = store, listings, executors
 
     async def program(self, name: str) -> pb.Program:
-        listing = await self._listings.require(name)
-        (program,) = await self._programs([listing], name)
+        listing, feed = await self._listings.require(name), await self._store.feed.extent()
+        owned = await ask_stages(self._store, self._executors, listing)
+        (program,) = await self._programs([listing], feed, owned, in_full=True)
         program.details.definition_json = msgspec.json.encode(listing.definition).decode()
         return program
 
     async def programs(self) -> list[pb.Program]:
-        return await self._programs(await self._listings.all(), None)
-
-    async def _programs(self, listings: list[Listing], in_full: str | None) -> list[pb.Program]:
-        feed, team = await self._store.feed.extent(), self._listings.team
-        questions = [Question(lane, feed.last, team, in_full) for lane in {each.lane for each in listings}]
+        listings, feed = await self._listings.all(), await self._store.feed.extent()
+        lanes = {lane for listing in listings for lane in listing.lanes}
+        questions = [Question(lane, feed.last, self._listings.team) for lane in lanes]
         answers = await asyncio.gather(*map(self._executors.ask_owner, questions))
         owned = {asked.lane: answer for asked, answer in zip(questions, answers, strict=True) if answer}
-        reports = {each.uid: (lane.executor, each) for lane in owned.values() for each in lane.programs or ()}
+        return await self._programs(listings, feed, owned, in_full=False)
+
+    async def _programs(
+        self, listings: list[Listing], feed: Extent, owned: dict[int, LaneReport], *, in_full: bool
+    ) -> list[pb.Program]:
+        reports = {(id, each.uid): each for id, lane in owned.items() for each in lane.programs or ()}
         members = await self._executors.alive()
         programs = []
         for listing in listings:
@@ -57,15 +65,36 @@ class Statuses:
                 name=listing.name,
                 uid=listing.uid,
                 revision=listing.revision,
-                state=pb.STATE_PENDING if can_run(members, listing.lane) else pb.STATE_NO_EXECUTOR,
+                state=_unreported(members, listing.lanes),
                 pause_requested=listing.paused,
                 lane=listing.lane,
             )
-            if listing.uid in reports:
-                program.MergeFrom(_reported(*reports[listing.uid], in_full=in_full is not None))
+            found = [each for lane in listing.lanes if (each := reports.get((lane, listing.uid)))]
+            if len(found) == len(listing.lanes):
+                report = as_one(list(listing.stages), found) if listing.stages else found[0]
+                program.MergeFrom(_reported(owned[listing.lane].executor, report, in_full=in_full))
+            for name, lane in listing.stages.items():
+                stage = pb.Stage(name=name, lane=lane, state=_unreported(members, [lane]))
+                if its := reports.get((lane, listing.uid)):
+                    stage.MergeFrom(_stage(owned[lane].executor, its, program.stages[-1:]))
+                program.stages.append(stage)
             programs.append(program)
         await add_lag(self._store, feed, programs, owned)
         return programs
+
+
+def _unreported(members: list[Member], lanes: list[int]) -> pb.State.ValueType:
+    return pb.STATE_PENDING if all(can_run(members, lane) for lane in lanes) else pb.STATE_NO_EXECUTOR
+
+
+def _stage(executor: str, report: ProgramReport, before: Sequence[pb.Stage]) -> pb.Stage:
+    return pb.Stage(
+        state=_STATES[report.state],
+        executor=executor,
+        cycle=report.cycle if report.cycle >= 0 else None,
+        backlog=sum(max(0, each.cycle - report.cycle) for each in before if each.HasField("cycle")),
+        held_back=report.held_back,
+    )
 
 
 def _reported(executor: str, report: ProgramReport, *, in_full: bool) -> pb.Program:
@@ -80,8 +109,14 @@ def _reported(executor: str, report: ProgramReport, *, in_full: bool) -> pb.Prog
         errors=report.errors,
         bad_messages=report.bad_messages,
         lost_messages=report.lost_messages,
+        sources=map(_source, report.sources),
+        keys=pb.Keys(**report.keys._asdict()) if report.keys else None,
         details=_details(report) if in_full else None,
     )
+
+
+def _source(report: SourceReport) -> pb.Source:
+    return pb.Source(**msgspec.structs.asdict(report) | {"failing_since": timestamp(report.failing_since)})
 
 
 def _details(report: ProgramReport) -> pb.Details:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
-from baton.gateway.changes import stored_weight
+from baton.gateway.changes import stored_weights
 from baton.gateway.listings import Listings
 from baton.gateway.tasks import off_loop
 from baton.protocol.catalogue import Listing
@@ -23,7 +23,7 @@ class Sweeper:
     def __init__(self, store: Store, listings: Listings) -> None:
         self._store, self._listings = store, listings
         self._seen = self._counted = 0  # positions of the catalogue
-        self._weights: dict[tuple[str, int], int] = {}  # by uid and revision
+        self._weights: dict[tuple[str, int], dict[int, int]] = {}  # by uid and revision
 
     async def run(self, can_write: Callable[[], bool]) -> None:
         while True:
@@ -62,6 +62,6 @@ class Sweeper:
         known, self._weights, lanes = self._weights, {}, Counter[int]()
         for listing in listings:
             key = listing.uid, listing.revision
-            self._weights[key] = known.get(key) or stored_weight(listing)
-            lanes[listing.lane] += self._weights[key]
+            self._weights[key] = known.get(key) or stored_weights(listing)
+            lanes.update(self._weights[key])
         return lanes

@@ -13,6 +13,7 @@ import grpc
 from baton.compiler import compile_program
 from baton.gateway.executors import Executors
 from baton.gateway.listings import Listings
+from baton.gateway.pipelines import ask_stages
 from baton.gateway.refusals import RefusedError, invalid, not_found
 from baton.gateway.statuses import timestamp
 from baton.gateway.tasks import for_each, off_loop
@@ -23,7 +24,6 @@ from baton.nodes.output import Output
 from baton.protocol import subjects
 from baton.protocol.catalogue import Listing
 from baton.protocol.entries import Entry
-from baton.protocol.reports import Question
 from baton.runtime.outputs import Rendered, read_rendered
 from baton.store import Store
 from baton.store.connection import persistently
@@ -140,11 +140,12 @@ class Watch:
 
     async def _emitted(self, listing: Listing) -> dict[str, int]:
         """Seqs that its nodes have reached, at least. The journal still tells when every output is gone."""
-        with suppress(DamagedError):
-            if ends := await self._store.journal.ends(listing.lane):
-                records = [each.record for each in (ends.naming, ends.last) if each]
-                return {node: seq for each in records for node, seq in each.seqs.get(self._uid, {}).items()}
-        return {}
+        records = []
+        for lane in listing.lanes:  # each may have been the last
+            with suppress(DamagedError):
+                if ends := await self._store.journal.ends(lane):
+                    records += [each.record for each in (ends.naming, ends.last) if each]
+        return {node: seq for each in records for node, seq in each.seqs.get(self._uid, {}).items()}
 
     def _check_nodes(self, listing: Listing, declared: list[str], stored: list[str]) -> None:
         """A node that an edit has removed can still be read."""
@@ -168,8 +169,7 @@ class Watch:
 
     async def _last_position(self, listing: Listing, subject: str) -> int:
         """Where the outputs for the feed so far end. The lane's owner answers once it has stored them."""
-        through = await self._store.feed.last_position()
-        await self._executors.ask_owner(Question(listing.lane, through, listing.team, listing.name))
+        await ask_stages(self._store, self._executors, listing)
         return await self._store.outputs.last_position(subject)
 
     def _batches(self, entries: list[Entry]) -> Iterator[pb.WatchResponse]:
@@ -183,6 +183,7 @@ class Watch:
                         cycle=found.cycle,
                         time=timestamp(parse_time(found.time)),
                         json=entry.data.decode(),
+                        key=found.key,
                     )
                 )
                 size += len(entry.data)

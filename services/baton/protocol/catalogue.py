@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 Action = Literal["submit", "pause", "resume", "resume_silently", "remove"]
+Stages = dict[str, int]  # their lanes, by name and in order; empty for a program that is not cut
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -19,6 +20,8 @@ class Command(msgspec.Struct, frozen=True):
     definition: Any = None
     # For each feed subject with `start: last`: the position of its last message when this was sent, or 0.
     last_seen: dict[str, int] = {}
+    stages: Stages = {}
+    stage: int = 0  # each stage's lane gets a copy
 
 
 class Listing(msgspec.Struct, frozen=True):
@@ -34,32 +37,44 @@ class Listing(msgspec.Struct, frozen=True):
     definition: Any  # None once removed
     paused: bool = False
     sent: bool = False  # its command is in the feed
+    stages: Stages = {}  # the first is in `lane`
+
+    @property
+    def lanes(self) -> list[int]:
+        return list(self.stages.values()) or [self.lane]
 
     @property
     def removed(self) -> bool:
         return self.definition is None
 
-    def command(self, last_seen: dict[str, int]) -> Command:
+    def command(self, last_seen: dict[str, int], stage: int = 0) -> Command:
         definition = self.definition if self.action == "submit" else None
-        return Command(
-            self.team, self.name, self.uid, self.number, self.action, self.revision, definition, last_seen
-        )
+        change = self.number, self.action, self.revision, definition
+        return Command(self.team, self.name, self.uid, *change, last_seen, self.stages, stage)
+
+    def commands(self, last_seen: dict[str, int]) -> list[tuple[int, Command]]:
+        """With their lanes. The first stage's is last, so the others have an edit before it does."""
+        stages = reversed(list(enumerate(self.lanes)))
+        return [(lane, self.command({} if stage else last_seen, stage)) for stage, lane in stages]
 
     def followed_by(self, action: Action, **changes: Any) -> "Listing":
         return msgspec.structs.replace(self, number=self.number + 1, action=action, sent=False, **changes)
 
 
-def created(team: str, name: str, lane: int, uid: str, definition: Any) -> Listing:
-    return Listing(team, name, lane, uid, 1, "submit", 1, definition)
+def created(
+    team: str, name: str, lane: int, uid: str, definition: Any, stages: Stages | None = None
+) -> Listing:
+    return Listing(team, name, lane, uid, 1, "submit", 1, definition, stages=stages or {})
 
 
-def resubmitted(listing: Listing, fresh_uid: str, definition: Any) -> Listing:
+def resubmitted(listing: Listing, fresh_uid: str, definition: Any, stages: Stages | None = None) -> Listing:
     """`listing` itself if it has that definition already."""
     if _exactly(definition) == _exactly(listing.definition):
         return listing
+    submitted = {"definition": definition, "stages": stages or {}}
     if listing.removed:
-        return listing.followed_by("submit", uid=fresh_uid, revision=1, definition=definition, paused=False)
-    return listing.followed_by("submit", revision=listing.revision + 1, definition=definition)
+        return listing.followed_by("submit", uid=fresh_uid, revision=1, paused=False, **submitted)
+    return listing.followed_by("submit", revision=listing.revision + 1, **submitted)
 
 
 def paused(listing: Listing) -> Listing:

@@ -1,12 +1,15 @@
 """Which lanes there are, and which of them takes a new program."""
 
 import zlib
+from collections.abc import Sequence
 from itertools import count
 from typing import Final
 
 import msgspec
 
 from baton.compiler import Compiled
+from baton.compiler.stages import stage_names
+from baton.graph.stages import cut_of
 
 HOMES: Final = 16
 LANE_WEIGHT: Final = 16_000  # about 130 programs of five nodes and two short windows
@@ -17,6 +20,13 @@ _KEYS_ASSUMED: Final = 16  # it is not known how many keys a program with `each`
 class LaneEntry(msgspec.Struct):
     opened_at: int  # a feed position before its first command
     weight: int = 0
+    follows: tuple[int, int] | None = None  # for a lane of later stages: that of their first, and their place
+
+    def takes(self, weight: int) -> bool:
+        """Add it, if there is room."""
+        if fits := self.weight == 0 or self.weight + weight <= LANE_WEIGHT:
+            self.weight += weight
+        return fits
 
 
 class Directory(msgspec.Struct):
@@ -28,18 +38,48 @@ class Directory(msgspec.Struct):
         subject = min((feed.subject for feed in compiled.feeds), default=compiled.program.name)
         for lane in count(zlib.crc32(subject.encode()) % HOMES, HOMES):
             entry = self.lanes.setdefault(lane, LaneEntry(feed_position))
-            if entry.weight == 0 or entry.weight + weight <= LANE_WEIGHT:
-                entry.weight += weight
+            if not entry.follows and entry.takes(weight):
                 return lane
         raise AssertionError
+
+    def admit_stages(self, compiled: Compiled, lanes: Sequence[int], feed_position: int) -> list[int]:
+        """The lanes for all of a program's stages, given those that its first ones have."""
+        lanes = list(lanes) or [self.admit(compiled, feed_position)]
+        for stage in range(len(lanes), len(stage_names(compiled))):
+            lanes.append(self._admit_later((lanes[0], stage), weight_of(compiled, stage), feed_position))
+        return lanes
+
+    def _admit_later(self, follows: tuple[int, int], weight: int, feed_position: int) -> int:
+        """It shares a lane only with stages that have the same place behind the same first lane."""
+        for lane, entry in self.lanes.items():
+            if entry.follows == follows and entry.takes(weight):
+                return lane
+        lane = next(each for each in count(HOMES) if each not in self.lanes)
+        self.lanes[lane] = LaneEntry(feed_position, weight, follows)
+        return lane
+
+    def pipelines(self) -> dict[int, int]:
+        """For each lane that has stages of a pipeline: the lane of its first."""
+        later = {
+            lane: entry.follows[0] for lane, entry in self.lanes.items() if entry.follows and entry.weight
+        }
+        return later | {lane: lane for lane in later.values()}
 
     def reweigh(self, lane: int, change: int) -> None:
         self.lanes[lane].weight = max(0, self.lanes[lane].weight + change)
 
 
-def weight_of(compiled: Compiled) -> int:
-    """Roughly how many values a program keeps. It steers placement alone, so it need not be exact."""
-    planned = compiled.shape.plan.nodes
-    return (_KEYS_ASSUMED if compiled.program.each else 1) * sum(
-        _NODE_WEIGHT + planned[id].kind.keeps(node.settings) for id, node in compiled.program.nodes.items()
+def weight_of(compiled: Compiled, stage: int = 0) -> int:
+    """Roughly how many values a stage keeps. It steers placement alone, so it need not be exact."""
+    program, plan = compiled.program, compiled.shape.plan
+    stages = cut_of(program, plan).of
+    return (_KEYS_ASSUMED if program.each else 1) * sum(
+        _NODE_WEIGHT + plan.nodes[id].kind.keeps(node.settings)
+        for id, node in program.nodes.items()
+        if stages[id] == stage
     )
+
+
+def weights_in(lanes: Sequence[int], compiled: Compiled) -> dict[int, int]:
+    """What a program's stages add to their lanes."""
+    return {lane: weight_of(compiled, stage) for stage, lane in enumerate(lanes)}

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 from baton.protocol import codec, series
 from baton.protocol.accord import Release
-from baton.protocol.checkpoints import Checkpoint
+from baton.protocol.checkpoints import Checkpoint, Standing
 from baton.protocol.lane import Lane
 from baton.protocol.outbox import Outbox
 from baton.protocol.records import CheckpointRef, Commit, Frontier, Halt, Record
@@ -105,6 +105,11 @@ class Holding:
     @property
     def owned(self) -> bool:
         return self.role in _OWNING
+
+    def seqs_of(self, standing: Standing) -> dict[str, int]:
+        """What a program's outputs have reached, here or before a cut made this lane's stage the last."""
+        seqs = self.outbox.seqs.get(standing.uid, {})
+        return standing.link.seqs | seqs if standing.link else seqs
 
     def move(self, event: Event) -> None:
         self.role = MOVES[self.role, event]

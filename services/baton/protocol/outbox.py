@@ -47,11 +47,11 @@ class Outbox:
         """The first waiting outputs as messages, and the `seq`s that they would reach."""
         messages: list[tuple[str, bytes]] = []
         reached: Seqs = {}
-        for uid, _, team, program, emitted, _ in islice(self.waiting, most):
+        for uid, _, team, program, emitted, _, after in islice(self.waiting, most):
             if most_bytes <= 0:
                 break
             seqs = reached.setdefault(uid, {})
-            last = seqs.get(emitted.output) or self.seqs.get(uid, {}).get(emitted.output, 0)
+            last = seqs.get(emitted.output) or self.seqs.get(uid, {}).get(emitted.output, after)
             seqs[emitted.output] = last + 1
             payload = render(program, uid, last + 1, emitted)
             messages.append((subjects.output(team, program, emitted.output), payload))

@@ -1,9 +1,11 @@
 """Which executor should have which lane: pure functions, so every executor works it out alone.
 
 A lane has two sizes, its load and its weight, and both are evened out. Every move lowers the sum of the
-squares of the executors' sizes, so no lane goes round in a circle.
+squares of the executors' sizes, so no lane goes round in a circle. The stages of a pipeline are kept apart
+before all else, as they are cut to run at once.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 
@@ -12,6 +14,7 @@ from baton.protocol.members import Member, takers
 _IDLE_LOAD: Final = 0.02  # of a core for each executor; the further below it, the less load counts
 _MEMORY: Final = 0.25  # how much uneven weight counts, beside uneven load
 _OUTGOING: Final = 0.5  # of a fair share, added to an executor of an earlier release, which may go next
+_TOGETHER: Final = 100.0  # what two lanes of a pipeline on one executor add to that sum; more than any size
 
 
 class View(NamedTuple):
@@ -19,6 +22,7 @@ class View(NamedTuple):
     weights: Mapping[int, int]  # of every lane, and above 0
     loads: Mapping[int, float]  # of those that have a measure
     held: Mapping[int, str]  # where each lane is, or is about to be
+    pipelines: Mapping[int, int] = {}  # lanes with the same number here are kept apart
 
 
 def place(view: View) -> dict[int, str]:
@@ -60,6 +64,12 @@ class _Shares:
         self._sizes = _sizes(view, len(self.members) or 1)
         self._sums = {each.id: _Size(0, 0) for each in self.members}
         self._heirs = [each.id for each in self.members if not each.cordoned]
+        together = defaultdict(list)
+        for lane, pipeline in view.pipelines.items():
+            together[pipeline].append(lane)
+        self._kin = {
+            lane: [each for each in lanes if each != lane] for lanes in together.values() for lane in lanes
+        }
         for lane in self._sizes:
             if view.held.get(lane) in self._sums:
                 self.put(lane, view.held[lane])
@@ -76,7 +86,10 @@ class _Shares:
     def burden(self, lane: int, id: str) -> float:
         """What else a member has: its load for a busy lane, its weight for an idle one, or in between."""
         size, others = self._sizes[lane], self._without(lane, id)
-        return (size.load * others.load + _MEMORY * size.weight * others.weight) / self.bulk(lane)
+        cost = size.load * others.load + _MEMORY * size.weight * others.weight
+        for other in self._kin.get(lane, ()):
+            cost += _TOGETHER * (self.placed.get(other) == id)
+        return cost / self.bulk(lane)
 
     def best_move(self, tolerance: float) -> tuple[int, str] | None:
         best, most = None, 0.0

@@ -22,6 +22,7 @@ class Outgoing(NamedTuple):
     program: str
     emitted: Emitted
     caused_at: int | None  # when its tick was stored; given once for each cycle
+    after: int = 0  # the `seq` that its node had reached in the lane of an earlier stage
 
 
 class Frontier(msgspec.Struct, frozen=True):

@@ -101,7 +101,8 @@ class Steward:
                 self.holdings[lane].move(Event.OUTRANKED)
         weights = {lane: entry.weight + 1 for lane, entry in self.directory.lanes.items()}
         self.loads.hear(owner_of, me.id)
-        view = View(list(members.values()), weights, dict(self.loads.known), _held(members, owner_of))
+        held, pipelines = _held(members, owner_of), self.directory.pipelines()
+        view = View(list(members.values()), weights, dict(self.loads.known), held, pipelines)
         self._checkpoint_for_rehearsals(members)
         self._hand_over(members, self._balancer.plan(view, now))
         unowned = weights.keys() - owner_of.keys()

@@ -1,6 +1,6 @@
 """What the lanes need of the feed, by their journals."""
 
-from baton.protocol import codec, series
+from baton.protocol import codec, series, subjects
 from baton.protocol.retention import Need
 from baton.store import Store
 from baton.store.errors import DamagedError
@@ -19,6 +19,8 @@ async def need_of(store: Store, lane: int, opened_at: int) -> Need:
     places = [each.paused_at for each in refs[-series.ALWAYS_KEPT :] if each.paused_at is not None]
     if not places:
         return Need(kept, latest)
+    if await store.feed.span.next(kept, subjects.receipts(lane)):  # a stage that waited may be going on
+        return Need(min(kept, *places), latest)
     async for _, command in store.feed.commands(kept, lane):
         if command.action in ("resume", "resume_silently"):  # it may be catching up, unknown to a checkpoint
             return Need(min(kept, *places), latest)

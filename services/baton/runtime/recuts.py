@@ -1,0 +1,69 @@
+"""Edits that add or move a cut. State travels with the cycles, and so only to a later stage."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from baton.compiler import Compiled
+from baton.compiler.stages import StageShape
+from baton.graph.faults import Fault, Place
+from baton.graph.kinds import Kind, MemoryKind, NumericKind
+from baton.graph.stages import cut_of, place_of_stage
+from baton.graph.types import Value
+from baton.nodes.output import Output
+from baton.runtime.edits import _is_unchanged as is_unchanged
+from baton.runtime.edits import carrier
+from baton.runtime.envelopes import States
+from baton.runtime.keys.edits import keeps_keys
+from baton.runtime.keys.instance import as_saved
+
+
+def keeps_state(old: Compiled, new: Compiled) -> bool:
+    return keeps_keys(old, new) or not (old.program.each or new.program.each)
+
+
+def leaving(
+    old: Compiled, new: Compiled, states: Callable[[], Iterable[tuple[str | None, dict[str, Value]]]]
+) -> States:
+    """The state that an edit moves on from a stage, given both revisions of that and its saved nodes."""
+    before, after = old.shape, new.shape
+    if not isinstance(after, StageShape) or not keeps_state(old, new):
+        return []
+    had = [id for id in old.program.nodes if not isinstance(before, StageShape) or before.runs(id)]
+    moved = [
+        id
+        for id in had
+        if after.of.get(id, 0) > after.index
+        and _has_state(before.plan.nodes[id].kind)
+        and is_unchanged(id, old, new)
+    ]
+    if not moved:
+        return []
+    carry = carrier(old, new)
+    carried = ((key, carry(as_saved({"starting": None, "nodes": nodes}))["nodes"]) for key, nodes in states())
+    return [(key, {id: nodes[id] for id in moved}) for key, nodes in carried]
+
+
+def recut_faults(old: Compiled, new: Compiled) -> Iterator[Fault]:
+    """Both are whole programs."""
+    before, after = (cut_of(each.program, each.shape.plan) for each in (old, new))
+    way_out = f"or remove the program with `baton rm {new.program.name}` and submit it afresh"
+    if len(after.names) < len(before.names):
+        cause = (
+            f"the program runs in {len(before.names)} stages, and an edit cannot make them fewer, as the "
+            f"last, '{before.names[-1]}', numbers its outputs; keep as many, {way_out}"
+        )
+        yield Fault(Place(("nodes",), on_key=True), cause)
+        return
+    for id, node in new.shape.plan.nodes.items() if keeps_state(old, new) else ():
+        was, now = before.of.get(id, 0), after.of[id]
+        if now < was and _has_state(node.kind) and is_unchanged(id, old, new):
+            cause = (
+                f"the {node.kind.name} node '{id}' would lose its state in moving back from stage "
+                f"{was + 1}, '{before.names[was]}', to stage {now + 1}, '{after.names[now]}'; leave it "
+                f"there, give it a new id to start it afresh, {way_out}"
+            )
+            yield Fault(place_of_stage(new.program, id), cause)
+
+
+def _has_state(kind: Kind) -> bool:
+    """An output's is its `seq`, which the last stage keeps wherever the node is."""
+    return isinstance(kind, NumericKind | MemoryKind) or (kind.stateful and not isinstance(kind, Output))

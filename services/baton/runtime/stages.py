@@ -1,0 +1,185 @@
+"""A stage after the first, whose cycles come from the stage before."""
+
+from collections.abc import Iterator
+from typing import Any, Final, cast
+
+from baton.compiler import Compiled
+from baton.compiler.stages import StageShape
+from baton.graph.times import NEVER
+from baton.graph.types import Value
+from baton.runtime.edits import _is_unchanged as is_unchanged
+from baton.runtime.envelopes import Cycle, Edit
+from baton.runtime.instance import UNSTARTED, Ticks
+from baton.runtime.keys.instance import KeyInstance, Log
+from baton.runtime.keys.pages import Key, Pages, SavedKey, pack_state, unpack_state
+from baton.runtime.keys.revisions import Revisions
+from baton.runtime.outputs import Emitted
+from baton.runtime.recuts import keeps_state
+
+_NO_KEY: Final = ""  # a program without `each` is kept as this one key
+
+
+class _Follower(KeyInstance):
+    __slots__ = ()
+
+    def follow(self, cycle: Cycle, shape: StageShape) -> None:
+        self.clock, self.cycle = cycle.time, cycle.number - 1
+        self._run(shape.pull(self._table, cycle.pushed), [])
+
+
+class LaterStage:
+    """A `Running` with no producer and no timer: `follow` drives it.
+
+    After an edit, a key is carried over when it next runs or is saved.
+    """
+
+    has_timers = False
+
+    def __init__(
+        self, compiled: Compiled, saved: Value = None, lent: tuple[Pages, Revisions] | None = None
+    ) -> None:
+        """`lent` stands for the saved nodes and keys."""
+        saved = saved or _unstarted()
+        self.compiled, self.due, self._shape = compiled, NEVER, cast(StageShape, compiled.shape)
+        self.clock: int = saved["clock"]
+        self.cycle: int = saved["cycle"]
+        self._log = Log([], [], dict(saved["failures"]), dict(saved["missed"]))
+        self.emitted, self.errors, self.failures, self.missed = self._log
+        self._begun: int = saved["begun"]
+        self._pages, self._revisions = lent or (
+            Pages(saved["keys"]["pages"]),
+            Revisions(saved["keys"]["revision"], [compiled]),
+        )
+        if not lent and saved["nodes"]:
+            self._load(self._begin(_NO_KEY), saved["nodes"])
+
+    def follow(self, cycle: Cycle) -> None:
+        """It emits the earlier stages' outputs with its own, in the order of their steps."""
+        emitted, first, name = self.emitted, len(self.emitted), cycle.key or _NO_KEY
+        self.clock, self.cycle, key = cycle.time, cycle.number, self._pages.keys.get(name)
+        if not cycle.pushed:
+            if key:
+                self._pages.remove(key)
+            if self._shape.pushes:
+                emitted.append(Emitted("", self.cycle, self.clock, b"", name))
+            return
+        key = key or self._begin(name)
+        self._enter(key).follow(cycle, self._shape)
+        if cycle.outputs:
+            steps, last = self._shape.steps, len(self._shape.steps) + 1
+            emitted += [
+                Emitted(node, self.cycle, self.clock, json, cycle.key) for node, json in cycle.outputs
+            ]
+            emitted[first:] = sorted(emitted[first:], key=lambda each: steps.get(each.output, last))
+
+    def _begin(self, name: str) -> Key:
+        key = Key.new(self._begun if name else 0, name, self._revisions.number, 0)
+        self._begun += bool(name)
+        self._pages.add(key)
+        return key
+
+    def _enter(self, key: Key) -> _Follower:
+        """Before the key changes."""
+        if key.live is None or key.revision != self._revisions.number:
+            self._load(key, self._nodes_of(key))
+        key.packed = key.page.written = None
+        return cast(_Follower, key.live)
+
+    def _nodes_of(self, key: Key) -> Value:
+        if key.live is None and key.packed is None:
+            return {}
+        state = key.live.state() if key.live else unpack_state(key.packed or b"")
+        return self._revisions.carried(state, key.revision)["nodes"]
+
+    def _load(self, key: Key, nodes: Value) -> None:
+        state = {"clock": 0, "starting": None, "nodes": nodes}
+        key.live = _Follower(self.compiled, state, cast(Any, key.name or None), self._log)
+        key.revision = self._revisions.number
+
+    def states(self) -> Iterator[tuple[str | None, dict[str, Value]]]:
+        return ((name or None, self._enter(key).state()["nodes"]) for name, key in self._pages.keys.items())
+
+    def edited(self, new: Compiled) -> "LaterStage":
+        """It takes the keys over, so this one must not run again."""
+        saved = _unstarted() | {"clock": self.clock, "cycle": self.cycle}
+        if not keeps_state(self.compiled, new):
+            return LaterStage(new, saved)
+        for name, counts in (("failures", self.failures), ("missed", self.missed)):
+            saved[name] = {
+                id: count
+                for id, count in counts.items()
+                if id in new.program.nodes and is_unchanged(id, self.compiled, new)
+            }
+        self._pages.unwrite()
+        lent = self._pages, self._revisions.followed_by(new)
+        return LaterStage(new, saved | {"begun": self._begun}, lent)
+
+    def adopt(self, edit: Edit) -> None:
+        """Take in the nodes that an edit moves here from earlier stages."""
+        self.clock, self.cycle = edit.time, edit.cycle
+        for name, nodes in edit.moved:
+            if arriving := {id: state for id, state in nodes.items() if self._shape.runs(id)}:
+                key = self._pages.keys.get(name or _NO_KEY) or self._begin(name or _NO_KEY)
+                self._load(key, self._nodes_of(key) | arriving)
+                key.packed = key.page.written = None
+
+    def pack(self) -> Iterator[None]:
+        """Do the most of what `save` would, in short steps."""
+        return self._pages.write(self._saved_key) if self.compiled.program.each else iter(())
+
+    def _saved_key(self, key: Key) -> SavedKey:
+        if key.packed is None or key.revision != self._revisions.number:
+            key.packed = pack_state(self._enter(key).state())
+        return SavedKey(key.number, key.name, key.revision, 0, False, NEVER, (), key.packed)
+
+    def save(self) -> Value:
+        for _ in self.pack():
+            pass
+        if self.compiled.program.each:
+            nodes, pages = {}, self._pages.written()
+        else:
+            nodes, pages = dict(self.states()).get(None, {}), []
+        self._revisions.forget_earlier()
+        return {
+            "clock": self.clock,
+            "cycle": self.cycle,
+            "failures": dict(self.failures),
+            "missed": dict(self.missed),
+            "begun": self._begun,
+            "nodes": nodes,
+            "keys": {"pages": pages, **self._revisions.save()},
+        }
+
+    @property
+    def key_count(self) -> int:
+        return len(self._pages.keys) if self.compiled.program.each else 0
+
+    def table(self) -> dict[str, dict[str, Value]]:
+        key = self._pages.keys.get(_NO_KEY)
+        return self._enter(key).table() if key else {}
+
+    def start(self, time: int) -> None:
+        """The first stage starts it."""
+
+    def tick(self, time: int, ticks: Ticks) -> None:
+        raise AssertionError("only the first stage has feeds")
+
+    def advance(self, time: int, most: int = 0) -> bool:
+        return True
+
+    def next_due(self) -> int:
+        return NEVER
+
+    def awaited(self) -> list[str]:
+        return []
+
+    def stale(self) -> list[str]:
+        return []
+
+    def ticked(self) -> dict[str, int]:
+        return {}
+
+
+def _unstarted() -> Value:
+    counts = {"failures": {}, "missed": {}, "begun": 0}
+    return {"clock": UNSTARTED, "cycle": -1, **counts, "nodes": {}, "keys": {"pages": [], "revision": 0}}
