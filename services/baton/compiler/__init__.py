@@ -43,9 +43,14 @@ class Compiled:
         return [*_placed(plan.warnings, self.program), *producer_warnings(self.program, plan)]
 
 
+def read_definition(definition: Value) -> tuple[Program, list[Fault]]:
+    """The program as far as it can be read, with its patches inlined, but not yet planned."""
+    return read_program(definition, LIBRARY.kinds)
+
+
 def compile_program(definition: Value) -> Compiled:
     """Check a program given as plain data. Raises ProgramError with every fault."""
-    program, faults = read_program(definition, LIBRARY.kinds)
+    program, faults = read_definition(definition)
     try:
         shape = shape_of(tuple(node.outline for node in program.nodes.values()))
     except ShapeError as error:
