@@ -9,6 +9,7 @@ from baton.cli.errors import BadInput
 from baton.cli.program_files import read_files
 from baton.compiler import Compiled
 from baton.compiler.files import compile_files
+from baton.compiler.listing import listing
 
 
 def load_programs(paths: Iterable[str | Path], *, distinct_names: bool = True) -> list[Compiled]:
@@ -31,8 +32,8 @@ def check(files: Sequence[str]) -> None:
 @click.command("compile")
 @click.argument("file")
 def compile(file: str) -> None:
-    """Show the Python that the programs in FILE compile to."""
+    """Show the steps, and the Python, that the programs in FILE compile to."""
     names: dict[str, list[str]] = {}
     for compiled in load_programs([file]):
-        names.setdefault(compiled.shape.source, []).append(compiled.program.name)
+        names.setdefault(listing(compiled), []).append(compiled.program.name)
     click.echo("\n\n".join(f"# {', '.join(users)}\n\n{source}" for source, users in names.items()), nl=False)

@@ -11,6 +11,7 @@ from baton.graph.keys import key_faults
 from baton.graph.plan import Finding, ShapeError
 from baton.graph.program import Program, read_program
 from baton.graph.sizes import size_findings
+from baton.graph.stages import cut_of
 from baton.graph.triggers import producer_warnings, trigger_faults
 from baton.graph.types import SCALARS, Scalar, Value
 from baton.nodes import LIBRARY
@@ -63,6 +64,8 @@ def compile_program(definition: Value) -> Compiled:
         faults = _placed(_size_findings(shape, keeps), program)
     if faults:
         raise ProgramError(*faults)
+    if program.stages:
+        cut_of(program, shape.plan)
     return Compiled(program, shape)
 
 
