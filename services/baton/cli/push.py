@@ -13,12 +13,14 @@ from baton.cli.file_options import file_options
 from baton.cli.printing import counted, print_json
 from baton.gateway.limits import MESSAGE_BYTES
 from baton.graph.faults import listed, printable
-from baton.graph.times import HOUR, LATEST, to_micros
-from baton.graph.types import SCALARS
+from baton.graph.times import HOUR, LATEST, format_time, to_micros
+from baton.graph.types import SCALARS, TEXT
+from baton.graph.wildcards import fill, is_pattern
+from baton.runtime.messages import read_field
 from baton.sdk.client import Client
 from baton.sdk.errors import UnavailableError
 from baton.sdk.files.options import Column, ReadOptions
-from baton.sdk.files.rows import Rows, count_rows, read_messages
+from baton.sdk.files.rows import Messages, Rows, count_rows, read_messages
 from baton.v1 import baton_pb2 as pb
 
 
@@ -31,10 +33,12 @@ from baton.v1 import baton_pb2 as pb
 def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json: bool) -> None:
     """Send the rows of the CSV file DATA to SUBJECT, as `baton run` reads them.
 
-    The whole file is checked first, against the feeds that read SUBJECT.
+    The whole file is checked first, against the feeds that read SUBJECT. In a SUBJECT such as hosts.*.cpu,
+    each row's key takes the place of the wildcard.
     """
     readers = client.readers(subject)
     messages = read_messages(data, reading, _columns(readers))
+    key_field = _key_field(subject, readers, data, messages) if is_pattern(subject) else ""
     if (largest := max(map(len, messages), default=0)) > MESSAGE_BYTES:
         raise BadInput(f"{data}: a row makes a message of {largest:,} bytes; the limit is {MESSAGE_BYTES:,}")
     notes = [*messages.notes, *_notes(printable(subject), readers, messages.rows)]
@@ -51,7 +55,7 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
             bar.update(count)
 
         try:
-            client.push(subject, messages, progress)
+            client.push(subject, messages, progress, key_field=key_field)
         except UnavailableError as error:
             stored = f"{sent:,} of {len(messages):,} rows are stored, and perhaps some of the next"
             raise Failure(f"{error}\n{stored}; pushing the file again would repeat them") from None
@@ -65,7 +69,24 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
 
 def _columns(readers: list[pb.Reader]) -> list[Column]:
     feeds = [feed for reader in readers for feed in reader.feeds]
-    return list(dict.fromkeys(Column(feed.field or None, SCALARS[feed.of]) for feed in feeds))
+    keys = [Column(reader.key_field, TEXT, is_key=True) for reader in readers if reader.key_field]
+    return list(dict.fromkeys([*(Column(feed.field or None, SCALARS[feed.of]) for feed in feeds), *keys]))
+
+
+def _key_field(pattern: str, readers: list[pb.Reader], data: Path, messages: Messages) -> str:
+    """The column that fills the wildcard, once it is sure to in every row."""
+    fields = {reader.key_field for reader in readers} - {""}
+    if len(fields) != 1:
+        why = "its readers differ in `each`" if fields else "no program with `each` reads it"
+        raise BadInput(f"{printable(pattern)} is no subject, and no key can fill its wildcard, as {why}")
+    (field,) = fields
+    for times, (rows,) in messages.rows.chunks():
+        for time, row in zip(times, rows, strict=True):
+            try:
+                fill(pattern, read_field(row, field, TEXT))
+            except ValueError as error:
+                raise BadInput(f"{data}: the row of {format_time(time)}: {error}") from None
+    return field
 
 
 def _notes(subject: str, readers: list[pb.Reader], rows: Rows) -> Iterator[str]:

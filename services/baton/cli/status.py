@@ -7,6 +7,7 @@ from typing import Any, Final
 import click
 
 from baton.cli.client_options import client_options, json_option
+from baton.cli.deliveries import delivery_rows
 from baton.cli.printing import counted, print_json, print_table
 from baton.graph.faults import listed
 from baton.sdk.client import Client
@@ -75,6 +76,7 @@ def status(name: str, client: Client, as_json: bool) -> None:
     """Show a program, what it is waiting for, and any trouble that it has had."""
     program = plain(client.get(name))
     program |= program.pop("details")
+    program["deliveries"] = list(map(plain, client.deliveries(name)))
     if as_json:
         print_json(program)
     else:
@@ -83,6 +85,7 @@ def status(name: str, client: Client, as_json: bool) -> None:
                 *_standing(program),
                 *_keys(program["keys"]),
                 *_lag(program),
+                *delivery_rows(program),
                 *_troubles(program),
                 *_failure(program),
             ]

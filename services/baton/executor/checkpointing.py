@@ -1,9 +1,11 @@
 """Takes a lane's checkpoints, and trims its series and its journal."""
 
+import asyncio
 import random
 import time
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import chain
 from typing import Final
 
 from baton.executor.pacing import Pace
@@ -11,6 +13,7 @@ from baton.executor.runner import Runner
 from baton.executor.surroundings import Surroundings
 from baton.protocol import checkpoints, codec, series
 from baton.protocol.holding import Snapshot
+from baton.protocol.migrations import newest
 from baton.protocol.records import CheckpointRef
 from baton.store.connection import persistently
 from baton.store.errors import DamagedError, StoreError
@@ -21,6 +24,7 @@ _QUIET_SECONDS: Final = 10.0
 _BUSY_WORK: Final = 1_000  # messages and cycles since the last
 _SECONDS_A_LANE: Final = 0.1  # an executor with many lanes takes each one's less often
 _BYTES_A_SECOND: Final = 200_000  # and so does a large lane
+_PACKING_SHARE: Final = 0.1  # of the time, at most, for a lane with many keys
 _MOST_BYTES_READ: Final = 64 * 2**20  # state grows with these, and only a checkpoint measures it
 _TRIM_SECONDS: Final = 30.0
 _LONGEST_STALL_SECONDS: Final = 0.02
@@ -33,6 +37,7 @@ class Checkpointer:
         self._taken_at = time.monotonic()
         self._trim_at = self._taken_at + random.uniform(0, _TRIM_SECONDS)
         self._cycles = self._bytes_read = self._feed_start = 0
+        self._packed_in = 0.0
 
     async def run(self) -> None:
         holding, around = self._holding, self._around
@@ -43,7 +48,10 @@ class Checkpointer:
                 lambda: holding.checkpoint_wanted, random.uniform(0.75, 1.25) * seconds
             )
             await around.changed.until(lambda: holding.can_checkpoint)
-            if holding.can_checkpoint and self._is_due():
+            if not (holding.can_checkpoint and self._is_due()):
+                continue
+            await self._pack()
+            if holding.can_checkpoint:
                 await self._take()
                 if time.monotonic() > self._trim_at:
                     await self._trim()
@@ -53,8 +61,20 @@ class Checkpointer:
         if self._holding.checkpoint_wanted or lane.bytes_read - self._bytes_read > _MOST_BYTES_READ:
             return True
         work = lane.position - last.needs + lane.cycles - self._cycles
-        waited = time.monotonic() - self._taken_at - last.size / _BYTES_A_SECOND
+        waited = (
+            time.monotonic() - self._taken_at - last.size / _BYTES_A_SECOND - self._packed_in / _PACKING_SHARE
+        )
         return work > 0 and waited > (0 if work >= _BUSY_WORK else _QUIET_SECONDS)
+
+    async def _pack(self) -> None:
+        """While the lane runs, so that it stands still only for the keys that change meanwhile."""
+        pace, self._packed_in = Pace(), 0.0
+        began = time.perf_counter()
+        for _ in self._lane.pack():
+            if pace.is_due():
+                self._packed_in += time.perf_counter() - began
+                await pace.rest()
+                began = time.perf_counter()
 
     async def _take(self) -> None:
         holding, lane, stored = self._holding, self._lane, self._store.checkpoints
@@ -80,13 +100,18 @@ class Checkpointer:
         """At one go if that is quick, as it nearly always is."""
         programs, pace, began, format = [], None, time.perf_counter(), self._store.format
         with ExitStack() as hold:
-            for program in self._lane.save(format):
-                programs.append(program)
+            # A migration goes through every key in one call.
+            migrates = format < newest() and self._lane.has_many_keys
+            for program in chain(self._lane.pack(), () if migrates else self._lane.save(format)):
+                programs += [program] if program else []
                 if pace is None and time.perf_counter() - began > _LONGEST_STALL_SECONDS:
                     hold.enter_context(self._runner.held())
                     pace = Pace()
                 if pace and pace.is_due():
                     await pace.rest()
+            if migrates:
+                hold.enter_context(self._runner.held())
+                programs = await asyncio.to_thread(list, self._lane.save(format))
             return self._holding.snapshot(programs, format)
 
     async def _without(self, removed: dict[str, int], ref: CheckpointRef) -> CheckpointRef | None:

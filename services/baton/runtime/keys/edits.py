@@ -76,7 +76,7 @@ def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str, dict[st
     for index, page in enumerate(pages):
         keys = []
         for key in read_page(page):
-            state = revisions.carried(unpack_state(key.state), key.revision)
+            state = revisions.carried(unpack_state(key.state), key.revision, key.name)
             yield key.name, state["nodes"]
             keys.append(key._replace(revision=revisions.number, state=pack_state(state)))
         pages[index] = write_page(keys)

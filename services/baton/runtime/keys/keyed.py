@@ -173,7 +173,7 @@ class Keyed:
         return instance
 
     def _load(self, key: Key, state: Value) -> KeyInstance:
-        state["nodes"] |= self._shared.nodes(self.clock, but=state["nodes"])
+        self._shared.fill_in(state["nodes"], self.clock)
         key.live = KeyInstance(self.compiled, state, key.name, self._log)
         return key.live
 
@@ -251,7 +251,7 @@ class Keyed:
 
     def _edit(self, key: Key) -> None:
         if key.revision != self.revisions.number:
-            self._load(key, self.revisions.carried(self._state_of(key), key.revision))
+            self._load(key, self.revisions.carried(self._state_of(key), key.revision, key.name))
             key.revision = self.revisions.number
         if self._editing["reclocked"]:
             key.seen = self.clock

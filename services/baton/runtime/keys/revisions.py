@@ -5,6 +5,7 @@ from collections.abc import Callable
 from baton.compiler import Compiled, compile_program
 from baton.graph.types import Value
 from baton.runtime.edits import carrier
+from baton.runtime.instance import Instance
 from baton.runtime.keys.instance import as_saved
 
 
@@ -25,11 +26,13 @@ class Revisions:
     def forget_earlier(self) -> None:
         self._compiled, self._carriers = self._compiled[-1:], []
 
-    def carried(self, state: Value, number: int) -> Value:
+    def carried(self, state: Value, number: int, key: str) -> Value:
         """A key's state, brought from that revision to the present one."""
-        saved = as_saved(state)
-        for carry in self._carriers[len(self._carriers) - (self.number - number) :]:
-            saved = carry(saved)
+        saved, first = as_saved(state), len(self._carriers) - (self.number - number)
+        for index in range(first, len(self._carriers)):
+            if index > first:  # the nodes that were new in the revision between
+                saved = Instance(self._compiled[index], saved, key=key).save()
+            saved = self._carriers[index](saved)
         return {name: saved[name] for name in state}
 
     def save(self) -> dict[str, Value]:

@@ -1,6 +1,6 @@
 """Feeds that have no key."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 
 from baton.compiler import Compiled
 from baton.graph.keys import shared_feeds
@@ -27,16 +27,14 @@ class Shared:
             latest["window"].append(value)
             del latest["window"][: -self._settings[id]["window"]]
 
-    def nodes(self, now: int, but: Container[str] = ()) -> dict[str, Value]:
-        """The feeds as saved nodes that are yet to start."""
-        nodes = {}
+    def fill_in(self, nodes: dict[str, Value], now: int) -> None:
+        """Add to a key's saved nodes the feeds that it has yet to start."""
         for id, latest in self._latest.items():
-            if id not in but:
+            if id not in nodes or nodes[id]["producer"]["due"] is None:
                 max_age, time = self._settings[id]["max_age"], latest["time"]
                 stale = bool(max_age) and time is not None and time + max_age < now
                 flags = {"fresh": bool(latest["window"]) and not stale, "stale": stale, "due": None}
                 nodes[id] = {"ports": {}, "producer": latest | flags}
-        return nodes
 
     def save(self) -> dict[str, Value]:
         return {id: latest | {"window": list(latest["window"])} for id, latest in self._latest.items()}
