@@ -83,6 +83,7 @@ def status(name: str, client: Client, as_json: bool) -> None:
         print_table(
             [
                 *_standing(program),
+                *_stages(program),
                 *_keys(program["keys"]),
                 *_lag(program),
                 *delivery_rows(program),
@@ -116,7 +117,17 @@ def _standing(program: Program) -> Iterator[tuple[str, str]]:
     if program["time"]:
         yield "clock", program["time"]
     yield "outputs", _by_node(program["seqs"]) or "none yet"
-    yield "executor", f"{program['executor']}, lane {program['lane']}"
+    if not program["stages"]:
+        yield "executor", f"{program['executor']}, lane {program['lane']}"
+
+
+def _stages(program: Program) -> Iterator[tuple[str, str]]:
+    for number, stage in enumerate(program["stages"]):
+        facts = [stage["executor"] or "no executor", f"lane {stage['lane']}"]
+        facts += [f"backlog of {counted(stage['backlog'], 'cycle')}"] if number else []
+        facts += ["waiting for the next stage"] if stage["held_back"] else []
+        facts += ["failed"] if stage["state"] == "failed" else []
+        yield "stage", f"{stage['name']}: {', '.join(facts)}"
 
 
 def _awaited(program: Program) -> str:

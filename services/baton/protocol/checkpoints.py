@@ -8,6 +8,7 @@ import msgspec
 from baton.protocol import codec
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import Seed
+from baton.protocol.links import Link
 from baton.protocol.records import CheckpointRef, Halt, Mark
 from baton.protocol.sinks import SinkEdits
 from baton.protocol.sources import Source
@@ -57,6 +58,7 @@ class Standing(msgspec.Struct):
     sources: dict[str, Source] = {}  # by subject
     lost_messages: int = 0  # gone from the feed, on any subject, before it read that far
     sink_edits: SinkEdits = {}
+    link: Link | None = None  # if it is a stage of a pipeline
     ticked_by: int = 0  # the last entry whose tick it has taken, but had yet to pass on to every key
 
     def place(self, lane_position: int) -> int:

@@ -36,7 +36,7 @@ class Entry:
         self.data = data
         is_published = subject.startswith(subjects.TICKS)
         self.is_arrival = not is_published and subject.startswith(subjects.SOURCES)  # see protocol/sources.py
-        self.is_tick = is_published or self.is_arrival
+        self.is_tick = is_published or self.is_arrival or subject.startswith(subjects.PARCELS)
         self.seeds: dict[str, Seed] | None = None  # of a command, filled in by whoever reads it
         self._message: Value = _UNREAD
         self._readings: dict[Any, Value] = {}

@@ -4,15 +4,16 @@ What it emits depends on the feed alone, whether it moves with its lane or catch
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Final, NamedTuple
 
 import msgspec
 
-from baton.compiler import compile_program
+from baton.compiler import Compiled, compile_program
 from baton.graph.times import NEVER
+from baton.graph.types import Value
 from baton.graph.values import UnreadableError
 from baton.graph.wildcards import is_pattern
 from baton.protocol import sources, subjects
@@ -20,6 +21,7 @@ from baton.protocol.checkpoints import Order, Pause, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
 from baton.protocol.keying import Keying
+from baton.protocol.links import Link
 from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.routes import routes
@@ -52,6 +54,7 @@ class Hosted:
         *("__weakref__", "_host", "_keying", "_settled", "_wall", "damaged", "feeds", "instance"),
         *("key_steps", "next_halt", "queued_due", "routes", "standing", "steps_aside"),
     )
+    takes_ticks = True  # of a pipeline, only the first stage does
 
     def __init__(self, standing: Standing, instance: Running, host: Host) -> None:
         self.standing = standing
@@ -70,16 +73,19 @@ class Hosted:
         standing = Standing(
             command.team, command.name, command.uid, command.revision, order.seq, (order.seq, 0)
         )
+        standing.link = Link.of(command)
         try:
             compiled = host.revisions.take(command)
-            return cls(standing, running.start(compiled, None, seeds_for(compiled, order, order.seq)), host)
+            seeds = seeds_for(compiled, order, order.seq)
+            return cls(standing, cls._started(standing, compiled, None, seeds), host)
         except Exception as error:
             return cls._shelved(SavedProgram(standing, command.definition, None), order.seq - 1, error, host)
 
     @classmethod
     def restored(cls, saved: SavedProgram, position: int, host: Host) -> "Hosted":
         try:
-            hosted = cls(saved.standing, running.start(compile_program(saved.definition), saved.state), host)
+            instance = cls._started(saved.standing, compile_program(saved.definition), saved.state, {})
+            hosted = cls(saved.standing, instance, host)
         except Exception as error:
             return cls._shelved(saved, position, error, host)
         hosted._obey_standing_still()  # orders that came while it could not be loaded
@@ -94,6 +100,22 @@ class Hosted:
             halt = Halt(standing.uid, standing.halts + 1, 0, 0, position, f"it cannot be loaded: {error!r}")
             hosted.halt_at(halt, standing.place(position))
         return hosted
+
+    @staticmethod
+    def _started(standing: Standing, compiled: Compiled, saved: Value, seeds: Mapping[str, Value]) -> Running:
+        return running.start(compiled, saved, seeds)
+
+    def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
+        return running.edit(self.instance, compiled, seeds)
+
+    @property
+    def gives_outputs(self) -> bool:
+        """Of a pipeline, only the last stage does."""
+        return True
+
+    def has_stored(self, cycle: int) -> bool:
+        """Whether the outputs of that cycle are this lane's."""
+        return True
 
     def save(self) -> SavedProgram:
         instance = self.instance
@@ -303,7 +325,7 @@ class Hosted:
     def _edit(self, order: Order, position: int) -> None:
         compiled = self._host.revisions.take(order.command)
         before = self.instance
-        self._adopt(running.edit(before, compiled, seeds_for(compiled, order, position)))
+        self._adopt(self._edited(compiled, seeds_for(compiled, order, position)))
         note_edit(self.standing.sink_edits, before.compiled, compiled, before.cycle)
         self.standing.revision = order.command.revision
 

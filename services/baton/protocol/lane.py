@@ -19,9 +19,11 @@ from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
+from baton.protocol.links import Link, Receipt
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.routes import routes
+from baton.protocol.staged import FirstStage, class_of
 from baton.runtime.errors import OverLimitError
 
 _AT_ONCE: Final = 0  # as the position of a halt
@@ -50,7 +52,7 @@ class Lane:
         self.news = 0  # rises when a timer is set or a program may have fallen behind
         self._host = Host(emit, self.revisions, self.halts, self.faults)
         self._as_found: dict[str, bytes] = {}  # restored programs by uid, until they have been saved
-        self._commands = subjects.command(id)
+        self._commands, self._receipts = subjects.command(id), subjects.receipts(id)
         self._readers: dict[str, list[Hosted]] = {}
         self._patterns: set[str] = set()  # the subjects of `_readers` that have a wildcard
         self._routes = routes(self._readers, ())
@@ -58,7 +60,8 @@ class Lane:
         self._timers: list[tuple[int, str]] = []
 
     def restore(self, saved: bytes) -> None:
-        hosted = Hosted.restored(codec.decode(saved, SavedProgram), self.position, self._host)
+        program = codec.decode(saved, SavedProgram)
+        hosted = class_of(program.standing.link).restored(program, self.position, self._host)
         self._as_found[hosted.standing.uid] = saved
         self._file(hosted)
 
@@ -165,6 +168,9 @@ class Lane:
             self._fire_timers(entry)
         elif entry.subject == self._commands and (command := entry.command()):
             self._command(command, entry)
+        elif entry.subject == self._receipts:
+            with suppress(codec.MalformedError):
+                self._confirm(codec.decode(entry.data, Receipt))
 
     def apply_apart(self, hosted: Hosted, entry: Entry) -> None:
         """Give the next entry to a program that is catching up. It joins the lane on reaching it."""
@@ -252,12 +258,22 @@ class Lane:
             self.remove(key)
             hosted = None
         if hosted is None and command.action == "submit":
-            hosted = Hosted.created(order, self._host)
+            hosted = class_of(Link.of(command)).created(order, self._host)
+        elif hosted and command.stages and not hosted.standing.link:
+            self._unindex(key)
+            hosted = FirstStage.of(hosted, self._host)
         if hosted:
             hosted.receive(order)
             if hosted.standing.position is None:
                 self._feed(hosted, entry)
             self._file(hosted)
+
+    def _confirm(self, receipt: Receipt) -> None:
+        """Like a command, it reaches a program that is behind: one may be waiting for it."""
+        hosted = self.programs.get(f"{receipt.team}.{receipt.name}")
+        if hosted and hosted.standing.uid == receipt.uid and (link := hosted.standing.link):
+            link.confirm(receipt.taken)
+            self._note_behind(hosted)
 
     def _file(self, hosted: Hosted) -> None:
         """Bring the indexes up to date for a program that is new, or may have changed."""

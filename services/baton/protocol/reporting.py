@@ -26,13 +26,14 @@ def brief_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         instance.cycle,
         None if instance.clock == UNSTARTED else instance.clock,
         instance.awaited()[:_BRIEF_NAMES],
-        sum(holding.outbox.seqs.get(standing.uid, {}).values()),
+        sum(holding.seqs_of(standing).values()),
         sum(instance.failures.values()),
         standing.bad_messages,
         standing.lost_messages,
         0 if standing.position is None else holding.lane.position - standing.position,
         sources=[each for each in _sources(hosted) if each.failing_since][:_BRIEF_NAMES],
         keys=instance.census() if isinstance(instance, Keyed) else None,
+        held_back=bool(standing.link and standing.link.waits),
     )
 
 
@@ -44,7 +45,7 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         sources=_sources(hosted),
         next_timer=None if (due := instance.next_due()) == NEVER else due,
         stale=instance.stale(),
-        seqs=holding.outbox.seqs.get(standing.uid, {}),
+        seqs=holding.seqs_of(standing),
         errors_by_node=instance.failures,
         missed_outputs=instance.missed,
         last_error=str(standing.last_error) if standing.last_error else None,

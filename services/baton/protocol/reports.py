@@ -40,6 +40,7 @@ class ProgramReport(msgspec.Struct, frozen=True):
     unread: int  # how far it is behind its lane, in messages of the whole feed
     sources: list[SourceReport] = []  # a brief report has only those that are failing
     keys: Census | None = None
+    held_back: bool = False  # it is a stage that waits for the next
     # The rest is left out of a brief report.
     next_timer: int | None = None
     stale: list[str] = []

@@ -295,6 +295,7 @@ class Program(_message.Message):
     FEED_RISK_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     KEYS_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     uid: _builtins.str
     revision: _builtins.int
@@ -341,6 +342,10 @@ class Program(_message.Message):
     def keys(self) -> Global___Keys:
         """Set if it has `each`."""
 
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stage]:
+        """In order, if it is cut into several. Its `lane`, `executor` and `unread` are then those of the first."""
+
     def __init__(
         self,
         *,
@@ -365,16 +370,61 @@ class Program(_message.Message):
         feed_risk: Global___Risk.ValueType = ...,
         sources: _abc.Iterable[Global___Source] | None = ...,
         keys: Global___Keys | None = ...,
+        stages: _abc.Iterable[Global___Stage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "cycle", b"cycle", "details", b"details", "keys", b"keys", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "bad_messages", b"bad_messages", "cycle", b"cycle", "details", b"details", "emitted", b"emitted", "errors", b"errors", "executor", b"executor", "feed_risk", b"feed_risk", "keys", b"keys", "lag_seconds", b"lag_seconds", "lane", b"lane", "lost_messages", b"lost_messages", "name", b"name", "pause_requested", b"pause_requested", "revision", b"revision", "running_revision", b"running_revision", "sources", b"sources", "state", b"state", "time", b"time", "uid", b"uid", "unread", b"unread", "waiting_for", b"waiting_for"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "bad_messages", b"bad_messages", "cycle", b"cycle", "details", b"details", "emitted", b"emitted", "errors", b"errors", "executor", b"executor", "feed_risk", b"feed_risk", "keys", b"keys", "lag_seconds", b"lag_seconds", "lane", b"lane", "lost_messages", b"lost_messages", "name", b"name", "pause_requested", b"pause_requested", "revision", b"revision", "running_revision", b"running_revision", "sources", b"sources", "stages", b"stages", "state", b"state", "time", b"time", "uid", b"uid", "unread", b"unread", "waiting_for", b"waiting_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cycle: _TypeAlias = _typing.Literal["cycle"]  # noqa: Y015
     _WhichOneofArgType__cycle: _TypeAlias = _typing.Literal["_cycle", b"_cycle"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cycle) -> _WhichOneofReturnType__cycle | None: ...
 
 Global___Program: _TypeAlias = Program  # noqa: Y015
+
+@_typing.final
+class Stage(_message.Message):
+    """One stage of a pipeline."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    LANE_FIELD_NUMBER: _builtins.int
+    EXECUTOR_FIELD_NUMBER: _builtins.int
+    CYCLE_FIELD_NUMBER: _builtins.int
+    BACKLOG_FIELD_NUMBER: _builtins.int
+    HELD_BACK_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    state: Global___State.ValueType
+    lane: _builtins.int
+    executor: _builtins.str
+    cycle: _builtins.int
+    """The number of its last cycle; unset before its start."""
+    backlog: _builtins.int
+    """Cycles that the stage before has run, and this one has not."""
+    held_back: _builtins.bool
+    """It has stopped until the next stage has taken more."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        state: Global___State.ValueType = ...,
+        lane: _builtins.int = ...,
+        executor: _builtins.str = ...,
+        cycle: _builtins.int | None = ...,
+        backlog: _builtins.int = ...,
+        held_back: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "cycle", b"cycle"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cycle", b"_cycle", "backlog", b"backlog", "cycle", b"cycle", "executor", b"executor", "held_back", b"held_back", "lane", b"lane", "name", b"name", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cycle: _TypeAlias = _typing.Literal["cycle"]  # noqa: Y015
+    _WhichOneofArgType__cycle: _TypeAlias = _typing.Literal["_cycle", b"_cycle"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cycle) -> _WhichOneofReturnType__cycle | None: ...
+
+Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
 @_typing.final
 class Keys(_message.Message):

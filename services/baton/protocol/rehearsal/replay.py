@@ -93,8 +93,11 @@ class Replay:
     async def _entries(self, lane: Lane, through: int) -> list[Entry] | None:
         after, commands = self._start.position, subjects.command(lane.id)
         readers = [(each.standing.team, each.standing.uid, each.instance) for each in lane.programs.values()]
+        standings = (each.standing for each in lane.programs.values())
+        stages = {(each.uid, each.link.stage) for each in standings if each.link}
         for entry in await self._archive.feed(after, through, [commands]) or ():
             if (command := entry.command()) and command.definition and self._wants(command.uid):
+                stages.update([(command.uid, command.stage)] if command.stages else [])
                 with suppress(Exception):  # playing it tells
                     readers.append(
                         (command.team, command.uid, running.start(compile_program(command.definition)))
@@ -105,6 +108,9 @@ class Replay:
             for team, uid, each in readers
             for feed in each.compiled.feeds
         }
+        read.update(subjects.parcels(uid, stage) for uid, stage in stages if stage)
+        if stages:
+            read.add(subjects.receipts(lane.id))
         if any(each.has_timers for *_, each in readers):
             read.add(subjects.CLOCK)
         return await self._archive.feed(after, through, read | {commands})
@@ -183,7 +189,9 @@ class Replay:
             stored = [
                 (each, data)
                 for each, data in by_uid[uid]
-                if first <= each.cycle and (to_present or each.cycle <= last)
+                if first <= each.cycle
+                and (to_present or each.cycle <= last)
+                and hosted.has_stored(each.cycle)
             ]
             if stored or self._emitted[uid]:
                 self._checked_through[uid] = last
@@ -239,4 +247,5 @@ def _contrast_state(part: bytes, stored: SavedProgram, hosted: Hosted) -> Iterat
 def _stand_alike(stored: Standing, replayed: Standing) -> bool:
     """Whether both have read all that they were going to. One that was catching up may be anywhere."""
     at_rest = stored.position is None or stored.pause is not None
+    at_rest &= not any(each.link and each.link.waits for each in (stored, replayed))
     return at_rest and not (stored.halt or replayed.halt) and stored.halts == replayed.halts
