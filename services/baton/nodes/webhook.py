@@ -22,11 +22,11 @@ def _method(raw: Value) -> Value:
     return settings.one_of("POST", "PUT", "PATCH", "DELETE", "GET")(raw.upper() if type(raw) is str else raw)
 
 
-def _body(raw: Value) -> Value:
+def read_body(raw: Value) -> Value:
     if isinstance(raw, list):
-        return list(map(_body, raw))
+        return list(map(read_body, raw))
     if isinstance(raw, dict) and not blanks.is_unquoted_blank(raw):
-        return {key: _body(item) for key, item in raw.items()}
+        return {key: read_body(item) for key, item in raw.items()}
     if isinstance(raw, float) and not math.isfinite(raw):
         raise ValueError("JSON has only finite numbers")
     return _text(raw) if isinstance(raw, str | dict) else raw
@@ -51,7 +51,7 @@ class Webhook(SinkKind):
         Setting("url", "Where it goes.", blanks.url(*schemes, of_output=True), required=True),
         Setting("method", "`POST`, `PUT`, `PATCH`, `DELETE`, or `GET`, which has no body.", _method, "POST"),
         Setting("headers", "A map from names to texts.", blanks.headers(of_output=True)),
-        Setting("body", "What is sent in place of the output object.", _body),
+        Setting("body", "What is sent in place of the output object.", read_body),
         Setting("format", "Of `body`: `json`, `form` or `text`.", settings.one_of(*CONTENT_TYPES), "json"),
         *DELIVERY,
     )
