@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Final, NamedTuple, TypeVar
 
 import msgpack
 
 from baton.graph import limits, settings
+from baton.graph.bodies import Body
 from baton.graph.each import Each, read_each
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Scope
@@ -65,6 +66,7 @@ class Outline(NamedTuple):
     settings: tuple[tuple[str, Value], ...] = ()  # those that shape
     input_places: tuple[int, ...] = ()
     functions: Any = None  # the patches that its operators and functions may stand for
+    body: Body | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,7 @@ class Node:
     literals: list[Value]
     places: list[Place]
     stage: str | None = None
+    body: Mapping[str, "Node"] = field(default_factory=dict)  # the nodes of its outline's body
 
     @property
     def terms(self) -> int:
