@@ -15,6 +15,8 @@ from baton.protocol.sinks import sinks_of
 def routes_of(hosted: Hosted) -> list[Route]:
     """Also of nodes that were sinks before an edit, as they may have left outputs and letters."""
     standing = hosted.standing
+    if not hosted.gives_outputs:
+        return []
     nodes = sorted(sinks_of(_compiled(hosted)).keys() | standing.sink_edits.keys())
     return [Route(standing.team, standing.name, standing.uid, node) for node in nodes]
 
@@ -57,5 +59,4 @@ class Post(NamedTuple):
     @property
     def stored(self) -> int:
         """The `seq` of its last stored output."""
-        seqs = self.holding.outbox.seqs.get(self.route.uid)
-        return seqs.get(self.route.node, 0) if seqs else 0
+        return self.holding.seqs_of(self.hosted.standing).get(self.route.node, 0)

@@ -21,6 +21,7 @@ from baton.executor.lookout import look_for_the_dead
 from baton.executor.pacing import Pace
 from baton.executor.probes import Vitals
 from baton.executor.rehearsing import rehearse
+from baton.executor.relay import Relay
 from baton.executor.retention import keep_bounded
 from baton.executor.services import Service, Services
 from baton.executor.signals import Signal
@@ -37,7 +38,7 @@ from baton.store.connection import persistently
 DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
 _RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
 _READING_SECONDS: Final = 1.0
-_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = (Delivering,)
+_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = (Delivering, Relay)
 
 _log: Final = logging.getLogger(__name__)
 
