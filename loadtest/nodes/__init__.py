@@ -1,0 +1,1 @@
+"""Times every node kind and spread function at a small and a large size."""
