@@ -146,8 +146,8 @@ def _with_cases(size: int) -> Value:
 
 
 _ARGUMENTS: Final[dict[Type, str]] = {
-    **{Spread(NUMBER): "s", Spread(ANY): "s", Spread(BOOL): "flags", Spread(INT): "ints"},
-    **{NUMBER: "90.5", ANY: "0.25", INT: "{size} // 2"},
+    Spread(NUMBER): "s", Spread(ANY): "s", Spread(BOOL): "flags", Spread(INT): "ints",
+    NUMBER: "90.5", ANY: "0.25", INT: "{size} // 2",
 }
 _SPELT: Final = {"[]": "{}[{}]", "in": "{} in {}", "not in": "{} not in {}"}
 _SPECIAL: Final = {

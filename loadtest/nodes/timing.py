@@ -68,7 +68,7 @@ class _Run:
         chance = random.Random(1)
         feeds = self._instance.compiled.feeds
         self._rows = [[(feed.node, _draw(chance)[feed.of.name]) for feed in feeds] for _ in range(_ROWS)]
-        self._tick({"plain": 8, "keyed": 2 * size}.get(case.way, size))
+        self._tick({"plain": 8, "keyed": 2 * size, "restored": size - 1}.get(case.way, size))
 
     def _tick(self, ticks: int) -> None:
         instance, rows, keys = self._instance, self._rows, self._size if self._case.way == "keyed" else 0
@@ -76,6 +76,8 @@ class _Run:
             if keys:  # each key has a tick a second, so its timers are as many for each tick at any size
                 row = [(KEY, str(number % keys)), *rows[number % _ROWS]]
                 instance.tick(_START + number * SECOND // keys, row)
+            elif not rows[0]:  # with no feed, a tick is that of its timer
+                instance.advance(instance.next_due() + 1, 1 if instance.has_timers else 0)
             else:
                 instance.tick(_START + number * SECOND, rows[number % _ROWS])
             instance.emitted.clear()

@@ -37,6 +37,8 @@ def computed(expression):
         ("top(points, 1, [0, 1, 2])", [{"x": 0, "y": 5}]),
         ("bottom(s, 9)", [1, 2, 3, 3]),
         ("bottom(names, 0, s)", []),
+        ("top(range(99), 3, range(99) % 50)", [49, 48, 98]),
+        ("bottom(range(99), 3, range(99) % 50)", [0, 50, 1]),
         ("top(s, -1)", "an argument is out of range"),
         ("filter(names, s > 2)", ["c", "d"]),
         ("filter(s, [false, true])", [1, 3]),

@@ -4,9 +4,9 @@ import re
 import textwrap
 from typing import Final
 
+from baton.compiler import read_definition
 from baton.graph.each import KEY_PORT
 from baton.graph.files import read_documents
-from baton.graph.program import read_program
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
 
@@ -37,6 +37,6 @@ def example_program(name: str, example: str) -> Value:
 
 
 def _ports(definition: Value) -> list[str]:
-    outline = read_program(definition, LIBRARY.kinds)[0].nodes["it"].outline
+    outline = read_definition(definition)[0].nodes["it"].outline
     ports = outline.kind.ports(dict(outline.settings)) if outline.kind else ()
     return [port for port in ports if port != KEY_PORT or "each" in definition]

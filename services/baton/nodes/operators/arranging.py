@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import compress, cycle, islice
 from typing import Any, Final, TypeVar
 
@@ -24,6 +25,7 @@ _Sizing = Callable[[Sequence[Size]], Size]
 _ORDERED: Final = tuple(map(Spread, (INT, NUMBER, TIME, TEXT)))
 _ITEMS: Final = Spread(ANY)
 _USUAL_LENGTH: Final = 1_000  # of a spread whose length the data decides
+_FEW: Final = 20  # a heap beats a sort for fewer than one item in so many
 _canonical: Final = msgspec.msgpack.Encoder(order="sorted").encode
 
 
@@ -81,20 +83,23 @@ def bottom(fault: list[int], items: list[Any], n: int) -> list[Any]:
 
 @_arranges("top", *((_ITEMS, INT, of, _ITEMS) for of in _ORDERED))
 def top_by(fault: list[int], items: list[Any], n: int, keys: list[Any]) -> list[Any]:
-    return _extremes(fault, heapq.nlargest, items, n, keys)
+    return _extremes(fault, items, n, keys, greatest=True)
 
 
 @_arranges("bottom", *((_ITEMS, INT, of, _ITEMS) for of in _ORDERED))
 def bottom_by(fault: list[int], items: list[Any], n: int, keys: list[Any]) -> list[Any]:
-    return _extremes(fault, heapq.nsmallest, items, n, keys)
+    return _extremes(fault, items, n, keys, greatest=False)
 
 
-def _extremes(
-    fault: list[int], pick: Callable[..., list[int]], items: list[Any], n: int, keys: list[Any]
-) -> list[Any]:
+def _extremes(fault: list[int], items: list[Any], n: int, keys: list[Any], *, greatest: bool) -> list[Any]:
     if n < 0 or len(keys) != len(items):
         return _refused(fault, OUT_OF_RANGE if n < 0 else UNEQUAL_LENGTHS)
-    return [items[index] for index in pick(n, range(len(items)), key=keys.__getitem__)]
+    indices = range(len(items))
+    if n * _FEW < len(items):
+        picked = (heapq.nlargest if greatest else heapq.nsmallest)(n, indices, key=keys.__getitem__)
+    else:
+        picked = sorted(indices, key=keys.__getitem__, reverse=greatest)[:n]
+    return [items[index] for index in picked]
 
 
 @_arranges("filter")
@@ -109,6 +114,8 @@ def reverse(items: list[Any]) -> list[Any]:
 
 @_arranges("unique")
 def unique(items: list[Any]) -> list[Any]:
+    with suppress(TypeError):  # spreads and structs have no hash
+        return list(dict.fromkeys(items))
     firsts: dict[Value, Value] = {}
     for item in items:
         firsts.setdefault(_canonical(item) if isinstance(item, list | dict) else item, item)

@@ -43,6 +43,17 @@ def ranks_add(floats: list[float], ints: list[int], at: int, p: float, slot: int
         _insert(floats, ints, at, 1 - side, top)
 
 
+def ranks_fill(ints: list[int], at: int, p: float, values: list[float]) -> None:
+    """For a ring that holds `values` from slot 0. A sorted list is a heap, and is quick to make."""
+    slots, room = sorted(range(len(values)), key=values.__getitem__), ints[ROOM]
+    lower = int(rank_of(p, len(values))) + 1
+    for side, heap in enumerate((slots[:lower][::-1], slots[lower:])):
+        start = at + HEAP_SIZES + side * room
+        ints[at + side], ints[start : start + len(heap)] = len(heap), heap
+        for place, slot in enumerate(heap, side * room):
+            ints[at + HEAP_SIZES + 2 * room + slot] = place
+
+
 @kernel
 def ranks_remove(floats: list[float], ints: list[int], at: int, slot: int) -> None:
     place = ints[at + HEAP_SIZES + 2 * ints[ROOM] + slot]

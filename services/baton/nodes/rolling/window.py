@@ -35,7 +35,7 @@ from baton.nodes.rolling.layout import (
     N,
     unroll,
 )
-from baton.nodes.rolling.ranks import HALF, ranks_add, ranks_remove
+from baton.nodes.rolling.ranks import HALF, ranks_add, ranks_fill, ranks_remove
 
 
 @kernel
@@ -64,11 +64,16 @@ def refill(
     floats: list[float], ints: list[int], values: list[float], times: list[int], older: int, first: int
 ) -> None:
     """Put saved values into empty slices. With the same two parts, the aggregates come out bit for bit."""
-    ints[FIRST] = first
+    heaps = ints[MEDIAN], ints[PERCENTILE]
+    ints[FIRST], ints[MEDIAN], ints[PERCENTILE] = first, 0, 0
     for index, x in enumerate(values):
         _append(floats, ints, x, times[index] if times else 0)
         if index == older - 1:
             _turn_over(floats, ints)
+    ints[MEDIAN], ints[PERCENTILE] = heaps
+    for at, p in zip(heaps, (HALF, floats[PERCENT]), strict=True):
+        if at:
+            ranks_fill(ints, at, p, values)
 
 
 @kernel
