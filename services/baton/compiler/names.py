@@ -6,7 +6,8 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
-from baton.graph.types import Type
+from baton.graph import limits
+from baton.graph.types import Type, Value
 
 
 def identifier(id: str) -> str:
@@ -38,13 +39,21 @@ class Layout:
 
     def __init__(self) -> None:
         self._attributes = Names()
-        self._globals = Names("t", "ran", "now", "fault", "log", "cycle", "rest", *dir(builtins))
+        self._globals = Names(
+            "t", "ran", "now", "fault", "log", "cycle", "rest", "test", "reveal", *dir(builtins)
+        )
         self.ports: dict[str, dict[str, str]] = {}  # node -> port -> attribute
         self.literals: dict[str, tuple[str, int, Type]] = {}  # attribute -> node, index, type
         self.settings: dict[str, tuple[str, str]] = {}  # attribute -> node, setting
         self.slices: dict[str, tuple[str, str]] = {}  # node -> the attributes of its floats and ints
         self.memories: dict[str, str] = {}  # node -> attribute
         self.runs_on: dict[str, int] = {}  # node -> the cycles in which it runs
+        self.bits: dict[str, int] = {}  # node -> the bit of the cycles that it starts
+        self.initial: dict[
+            str, Value
+        ] = {}  # attribute -> value, for what belongs to no node and is not saved
+        self.elided: list[str] = []  # the ports inside chains
+        self.room: str | None = None  # in a body, the attribute with the bytes of text that a node may make
         self.objects: dict[str, Any] = {}
 
     def port(self, node: str, port: str) -> str:
@@ -71,6 +80,18 @@ class Layout:
         self.slices[node] = floats, ints
         return floats if buffer == "floats" else ints
 
+    def flag(self, node: str, depth: int, wanted: str) -> str:
+        self.initial[name := self._attributes.of(("flag", node, depth), wanted)] = True
+        return name
+
+    def share(self) -> str:
+        self.room = self._attributes.of("room", "room")
+        self.initial[self.room] = limits.STATE_BYTES
+        return self.room
+
+    def function(self, node: str, wanted: str) -> str:
+        return self._globals.of(("function", node), wanted)
+
     def refer(self, thing: object, wanted: str) -> str:
         name = self._globals.of(id(thing), wanted)
         self.objects[name] = thing
@@ -84,4 +105,5 @@ class Layout:
             *self.settings,
             *(name for pair in self.slices.values() for name in pair),
             *self.memories.values(),
+            *self.initial,
         ]

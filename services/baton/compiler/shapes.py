@@ -10,7 +10,8 @@ from typing import Any, Final, Protocol
 
 from baton.compiler.names import Layout
 from baton.compiler.source import BETWEEN_DEFINITIONS, write_module
-from baton.graph.plan import Plan, plan
+from baton.graph.plan import Plan, Region
+from baton.graph.planner import plan
 from baton.graph.program import Outline
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
@@ -23,18 +24,32 @@ class Log(Protocol):
 
     def emit(self, node: str, value: Value) -> None: ...
     def miss(self, node: str) -> None: ...
-    def fail(self, node: str, code: int) -> None: ...
+    def fail(self, node: str, code: int | str) -> None: ...
 
 
 class Shape:
-    def __init__(self, planned: Plan) -> None:
+    def __init__(self, planned: Plan, region: Region | None = None) -> None:
         self.plan = planned
         self.layout = Layout()
-        self.source = write_module(planned, self.layout)
+        self.source = write_module(planned, self.layout, region)
         module = load(self.source, self.layout.objects)
         self.table: Callable[[], Any] = module["Table"]
         self.cycle: Callable[[Any, int, int, list[int], Log], None] = module["cycle"]
         self.rest: Callable[[Any, int, list[int]], None] = module["rest"]
+        self.test: Callable[[Any, int, int, list[int], Log], None] = module.get("test", _nothing)
+        self.reveal: Callable[[Any, int, list[int]], None] = module.get("reveal", _nothing)
+        regions = {id: planned.nodes[id].region for id in self.layout.memories}
+        self.bodies = {id: Shape(each.plan, each) for id, each in regions.items() if each}
+
+    @property
+    def listing(self) -> str:
+        """The source, followed by that of the graphs inside nodes."""
+        inside = (f"# Inside the node {id}\n{body.listing}" for id, body in self.bodies.items())
+        return "\n\n".join([self.source, *inside])
+
+
+def _nothing(*_: object) -> None:
+    pass
 
 
 def load(source: str, objects: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,11 @@ from baton.compiler.names import Layout, identifier
 from baton.graph import elementwise, limits
 from baton.graph import terms as t
 from baton.graph.arrivals import Ran
+from baton.graph.bodies import Drive, Gathered
 from baton.graph.bulk import is_larger
 from baton.graph.inference import Attempt, Bounded, Call
 from baton.graph.plan import START
+from baton.graph.shares import AS_DIVIDED
 from baton.graph.terms import Term
 from baton.graph.types import Value
 from baton.nodes.kernels import PAST_SHARE, VALUE_TOO_LARGE, fail
@@ -69,6 +71,8 @@ class Writer:
     def rule(self, port: str, term: Term) -> None:
         if isinstance(term, t.Emit):
             self._emit(*term.items)
+        elif isinstance(term, Drive):
+            self._drive(term)
         elif not isinstance(term, t.Given):
             self._assign(f"t.{self._layout.port(self._node, port)}", term)
 
@@ -95,7 +99,7 @@ class Writer:
         self._line(f"{(name := self._local())} = {code.or_none}")
         return _maybe(name) if code.needs else Code(name)
 
-    def _value(self, term: Term) -> str:
+    def value(self, term: Term) -> str:
         """An expression that gives None for an absent value."""
         match term:
             case t.Fixed(None):
@@ -103,11 +107,11 @@ class Writer:
             case Call():
                 return self._call(term).or_none
             case t.First((only, t.Fixed(None))):
-                return self._value(only)
+                return self.value(only)
             case t.First((wanted, other)) if _is_leaf(other):
                 code = self._named(wanted)
                 return (
-                    f"{self._value(other)} if {code.text} is None else {code.text}"
+                    f"{self.value(other)} if {code.text} is None else {code.text}"
                     if code.needs
                     else code.text
                 )
@@ -115,12 +119,12 @@ class Writer:
 
     def _assign(self, target: str, term: Term) -> None:
         if not isinstance(term, t.Choice):
-            self._line(f"{target} = {self._value(term)}")
+            self._line(f"{target} = {self.value(term)}")
             return
         condition, then, otherwise = term.items
         truth = self._code(condition)
         if otherwise == t.ABSENT and _is_leaf(then):
-            self._line(f"{target} = {self._value(then)} if {truth.is_true} else None")
+            self._line(f"{target} = {self.value(then)} if {truth.is_true} else None")
             return
         header = f"if {truth.is_true}"
         if truth.needs and otherwise != t.ABSENT:
@@ -153,6 +157,8 @@ class Writer:
             case Ran(nodes):
                 mask = reduce(or_, (layout.runs_on[each] for each in nodes), 0) or START
                 return Code(f"(ran & {mask:#x} != 0)")
+            case Gathered(port):
+                return _maybe(f"t.{layout.slice(node, 'memory')}.ports[{port!r}]")
             case t.Present((item,)):
                 value = self._named(item)
                 return Code(f"({value.text} is not None)" if value.needs else "True")
@@ -160,7 +166,7 @@ class Writer:
                 codes = [self._code(item) for item in items]
                 return Code(f"[{', '.join(code.text for code in codes)}]", _needs(codes))
             case t.StructOf(names, items):
-                values = ", ".join(self._value(item) for item in items)
+                values = ", ".join(self.value(item) for item in items)
                 return Code(f"dict(zip({layout.refer(names, f'fields_of_{node}')}, [{values}]))")
             case t.First(items):
                 return self._first(items)
@@ -172,9 +178,11 @@ class Writer:
             case Attempt((item,)):
                 return self._attempt(item)
             case Bounded((item,), most):
-                self.fallible, value = True, self._value(item)
+                self.fallible, value = True, self.value(item)
                 bounded = layout.refer(_bounded, "bounded")
-                self._line(f"{(name := self._local())} = {bounded}({self._fault}, {value}, {most})")
+                self._line(
+                    f"{(name := self._local())} = {bounded}({self._fault}, {value}, {self._share(most)})"
+                )
                 return _maybe(name)
             case Call():
                 code = self._call(term)
@@ -205,7 +213,7 @@ class Writer:
     def _attempt(self, item: Term) -> Code:
         outer, self._fault = self._fault, self._local("fault")
         self._line(f"{self._fault} = [0]")
-        value = self._value(item)
+        value = self.value(item)
         code = Code(f"{self._layout.refer(elementwise.attempted, 'attempted')}({self._fault}, {value})")
         self._fault = outer
         return code
@@ -231,6 +239,20 @@ class Writer:
             ]
             text = f"{self._layout.refer(overload.function, name)}({', '.join([*buffers, *arguments])})"
         return Code(text, _needs(strict))
+
+    def _share(self, most: int) -> str:
+        return f"t.{self._layout.share()}" if most == AS_DIVIDED else str(most)
+
+    def _drive(self, drive: Drive) -> None:
+        def row(terms: Iterable[Term]) -> str:
+            return f"[{', '.join(map(self.value, terms))}]"
+
+        arguments = [row(drive.items), *(() if drive.room is None else (self._share(drive.room),))]
+        if drive.arrivals is not None:
+            woken = f"ran & {bit:#x} != 0" if (bit := self._layout.bits[self._node]) else "False"
+            arguments[:0] = ["log", "now", woken, row(drive.arrivals)]
+        method = "rest" if drive.arrivals is None else "run"
+        self._line(f"t.{self._layout.slice(self._node, 'memory')}.{method}({', '.join(arguments)})")
 
     def _emit(self, x: Term, condition: Term = t.TRUE) -> None:
         with self._block(f"if {self._code(condition).is_true}") if condition != t.TRUE else nullcontext():

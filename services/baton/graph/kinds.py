@@ -16,6 +16,8 @@ Settings = Mapping[str, Value]
 
 # A node that sets this port is run again at that time.
 WAKE: Final = "_wake"
+# Any node has this port if it is wired: the cause, if the node failed when it last ran.
+ERROR: Final = "_error"
 
 
 class Input(NamedTuple):

@@ -1,15 +1,25 @@
 """Moves a program's values between its compiled table and plain data keyed by node id."""
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Final
+from weakref import WeakKeyDictionary
 
 from baton.compiler import Compiled
+from baton.compiler.shapes import Shape
 from baton.graph.conversions import converter
-from baton.graph.kinds import MemoryKind, NumericKind
+from baton.graph.kinds import WAKE, MemoryKind, NumericKind
+from baton.graph.plan import START
 from baton.graph.types import JSON, NUMBER, Value
+from baton.runtime.regions import DRIVERS
+from baton.runtime.regions.wiring import Wiring
+
+_WIRINGS: Final[WeakKeyDictionary[Shape, Wiring]] = WeakKeyDictionary()
 
 
-def build_table(compiled: Compiled, saved: dict[str, Value]) -> Any:
-    """A table with the program's literals, and the ports and slices of the nodes in `saved`."""
+def build_table(compiled: Compiled, saved: Mapping[str, Value]) -> Any:
+    """A table with the program's literals, and the ports, slices and memories of the nodes in `saved`."""
     layout, nodes = compiled.shape.layout, compiled.program.nodes
     table = compiled.shape.table()
     for attribute, (id, index, of) in layout.literals.items():
@@ -17,18 +27,30 @@ def build_table(compiled: Compiled, saved: dict[str, Value]) -> Any:
         setattr(table, attribute, float(literal) if of == NUMBER else literal)
     for attribute, (id, setting) in layout.settings.items():
         setattr(table, attribute, nodes[id].settings[setting])
+    for attribute, value in layout.initial.items():
+        setattr(table, attribute, value)
     for id, ports in layout.ports.items():
         values = saved[id]["ports"] if id in saved else {}
         for port, attribute in ports.items():
             setattr(table, attribute, values.get(port))
     for id in layout.slices:
         load_slices(compiled, table, id, saved[id]["memory"] if id in saved else None)
-    for id, attribute in layout.memories.items():
-        node = compiled.shape.plan.nodes[id]
-        assert isinstance(node.kind, MemoryKind)
-        memory = saved[id]["memory"] if id in saved else None
-        setattr(table, attribute, node.kind.allocate(nodes[id].settings, node.wired, memory))
+    for id in layout.memories:
+        _load_memory(compiled, table, id, saved[id]["memory"] if id in saved else None)
     return table
+
+
+def _load_memory(compiled: Compiled, table: Any, id: str, saved: Value) -> None:
+    layout, node = compiled.shape.layout, compiled.shape.plan.nodes[id]
+    settings = compiled.program.nodes[id].settings
+    if node.region:
+        memory = DRIVERS[node.region.mode](node, settings, BodyTables(compiled, id), saved)
+        if saved and WAKE in node.ports:  # an edit inside may have changed it
+            setattr(table, layout.ports[id][WAKE], memory.ports[WAKE])
+    else:
+        assert isinstance(node.kind, MemoryKind)
+        memory = node.kind.allocate(settings, node.wired, saved)
+    setattr(table, layout.memories[id], memory)
 
 
 def load_slices(compiled: Compiled, table: Any, id: str, saved: Value) -> None:
@@ -48,29 +70,82 @@ def save_slices(compiled: Compiled, table: Any, id: str) -> Value:
 
 def save_table(compiled: Compiled, table: Any) -> dict[str, Value]:
     layout = compiled.shape.layout
-    saved: dict[str, Value] = {id: {"ports": _present(table, ports)} for id, ports in layout.ports.items()}
+    with _revealed(compiled.shape, table):
+        saved: dict[str, Value] = {
+            id: {"ports": _present(table, ports)} for id, ports in layout.ports.items()
+        }
     for id in layout.slices:
         saved[id]["memory"] = save_slices(compiled, table, id)
     for id, attribute in layout.memories.items():
-        kind = compiled.shape.plan.nodes[id].kind
-        assert isinstance(kind, MemoryKind)
-        saved[id]["memory"] = kind.save(getattr(table, attribute))
+        kind, memory = compiled.shape.plan.nodes[id].kind, getattr(table, attribute)
+        saved[id]["memory"] = kind.save(memory) if isinstance(kind, MemoryKind) else memory.save()
     return saved
 
 
 def view_table(compiled: Compiled, table: Any) -> dict[str, dict[str, Value]]:
     """The execution table as users see it: JSON values, in the order of running, without absent ports."""
-    view: dict[str, dict[str, Value]] = {}
-    for id, ports in compiled.shape.layout.ports.items():
-        view[id] = {}
-        for port, value in _present(table, ports).items():
-            if not port.startswith("_"):
-                convert = converter(compiled.shape.plan.nodes[id].ports[port], JSON)
-                view[id][port] = convert(value) if convert else value
+    shape, view = compiled.shape, {}
+    with _revealed(shape, table):
+        for id, ports in shape.layout.ports.items():
+            if id in shape.bodies:
+                inner = getattr(table, shape.layout.memories[id]).view()
+                view |= {f"{id}/{each}": values for each, values in inner.items()}
+            view[id] = {}
+            for port, value in _present(table, ports).items():
+                if not port.startswith("_"):
+                    convert = converter(shape.plan.nodes[id].ports[port], JSON)
+                    view[id][port] = convert(value) if convert else value
     return view
+
+
+@contextmanager
+def _revealed(shape: Shape, table: Any) -> Iterator[None]:
+    """The nodes inside a chain have their values only while they are looked at."""
+    if shape.layout.elided:
+        shape.reveal(table, START, [0])
+    yield
+    for attribute in shape.layout.elided:
+        setattr(table, attribute, None)
 
 
 def _present(table: Any, ports: dict[str, str]) -> dict[str, Value]:
     return {
         port: value for port, attribute in ports.items() if (value := getattr(table, attribute)) is not None
     }
+
+
+def inside(compiled: Compiled, id: str) -> Compiled:
+    """The graph that a node drives, as a program of its own."""
+    node = compiled.program.nodes[id]
+    return Compiled(replace(compiled.program, nodes=node.body or {id: node}), compiled.shape.bodies[id])
+
+
+class BodyTables:
+    """Makes and reads the tables of a region's instances."""
+
+    def __init__(self, outer: Compiled, id: str) -> None:
+        self._compiled = compiled = inside(outer, id)
+        self.shape = shape = compiled.shape
+        if shape not in _WIRINGS:
+            _WIRINGS[shape] = Wiring(outer.shape.plan.nodes[id], shape)
+        self.wiring = _WIRINGS[shape]
+        self.grows = [
+            (each, ints, crowded)
+            for each, (_, ints) in shape.layout.slices.items()
+            if isinstance(kind := shape.plan.nodes[each].kind, NumericKind)
+            and (crowded := kind.crowded(compiled.program.nodes[each].settings))
+        ]
+
+    def build(self, saved: Mapping[str, Value]) -> Any:
+        return build_table(self._compiled, saved)
+
+    def save(self, table: Any) -> dict[str, Value]:
+        return save_table(self._compiled, table)
+
+    def view(self, table: Any) -> dict[str, dict[str, Value]]:
+        return view_table(self._compiled, table)
+
+    def make_room(self, table: Any) -> None:
+        for id, ints, crowded in self.grows:
+            if crowded(getattr(table, ints)):
+                load_slices(self._compiled, table, id, save_slices(self._compiled, table, id))
