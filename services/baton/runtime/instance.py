@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Final
 
 import msgspec
@@ -24,6 +25,12 @@ Ticks = Sequence[tuple[str, Value]]
 
 UNSTARTED: Final = INT_MIN
 _encode: Final = msgspec.json.Encoder().encode
+
+
+@lru_cache(maxsize=256)
+def _one_copy(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+    """For all keys of a program."""
+    return parts
 
 
 class Instance:
@@ -83,8 +90,7 @@ class Instance:
         self._fault = [0]
         self._ended = START  # the cycle whose pulses still show
         self._producers: dict[str, Producer] = {}
-        self._timed: list[tuple[str, int]] = []
-        self._growing: list[tuple[str, str, Callable[[list[int]], bool]]] = []
+        timed, growing = [], []
         for id, node in plan.nodes.items():
             settings = program.nodes[id].settings
             if isinstance(node.kind, ProducerKind):
@@ -96,9 +102,11 @@ class Instance:
                 if KEY_PORT in node.wired:
                     setattr(self._table, layout.ports[id][KEY_PORT], self.key)
             elif node.bit:
-                self._timed.append((layout.ports[id][WAKE], node.bit))
+                timed.append((layout.ports[id][WAKE], node.bit))
             if isinstance(node.kind, NumericKind) and (crowded := node.kind.crowded(settings)):
-                self._growing.append((id, layout.slices[id][1], crowded))
+                growing.append((id, layout.slices[id][1], crowded))
+        self._timed: tuple[tuple[str, int], ...] = _one_copy(tuple(timed))
+        self._growing: tuple[tuple[str, str, Callable[[list[int]], bool]], ...] = _one_copy(tuple(growing))
         self._by_number = {each.bit.bit_length() - 1: each for each in self._producers.values()}
         for ids in plan.groups:
             Group([self._producers[id] for id in ids], program.trigger)

@@ -48,10 +48,11 @@ def write_page(keys: list[SavedKey]) -> bytes:
 
 
 class Page:
-    __slots__ = ("keys", "size", "written")
+    """It does not refer to its keys, which refer to it: executors seldom collect cycles."""
+
+    __slots__ = ("size", "written")
 
     def __init__(self) -> None:
-        self.keys: dict[str, Key] = {}
         self.written: bytes | None = None  # None once one of its keys has changed
         self.size = 0  # of its keys' states, when it was last written
 
@@ -75,7 +76,7 @@ class Key:
 class Pages:
     def __init__(self, written: Iterable[bytes]) -> None:
         self.keys: dict[str, Key] = {}  # in the order of their numbers
-        self._pages: dict[int, Page] = {}
+        self._pages: dict[int, tuple[Page, list[Key]]] = {}
         self._size = 0
         for data in written:
             for saved in read_page(data):
@@ -85,24 +86,27 @@ class Pages:
             self._size += key.page.size
 
     def add(self, key: Key) -> None:
-        if (page := self._pages.get(key.number // _PAGE_KEYS)) is None:
-            page = self._pages[key.number // _PAGE_KEYS] = Page()
-        self.keys[key.name] = page.keys[key.name] = key
-        key.page, page.written = page, None
+        if (number := key.number // _PAGE_KEYS) not in self._pages:
+            self._pages[number] = Page(), []
+        key.page, keys = self._pages[number]
+        self.keys[key.name], key.page.written = key, None
+        keys.append(key)
 
     def remove(self, key: Key) -> None:
-        page = key.page
-        del self.keys[key.name], page.keys[key.name]
+        page, keys = self._pages[number := key.number // _PAGE_KEYS]
+        del self.keys[key.name]
+        keys.remove(key)
         key.live = key.packed = page.written = None
-        if not page.keys:
-            self._size -= self._pages.pop(key.number // _PAGE_KEYS).size
+        if not keys:
+            del self._pages[number]
+            self._size -= page.size
 
     def write(self, save: Callable[[Key], SavedKey]) -> Iterator[None]:
         """Write the pages that have changed, and yield after each. Keys may change meanwhile."""
-        for page in list(self._pages.values()):
+        for page, keys in list(self._pages.values()):
             self._require_room()  # after each, since a shared text is repeated for every key
-            if page.written is None and page.keys:
-                saved = [save(key) for key in page.keys.values()]
+            if page.written is None and keys:
+                saved = [save(key) for key in keys]
                 size = sum(len(key.state) for key in saved)
                 page.written, page.size, self._size = write_page(saved), size, self._size - page.size + size
                 yield
@@ -113,9 +117,9 @@ class Pages:
             raise OverLimitError(TOO_LARGE)
 
     def unwrite(self) -> None:
-        for page in self._pages.values():
+        for page, _ in self._pages.values():
             page.written = None
 
     def written(self) -> list[Value]:
         """Just after `write`."""
-        return [page.written for page in self._pages.values()]
+        return [page.written for page, _ in self._pages.values()]
