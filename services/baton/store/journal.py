@@ -82,10 +82,15 @@ class Journal:
     async def last_position(self) -> int:
         return await self._connection.last_position(subjects.OUT_STREAM)
 
-    async def open_batch(self, subject: str, payload: bytes) -> Opened:
-        """Send a batch's first output ahead. Nothing is stored unless a commit with its record follows.
+    @property
+    def opens_slowly(self) -> bool:
+        """A lone server spends most of a batch's time on opening it. A cluster spends next to none."""
+        return not self._connection.client.server_info.get("cluster")
 
-        A lone server spends most of a batch's time on opening it, and what gathers meanwhile can still join.
+    async def open_batch(self, subject: str, payload: bytes) -> Opened:
+        """Send a batch's first output ahead, so that what gathers meanwhile can still join.
+
+        Nothing is stored unless a commit with its record follows.
         """
         opened = Opened(_batch_id(), (subject, payload))
         async with self._abandoned_on_error(opened.id):
