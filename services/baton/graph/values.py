@@ -12,7 +12,7 @@ from baton.graph.times import EARLIEST, LATEST, SECOND, parse_time
 from baton.graph.types import BOOL, INT, INT_MAX, INT_MIN, JSON, NUMBER, TEXT, TIME, Scalar, Type, Value
 
 _DECIMAL: Final = re.compile(r"\s*[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,4})?\s*")
-_TRUTH: Final = {"true": True, "false": False, "1": True, "0": False}
+_TRUTH: Final = {"true": True, "false": False, "1": True, "0": False, "on": True, "off": False}
 
 
 class UnreadableError(ValueError):

@@ -12,6 +12,8 @@ from baton.graph.times import SECOND, format_duration
 from baton.graph.types import Value
 from baton.nodes.producers import Feed
 
+MESSAGE_BYTES: Final = 1_000_000  # it is stored as one NATS message
+
 _SHORTEST_PERIOD: Final = SECOND // 10
 _OF_A_SUBJECT: Final = ("subject", "start", "key_word")
 _OF_A_FEED: Final = tuple(each for each in Feed.settings if each.name not in _OF_A_SUBJECT)

@@ -17,9 +17,10 @@ from baton.protocol import codec, subjects
 from baton.protocol.entries import Entry
 from baton.runtime import messages
 
-IN_FLIGHT: Final = 100  # the most messages that a broker may have sent with no acknowledgement
+IN_FLIGHT: Final = 100  # the most messages that a broker should send with no acknowledgement
 _LINKS_KEPT: Final = 8
 _PACKET_SHIFT: Final = 32
+_PACKET_IDS: Final = 2**16 - 1
 
 
 class Slot(NamedTuple):
@@ -63,6 +64,7 @@ class Source(msgspec.Struct):
     superseded: int = 0  # links up to this one have lost the session to another
     numbers: dict[int, int] = {}  # the last of each recent link
     recent: list[int] = []  # fingerprints of the messages that the broker may send again
+    counted: int = 0  # how many times in a row a message's id was the one after the last
 
     def has_had(self, arrival: Arrival) -> bool:
         if arrival.slot:
@@ -73,11 +75,15 @@ class Source(msgspec.Struct):
             return True
         if receipt.packet and receipt.link <= self.superseded:
             return True  # it cannot be acknowledged any more, so the next link has it
-        return receipt.again and _fingerprint(arrival, receipt) in self.recent and self._ids_are_telling()
+        return receipt.again and self._has_stored(receipt.packet, _fingerprint(arrival, receipt))
 
-    def _ids_are_telling(self) -> bool:
-        """A broker that uses an id again at once could give it to a new message with the same text."""
-        return len({each >> _PACKET_SHIFT for each in self.recent}) == len(self.recent)
+    def _has_stored(self, packet: int, fingerprint: int) -> bool:
+        packets = [each >> _PACKET_SHIFT for each in self.recent]
+        if packet in packets:
+            # A broker that uses an id again at once could give it to a new message with the same text.
+            return fingerprint in self.recent and len(set(packets)) == len(packets)
+        # Mosquitto may have more in flight than it was asked to. But its ids count up, which tells enough.
+        return self.counted > IN_FLIGHT and (packets[-1] - packet) % _PACKET_IDS <= self.counted
 
     def note(self, arrival: Arrival, stamp: int) -> None:
         self.received += arrival.payload is not None
@@ -91,14 +97,19 @@ class Source(msgspec.Struct):
         if (opening := arrival.opening) and opening.resumed:
             self.superseded = max(self.superseded, opening.tried_at)
         elif opening:
-            self.recent.clear()
+            self.recent, self.counted = [], 0
         if receipt := arrival.receipt:
             self.numbers[receipt.link] = receipt.number
             if len(self.numbers) > _LINKS_KEPT:
                 del self.numbers[min(self.numbers)]
             if receipt.packet:
-                self.recent.append(_fingerprint(arrival, receipt))
-                del self.recent[:-IN_FLIGHT]
+                self._remember(receipt.packet, _fingerprint(arrival, receipt))
+
+    def _remember(self, packet: int, fingerprint: int) -> None:
+        step = (packet - (self.recent[-1] >> _PACKET_SHIFT)) % _PACKET_IDS if self.recent else 0
+        self.counted = min(self.counted + 1, _PACKET_IDS // 2) if step == 1 else 0
+        self.recent.append(fingerprint)
+        del self.recent[:-IN_FLIGHT]
 
 
 def _fingerprint(arrival: Arrival, receipt: Receipt) -> int:
@@ -158,7 +169,7 @@ class Payload(Entry):
         try:
             if field in self._labels:
                 return messages.read_field(self._labels, field, of)
-            body = self._body()
+            body = self._body(is_bare_text=field is None and of.name == "text")
             if isinstance(body, list) and field not in (None, messages.WHOLE_MESSAGE):
                 body, field = {"items": body}, f"items.{field}"
             elif of.name == "text" and type(body) in (int, float):
@@ -167,11 +178,11 @@ class Payload(Entry):
         except UnreadableError as error:
             return UnreadableError(*error.args)
 
-    def _body(self) -> Value:
+    def _body(self, *, is_bare_text: bool = False) -> Value:
         try:
             return super().message() if self.data else None
         except UnreadableError:
-            if self.data.startswith((b"{", b"[")):
+            if self.data.startswith((b"{", b"[")) and not is_bare_text:
                 raise
         try:
             return self.data.decode()

@@ -13,12 +13,14 @@ from baton.protocol import codec, subjects
 from baton.protocol.accord import Retention
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import ClockMark, Entry, Seed
+from baton.protocol.links import Parcel, Receipt
 from baton.protocol.retention import Extent, Risk, feed_risk
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
 from baton.store.journal import ENDS_BATCH, batch_headers
 from baton.store.kept import KeptTicks
 from baton.store.reader import Reader
+from baton.store.sessions import Sessions
 from baton.store.span import Span
 
 _PUBLISH_SECONDS: Final = 30.0  # for all of one call; the server may write each message through to its disk
@@ -49,6 +51,7 @@ class Feed:
         self._connection = connection
         self.span = Span(connection, subjects.FEED_STREAM)
         self.kept = KeptTicks(connection)
+        self.sessions = Sessions(connection)
         self._batches = asyncio.Semaphore(_OPEN_BATCHES)
 
     def reader(self, after: int, subject: str | None = None) -> Reader:
@@ -86,6 +89,9 @@ class Feed:
         return await self._connection.append(
             subjects.command(lane), codec.encode(command, self._connection.format)
         )
+
+    async def relay(self, subject: str, message: Parcel | Receipt) -> None:
+        await self._connection.append(subject, codec.encode(message, self._connection.format))
 
     async def last_seen(self, feed_subjects: Iterable[str]) -> dict[str, int]:
         """Where each subject's last message is; 0 if it has none."""

@@ -1,0 +1,111 @@
+"""Stores an MQTT topic's messages in the feed, and only then acknowledges them."""
+
+import random
+import time
+from collections import deque
+from typing import Final
+
+from paho.mqtt.client import MQTTMessage
+
+from baton.delivery.mqtt import Broker, Link, MqttError, Session
+from baton.delivery.secrets import MissingSecretError
+from baton.executor.sources.leftovers import KEEP_SECONDS, Leftovers, client_id
+from baton.executor.sources.workers import Worker
+from baton.executor.surroundings import Surroundings
+from baton.graph import topics
+from baton.nodes.external import MESSAGE_BYTES, SourceKind
+from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Receipt
+from baton.store.connection import persistently
+from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES
+
+_FIRST_WAIT_SECONDS: Final = 0.25
+_LONGEST_WAIT_SECONDS: Final = 10.0
+_HELD_BYTES: Final = 8 * 2**20  # of unstored messages; then the broker must hold the rest
+_MESSAGE_OVERHEAD: Final = 600
+
+
+class Subscriber(Worker):
+    def __init__(self, around: Surroundings, subject: str, kind: SourceKind, leftovers: Leftovers) -> None:
+        super().__init__(around, subject, kind)
+        self._leftovers = leftovers
+        self._wait = 0.0
+        self._unstored: deque[MQTTMessage] = deque()
+        self._held_bytes = 0
+
+    async def step(self) -> None:
+        """One connection, from beginning to end."""
+        self._leftovers.spare(self.subject)
+        began = time.monotonic()
+        self._link = link = Link(Session(client_id(self.subject), KEEP_SECONDS, IN_FLIGHT), self._hear)
+        link.ended.add_done_callback(lambda _: self.changed.notify())
+        try:
+            await self._receive(link)
+            cause = link.ended.result()
+        except (MqttError, MissingSecretError) as error:
+            cause = str(error)
+        finally:
+            link.close()
+            self._unstored.clear()
+            self._held_bytes = 0
+        has_lasted = time.monotonic() - began > 2 * _LONGEST_WAIT_SECONDS
+        self._wait = 0 if has_lasted else min(2 * self._wait + _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
+        await self.rest(_FIRST_WAIT_SECONDS)  # the lane's heir may be the cause
+        if self.is_held:
+            await self.store([Arrival(failure=cause)])
+            settings = self.settings
+            await self.changed.until(
+                lambda: not self.is_held or self.settings != settings,
+                random.uniform(0.5, 1) * self._wait,
+            )
+
+    async def _receive(self, link: Link) -> None:
+        settings, broker = self.settings, Broker.named_in(self.settings, await self.secrets())
+        tried_at = await persistently(self.around.store.feed.last_position)
+        await link.open(broker, self.around.egress)
+        await self._leftovers.record(self)
+        link.subscribe(topics.subscribed_as(settings["topic"]), retained=settings["retained"])
+        position, count = await self.store([Arrival(opening=Opening(tried_at, link.resumed))]), 0
+
+        def has_news() -> bool:
+            return bool(self._unstored) or link.ended.done() or self.settings != settings
+
+        while self._unstored or not link.ended.done():
+            await self.changed.until(has_news)
+            if self.settings != settings:  # perhaps the password, which ending the session will need
+                settings = self.settings
+                await self._leftovers.record(self)
+            if batch := self._next_batch():
+                numbered = enumerate(batch, count + 1)
+                await self.store([self._arrival(message, position, number) for number, message in numbered])
+                count += len(batch)
+                for message in batch:
+                    link.acknowledge(message)
+                link.pause(self._held_bytes > _HELD_BYTES)
+
+    def _hear(self, message: MQTTMessage) -> None:
+        self._unstored.append(message)
+        self._held_bytes += _size(message)
+        if self._held_bytes > _HELD_BYTES:
+            self._link.pause(True)
+        self.changed.notify()
+
+    def _next_batch(self) -> list[MQTTMessage]:
+        batch: list[MQTTMessage] = []
+        before = self._held_bytes
+        while self._unstored and len(batch) < BATCH_MESSAGES and before - self._held_bytes < BATCH_BYTES:
+            batch.append(self._unstored.popleft())
+            self._held_bytes -= _size(batch[-1])
+        return batch
+
+    def _arrival(self, message: MQTTMessage, link: int, number: int) -> Arrival:
+        receipt = Receipt(link, number, message.mid if message.qos else 0, bool(message.dup))
+        labels = topics.labels(self.settings["topic"], message.topic)
+        if (
+            size := len(message.payload) + sum(len(each.encode()) for each in labels.values())
+        ) > MESSAGE_BYTES:
+            return Arrival(failure=f"a message of {size:,} bytes was skipped", receipt=receipt)
+        return Arrival(bytes(message.payload), labels, receipt=receipt)
+
+
+def _size(message: MQTTMessage) -> int:
+    return len(message.payload) + _MESSAGE_OVERHEAD
