@@ -60,10 +60,6 @@ class Courier:
         return self.ledger.clear_through
 
     @property
-    def is_failing(self) -> bool:
-        return (failure := self.ledger.progress.failure) is not None and failure.is_open
-
-    @property
     def backlog(self) -> int:
         return self._unread() + self.ledger.letters["queued"] if self.ledger.is_loaded else 0
 
@@ -142,7 +138,7 @@ class Courier:
         error = await self._depot.send(self._route, node, item.letter) if node else RejectedError(_RETIRED)
         before = ledger.progress.failure
         if error is None:
-            if self.is_failing:
+            if ledger.is_failing:
                 _log.info("%s is delivered again", self._name)
             over = replace(before, is_open=False, not_before=0) if before else None
             await ledger.settle(item, delivered=ledger.progress.delivered + 1, failure=over)

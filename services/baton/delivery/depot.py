@@ -23,6 +23,7 @@ from baton.store.errors import StoreError, UnheardError
 
 # Thousands of couriers may wake together, and the lanes must get their turns at the event loop in between.
 _STORE_CALLS_AT_ONCE: Final = 32
+_CALLS_FOR_RETRIES: Final = 4  # apart, so that routes which work never queue behind those that fail
 _OVERTIME_SECONDS: Final = 2.0  # past a node's timeout, for a sink to notice that itself
 _ASKING_SECONDS: Final = (0.005, 0.25)  # between questions: at first, and at most
 _log: Final = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class Depot:
     def __init__(self, me: str, store: Store, roster: Roster, egress: Egress, secrets: Secrets) -> None:
         self.me, self.store = me, store
         self.turn = asyncio.Semaphore(_STORE_CALLS_AT_ONCE)
+        self.turn_of_failing = asyncio.Semaphore(_CALLS_FOR_RETRIES)
         self.outcomes: Counter[str] = Counter()
         self._roster, self._egress, self._secrets = roster, egress, secrets
         self._sinks: dict[str, Sink] = {}

@@ -48,9 +48,17 @@ class Ledger:
         self._deliveries, self._outputs = depot.store.deliveries, depot.store.outputs
         self._subject = subjects.output(route.team, route.program, route.node)
 
+    @property
+    def is_failing(self) -> bool:
+        return self.progress.failure is not None and self.progress.failure.is_open
+
+    @property
+    def _turn(self) -> asyncio.Semaphore:
+        return self._depot.turn_of_failing if self.is_failing else self._depot.turn
+
     async def load(self) -> None:
         self.is_loaded = False
-        async with self._depot.turn:
+        async with self._turn:
             self.progress, self._version = await self._deliveries.progress(self._route)
             if self.progress.has_shelved:
                 self.letters = await self._deliveries.counts(self._route)
@@ -63,7 +71,7 @@ class Ledger:
         self.progress, self.clear_through = progress, max(self.clear_through, progress.position)
 
     async def _put(self, progress: Progress) -> int:
-        async with self._depot.turn:
+        async with self._turn:
             try:
                 return await self._deliveries.put_progress(self._route, progress, self._version)
             except StoreError:  # which does not prove that it was not stored
@@ -97,7 +105,7 @@ class Ledger:
         return True
 
     async def next_queued(self) -> Item | None:
-        async with self._depot.turn:
+        async with self._turn:
             found = await self._deliveries.letter(self._route, "queued")
         self.letters["queued"] = max(self.letters["queued"], 1) if found else 0
         return Item(found.value, read_rendered(found.value.output).cycle, 0, found.version) if found else None
@@ -129,7 +137,7 @@ class Ledger:
         def is_wanted(entry: Entry) -> bool:
             return wanted(read_rendered(entry.data))
 
-        async with self._depot.turn:
+        async with self._turn:
             entry = await self._outputs.next(self._subject, self.clear_through)
             if entry and not is_wanted(entry):
                 before = await self._outputs.position_before(self._subject, is_wanted, end)

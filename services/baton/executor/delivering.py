@@ -109,7 +109,7 @@ class Delivering(Service):
         tasks = {each.task: each for each in self._couriers.values() if each.task}
         if tasks:
             await asyncio.wait(tasks, timeout=_RETRY_GRACE_SECONDS)
-        if hopeful := [task for task, each in tasks.items() if not (task.done() or each.is_failing)]:
+        if hopeful := [task for task, each in tasks.items() if not (task.done() or each.ledger.is_failing)]:
             await asyncio.wait(hopeful, timeout=began + seconds - time.monotonic())
         for task in tasks:
             task.cancel()

@@ -25,6 +25,7 @@ from baton.executor.relay import Relay
 from baton.executor.retention import keep_bounded
 from baton.executor.services import Service, Services
 from baton.executor.signals import Signal
+from baton.executor.sources import Sources
 from baton.executor.surroundings import Surroundings
 from baton.protocol import codec, formats
 from baton.protocol.differences import Findings
@@ -38,7 +39,7 @@ from baton.store.connection import persistently
 DRAIN_SECONDS: Final = 20.0  # then it stops waiting for heirs, and leaves its lanes to be claimed
 _RELEASE_SECONDS: Final = 5.0  # then it leaves without a last checkpoint, which costs only a longer replay
 _READING_SECONDS: Final = 1.0
-_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = (Delivering, Relay)
+_SERVICES: Final[tuple[Callable[[Surroundings], Service], ...]] = (Delivering, Relay, Sources)
 
 _log: Final = logging.getLogger(__name__)
 

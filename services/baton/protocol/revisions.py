@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from baton.compiler import Compiled, compile_program
+from baton.compiler.stages import stage_of
 from baton.protocol.catalogue import Command
 
 
@@ -17,6 +18,7 @@ class Revisions:
         compiled = None
         with suppress(Exception):  # `take` meets it again, where it stops that program alone
             compiled = compile_program(command.definition)
+            stage_of(compiled, command.stage)  # its code is cached
         self._ahead = {(command.uid, command.revision): compiled}
 
     def is_ahead(self, command: Command) -> bool:
