@@ -21,6 +21,7 @@ from baton.v1 import delivery_pb2 as pb
 
 _LETTERS_AT_ONCE: Final = 32
 _SWEEP_SECONDS: Final = 1.0
+_IDLE_SECONDS: Final = 4.0
 # After a removal, a try under way may still write for so long.
 _AFTERMATH_SECONDS: Final = (0, 2, 15, 60, 330)
 _log: Final = logging.getLogger(__name__)
@@ -124,6 +125,7 @@ class TeamDeliveries:
             await asyncio.sleep(_SWEEP_SECONDS)
             try:
                 if not (can_write() and await self._stored.is_in_use()):
+                    await asyncio.sleep(_IDLE_SECONDS)
                     continue
                 if seen != (seen := await self._store.catalogue.last_position()):
                     changed_at, sweeps = time.monotonic(), list(_AFTERMATH_SECONDS)

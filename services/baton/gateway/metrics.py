@@ -15,6 +15,7 @@ from baton.v1 import baton_pb2, delivery_pb2
 API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"]
 DELIVERY_API: Final = delivery_pb2.DESCRIPTOR.services_by_name["DeliveryService"]
 WATCHES: Final = Gauge("baton_gateway_watches", "Watches that are open.")
+INGESTS: Final = Counter("baton_gateway_ingest_requests", "HTTP requests that were answered.", ["status"])
 
 _METHODS: Final = (*API.methods_by_name, *DELIVERY_API.methods_by_name)
 _CALLS: Final = Counter("baton_gateway_calls", "Calls that have ended.", ["method", "code"])
@@ -29,6 +30,8 @@ _SECONDS: Final = Histogram(
 for _method in _METHODS:
     for _code in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
         _CALLS.labels(_method, _code.name)
+for _status in (200, 503):
+    INGESTS.labels(_status)
 
 
 def count_call(method: str, code: grpc.StatusCode) -> None:
