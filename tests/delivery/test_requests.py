@@ -87,7 +87,7 @@ def test_a_secret_fits_its_place_in_a_url(url, secret, made):
     [
         ("..", {"url": "https://h.test/a/{value}/b"}, "would change the path"),
         ("x", {"url": "{secret.s}&{value}"}, "not valid once filled in"),
-        ({"a": 1}, {"body": "{value.b.c}"}, "the output has no {value.b}"),
+        ({"a": 1}, {"url": "https://h.test/items/{value.id}"}, "would change the path"),
         ("x" * 10**6, {"body": ["{value}"] * 5}, "more than 4,000,000 characters"),
     ],
     ids=["dots", "host", "field", "size"],

@@ -61,8 +61,8 @@ class Filler:
                 raise ValueError("a value would change its host")
         except ValueError as error:
             raise UnfitError(f"its URL is not valid once filled in: {error}") from None
-        if _dot_segments(url) > _dot_segments(skeleton):
-            raise UnfitError("a value of . or .. would change the path of its URL")
+        if _void_segments(url) > _void_segments(skeleton):
+            raise UnfitError("a value that is empty, . or .. would change the path of its URL")
         origin, rest = re.split(r"(?<=[^/:])(?=[/?#]|$)", url, maxsplit=1)
         return origin + quote(rest, _URL_SYNTAX)
 
@@ -80,13 +80,11 @@ class Filler:
 
     def _field(self, piece: Blank) -> Value:
         value = self._fields
-        for number, step in enumerate(path := (piece.root, *piece.path), 1):
-            if isinstance(value, dict) and step in value:
-                value = value[step]
-            elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-                value = value[int(step)]
-            elif value is not None:
-                raise UnfitError(f"the output has no {{{'.'.join(path[:number])}}} to fill in")
+        for step in (piece.root, *piece.path):
+            if isinstance(value, list):
+                value = value[int(step)] if step.isdecimal() and int(step) < len(value) else None
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
         return value
 
 
@@ -102,5 +100,5 @@ def as_text(value: Value) -> str:
     return value if isinstance(value, str) else "" if value is None else msgspec.json.encode(value).decode()
 
 
-def _dot_segments(url: str) -> int:
-    return sum(each in (".", "..") for each in re.split(r"[?#]", url)[0].split("/"))
+def _void_segments(url: str) -> int:
+    return sum(each in ("", ".", "..") for each in re.split(r"[?#]", url)[0].split("/"))

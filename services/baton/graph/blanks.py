@@ -53,17 +53,16 @@ def pieces(text: str) -> tuple[str | Blank, ...]:
     return tuple(found)
 
 
-def texts_in(setting: Value) -> Iterator[str]:
+def blanks_in(setting: Value) -> Iterator[Blank]:
     if isinstance(setting, str):
-        yield setting
+        yield from (each for each in pieces(setting) if isinstance(each, Blank))
     elif isinstance(setting, list | dict):
         for item in setting.values() if isinstance(setting, dict) else setting:
-            yield from texts_in(item)
+            yield from blanks_in(item)
 
 
 def secrets_in(setting: Value) -> set[str]:
-    found = (piece for text in texts_in(setting) for piece in pieces(text))
-    return {each.path[0] for each in found if isinstance(each, Blank) and each.root == SECRET}
+    return {each.path[0] for each in blanks_in(setting) if each.root == SECRET}
 
 
 def is_unquoted_blank(raw: Value) -> bool:
@@ -85,7 +84,7 @@ def text(*, of_output: bool = False) -> Reader:
         if _WIRE.fullmatch(written := str(raw)):
             advice = '; wire it into x, and write "{value}" or "{value.field}" here' if of_output else ""
             raise ValueError(f"{written:.60} is a wire, and a setting takes none{advice}")
-        for blank in (each for each in pieces(written) if isinstance(each, Blank)):
+        for blank in blanks_in(written):
             if blank.root not in roots:
                 advice = suggest(blank.root, roots, or_list="a blank starts with one of")
                 raise ValueError(f"there is no {{{blank.root:.60}}} to fill in{advice}")
