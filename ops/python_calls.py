@@ -31,8 +31,7 @@ class Bare(str):
 
 
 def docstring(text: str, indent: int) -> str:
-    lines = [wrapped for line in text.splitlines() for wrapped in textwrap.wrap(line, 96) or [""]]
-    escaped = "\n".join(lines).replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    escaped = text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
     return textwrap.indent(f'"""{escaped}\n"""', " " * indent)
 
 

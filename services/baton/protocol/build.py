@@ -12,7 +12,8 @@ from baton.nodes.custom import packages
 def build_digest() -> str:
     """Call it at the start: the files may be replaced while the process runs."""
     digest = hashlib.sha256(f"{platform.python_version()} {platform.machine()}".encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+    package = Path(__file__).parents[1]
+    for source in sorted([*package.rglob("*.py"), *package.glob("nodes/**/*.yaml")]):
         digest.update(source.read_bytes())
     for content in packages.contents():
         digest.update(content)

@@ -1,6 +1,7 @@
 """Makes an exception or a wrong result in another package's code an error of the node that ran it."""
 
 import math
+import re
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -51,7 +52,8 @@ def message_of(error: BaseException) -> str:
         words = ""
     if not isinstance(error, WrongResultError):
         words = f"{type(error).__name__}: {words}" if words else type(error).__name__
-    return printable(words[:_LONGEST_MESSAGE])
+    # An address would differ between copies of a program, which must fail alike.
+    return printable(re.sub(r" at 0x[0-9a-f]+", "", words)[:_LONGEST_MESSAGE])
 
 
 def checked(value: Any, of: Type) -> Value:
@@ -63,9 +65,8 @@ def checked(value: Any, of: Type) -> Value:
     try:
         result = _conformed(value, of)
     except (TypeError, ValueError, OverflowError, RecursionError):
-        # Not by its repr, which may hold an address: every copy of a program must fail alike.
-        shown = reprlib.repr(value) if type(value) in (float, int, bool, str, type(None)) else ""
-        gave = f"{shown}, which" if shown else f"a {type(value).__name__} that"
+        is_short = type(value) in (float, bool, str, type(None))
+        gave = f"{reprlib.repr(value)}, which" if is_short else f"a value of type {type(value).__name__} that"
         raise WrongResultError(f"it gave {gave} is not {a(of)}") from None
     most = limits.TEXT_LENGTH if of is TEXT else limits.VALUE_BYTES
     if is_larger(result, most):
