@@ -15,7 +15,9 @@ def path_with(*folders):
 
 def python(*arguments, env=None, **options):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=baton_environment(**env or {}), capture_output=True, text=True, **options)
+    return subprocess.run(
+        command, env=baton_environment(**env or {}), capture_output=True, text=True, **options
+    )
 
 
 def values_in(result):
@@ -24,5 +26,7 @@ def values_in(result):
 
 
 def write_series(path, values):
-    path.write_text("time,value\n" + "".join(f"{1_700_000_000 + k},{each}\n" for k, each in enumerate(values)))
+    path.write_text(
+        "time,value\n" + "".join(f"{1_700_000_000 + k},{each}\n" for k, each in enumerate(values))
+    )
     return path

@@ -40,7 +40,11 @@ async def test_the_blocking_client_works_where_a_loop_runs_and_an_edit_keeps_sta
         client.push("edited", np.array([1.0, 2.0]))
         client.submit(summing("edited", 10))
         client.push("edited", [{"value": 4}])
-        assert [(each.seq, each.value) for each in (next(outputs) for _ in range(3))] == [(1, 1), (2, 3), (1, 70)]
+        assert [(each.seq, each.value) for each in (next(outputs) for _ in range(3))] == [
+            (1, 1),
+            (2, 3),
+            (3, 70),
+        ]
 
 
 def test_a_watch_is_closed_from_another_thread():

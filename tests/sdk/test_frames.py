@@ -87,6 +87,7 @@ def test_a_feed_reads_its_type_and_field(settings, data, values):
     [
         ([1, "soon"], {}, "x: row 1: 'soon' is not a number"),
         ([1.0, math.inf], {}, "x: row 1: inf is not a number"),
+        ([1, 10**400], {}, "x: row 1: 1000"),
         ([True], {}, "row 0: True is not a number"),
         ([object()], {}, "cannot be a tick"),
         (pl.DataFrame({"price": ["1", "1,5"]}), {}, "column 'price', row 1: '1,5'"),

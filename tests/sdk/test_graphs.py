@@ -19,7 +19,25 @@ from baton.sdk.graphs.graph import GraphWarning
 from tests.support import ROOT
 
 TEXTS = [
-    *("$x", "$$x", "$", "a $x b", "${x}", "$$", "5$", "{x}", "{{", "}", "x", "1e3", "010", "no", "null", "~", ""),
+    *(
+        "$x",
+        "$$x",
+        "$",
+        "a $x b",
+        "${x}",
+        "$$",
+        "5$",
+        "{x}",
+        "{{",
+        "}",
+        "x",
+        "1e3",
+        "010",
+        "no",
+        "null",
+        "~",
+        "",
+    ),
     *("'''", '"""', "\\", "a\nb", "\x00\x85\u2028\ufeff", "é😀", "a: b, #c", "x if x else x", " x ", "&&"),
 ]
 
@@ -60,7 +78,7 @@ def test_random_expressions_give_what_python_gives():
                 lambda x: apply(number, left(x)),
                 lambda x: apply(left(x), np.float64(number).item()),
                 lambda x: (-2) ** round(left(x) % 3),
-                lambda x: -abs(left(x)) ** 2,
+                lambda x: -(abs(left(x)) ** 2),
             ]
         )
 
@@ -153,9 +171,9 @@ def test_faults_point_at_the_python_that_made_them():
 def test_a_warning_points_there_too():
     g = Graph("idle")
     _, here = g.feed("x"), line()
-    with pytest.warns(GraphWarning, match="nothing uses the node 'x'") as (warning,):
+    with pytest.warns(GraphWarning, match="nothing uses the node 'x'") as warned:
         g.check()
-    assert (warning.filename, warning.lineno) == (__file__, here)
+    assert (warned[0].filename, warned[0].lineno) == (__file__, here)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +206,11 @@ def test_a_misuse_is_refused_at_once(misuse, cause):
 
 def test_a_slip_in_a_name_gets_a_suggestion():
     g = Graph("slips")
-    for slip, meant in [(lambda: g.roling, "rolling"), (lambda: g.feed("x").stael, "stale"), (lambda: fn.sqr, "sqrt")]:
+    for slip, meant in [
+        (lambda: g.roling, "rolling"),
+        (lambda: g.feed("x").stael, "stale"),
+        (lambda: fn.sqr, "sqrt"),
+    ]:
         with pytest.raises(AttributeError, match=f"did you mean '{meant}'"):
             slip()
 

@@ -45,7 +45,7 @@ class Live:
                 raise InvalidInputError(f"there is no feed {id!r}{advice}")
             if (value := _read(cell, self._feeds[id].of, id)) is not None:
                 ticks.append((id, value))
-        if (text := _read(key, TEXT, "the key")) is not None:
+        if key is not None and (text := _read(key, TEXT, "the key")) is not None:
             if not self._running.compiled.program.each:
                 raise InvalidInputError("only a program with 'each' takes a key")
             ticks.insert(0, (KEY, text))

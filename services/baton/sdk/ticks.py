@@ -1,11 +1,13 @@
 """Reads a Python value as a tick, as the fleet would read the message that holds it."""
 
-from datetime import date
+import math
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Final
 
 from baton.graph.natives import native
-from baton.graph.types import JSON, TEXT, Scalar, Value
+from baton.graph.times import EARLIEST, LATEST, to_micros
+from baton.graph.types import JSON, NUMBER, TEXT, TIME, Scalar, Value
 from baton.graph.values import UnreadableError, read_value
 
 _PLAIN: Final = frozenset((float, int, bool, str, type(None)))
@@ -32,6 +34,15 @@ def plain_value(cell: Any) -> Value:
 
 
 def read_tick(cell: Any, of: Scalar) -> Value:
+    if of is NUMBER and type(cell) is float and math.isfinite(cell):
+        return cell
+    if (
+        of is TIME
+        and type(cell) is datetime
+        and cell.tzinfo
+        and EARLIEST <= (time := to_micros(cell)) <= LATEST
+    ):
+        return time
     value = plain_value(cell)
     if value is None or (of not in (TEXT, JSON) and value in ("", "NaN", "nan")):
         return None

@@ -129,7 +129,7 @@ def _kinds_in(nodes: Mapping[str, Node]) -> Iterator[str]:
     for node in nodes.values():
         if node.outline.kind:
             yield node.outline.kind.name
-        yield from _kinds_in(getattr(node, "body", {}))
+        yield from _kinds_in(node.body)
 
 
 def _types_in(value: object) -> Iterator[str]:

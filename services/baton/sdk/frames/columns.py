@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from types import NoneType
 from typing import Any, Final, TypeAlias
 
 import msgspec
@@ -19,7 +20,7 @@ from baton.sdk.ticks import plain_value, read_tick
 Cells: TypeAlias = pl.Series | Sequence[Any]
 
 _STORED_AS: Final = {NUMBER: pl.Float64, INT: pl.Int64, BOOL: pl.Boolean, TIME: pl.Int64}
-_AS_THEY_ARE: Final[dict[Scalar, set[type]]] = {NUMBER: {float}, BOOL: {bool}, TEXT: {str}}
+_AS_THEY_ARE: Final[dict[Scalar, set[type]]] = {NUMBER: {float, int}, INT: {int}, BOOL: {bool}, TEXT: {str}}
 
 
 class RowError(ValueError):
@@ -30,15 +31,16 @@ class RowError(ValueError):
 def read_ticks(cells: Cells, of: Scalar) -> pl.Series:
     """Null is no tick. JSON is kept as text."""
     dtype = _STORED_AS.get(of, pl.String)
-    if not isinstance(cells, pl.Series) and _AS_THEY_ARE.get(of, set()) >= set(map(type, cells)):
-        cells = pl.Series(cells, dtype=dtype)
+    if not isinstance(cells, pl.Series) and _AS_THEY_ARE.get(of, set()) >= set(map(type, cells)) - {NoneType}:
+        packed = pl.Series(cells, dtype=dtype, strict=False)
+        cells = packed if packed.null_count() == cells.count(None) else cells  # an int may be too large
     if isinstance(cells, pl.Series):
         if of == NUMBER and cells.dtype.is_numeric():
-            if not (numbers := cells.cast(dtype).fill_nan(None)).is_infinite().any():
+            if math.isfinite((numbers := cells.cast(dtype)).sum()):
                 return numbers
-        elif (of == INT and cells.dtype in (pl.Int32, pl.Int64)) or (
-            of in _AS_THEY_ARE and cells.dtype == dtype
-        ):
+            if not numbers.is_infinite().any():
+                return numbers.fill_nan(None)
+        elif of in _AS_THEY_ARE and (cells.dtype == dtype or (of == INT and cells.dtype.is_signed_integer())):
             return cells.cast(dtype)
         cells = cells.to_list()
     ticks: list[Value] = []
@@ -55,13 +57,16 @@ def read_times(cells: Cells, options: ReadOptions) -> tuple[pl.Series, list[str]
     """Microseconds since 1970, and notes on what had to be decided."""
     if not isinstance(cells, pl.Series):
         cells = _stamps(cells)
-    notes: list[str] = []
     if cells.dtype in (pl.Datetime, pl.Date):
-        times, faults = cells.dt.epoch("us"), pl.Series(dtype=pl.String).clear(len(cells))
-        if (unfit := ~times.is_between(EARLIEST, LATEST).fill_null(False)).any():
+        times = (
+            cells.cast(pl.Int64) if getattr(cells.dtype, "time_unit", "") == "us" else cells.dt.epoch("us")
+        )
+        if times.null_count() or times.min() < EARLIEST or times.max() > LATEST:  # type: ignore[operator]
+            unfit = ~times.is_between(EARLIEST, LATEST).fill_null(False)
             raise RowError(unfit.arg_true()[0], "the time is missing or out of range")
-        if options.zone != UTC and not getattr(cells.dtype, "time_zone", None):
-            (times, faults), notes = from_local(times, options.zone)
+        if options.zone == UTC or getattr(cells.dtype, "time_zone", None):
+            return times, []
+        (times, faults), notes = from_local(times, options.zone)
     elif cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Null, pl.Categorical):
         (times, faults), notes = read_stamps(cells.cast(pl.String), options)
     else:

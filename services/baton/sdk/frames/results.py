@@ -63,12 +63,12 @@ class Results(Sequence[Output]):
     def to_polars(self, output: str | None = None) -> pl.DataFrame:
         """The columns are `time`, with `each` the `key`, and then `value` or the fields of a struct."""
         columns = {name: pl.Series(cells, strict=False) for name, cells in self._fields(output).items()}
-        return pl.DataFrame({"time": self._times(output).dt.replace_time_zone("UTC"), **columns})
+        return pl.DataFrame({"time": self._times(output, "UTC"), **columns})
 
     def to_pandas(self, output: str | None = None) -> Any:
         """As `to_polars`, with the time as the index."""
         pandas = importlib.import_module("pandas")  # which Baton does not depend on
-        index = pandas.DatetimeIndex(self._times(output).to_numpy(), tz="UTC", name="time")
+        index = pandas.DatetimeIndex(self._times(output, None).to_numpy(), tz="UTC", name="time")
         return pandas.DataFrame(self._fields(output), index)
 
     @cached_property
@@ -78,8 +78,8 @@ class Results(Sequence[Output]):
         times, values = map(to_datetime, columns["time"]), _decoded(columns["value"])
         return list(map(Output, columns["output"], seqs, columns["cycle"], times, values, columns["key"]))
 
-    def _times(self, output: str | None) -> pl.Series:
-        return pl.Series(self._column("time", output), dtype=pl.Int64).cast(pl.Datetime("us"))
+    def _times(self, output: str | None, zone: str | None) -> pl.Series:
+        return pl.Series(self._column("time", output), dtype=pl.Int64).cast(pl.Datetime("us", zone))
 
     def _fields(self, output: str | None) -> dict[str, list[Value]]:
         columns = {"key": self._column("key", output)} if self._instance.compiled.program.each else {}
@@ -93,7 +93,7 @@ class Results(Sequence[Output]):
 
     def _column(self, name: str, output: str | None) -> list[Any]:
         planned = self._instance.compiled.shape.plan.nodes.values()
-        nodes = [node.id for node in planned if any(isinstance(rule.term, Emit) for rule in node.rules)]
+        nodes = sorted(node.id for node in planned if any(isinstance(rule.term, Emit) for rule in node.rules))
         if output is None and len(nodes) > 1:
             raise InvalidInputError(f"name one of the outputs {listed(nodes)}")
         if output is not None and output not in nodes:

@@ -26,7 +26,7 @@ _FLAGS: Final = (
     (re.compile(r"add --input (\S+)=FILE.csv"), r"give it as {'\1': data}"),
     (re.compile(r"--input: "), ""),
     (re.compile(r"no --input"), "no data"),
-    (re.compile(r"--time-format '?([^' ]+|(?<=')[^']+)'?"), r"time_format='\1'"),
+    (re.compile(r"--time-format (?:'([^']+)'|([\w%]+))"), r"time_format='\1\2'"),
     (re.compile(r"--(start|until|zone)\b"), r"\1="),
 )
 

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from baton.graph.faults import suggest
+from baton.graph.times import EARLIEST, LATEST, format_time
 from baton.graph.types import JSON, Value
 from baton.graph.values import UnreadableError
 from baton.runtime.messages import WHOLE_MESSAGE, read_field
@@ -20,6 +21,16 @@ from baton.sdk.ticks import plain_value
 
 _TIME: Final = "time"
 _VALUE: Final = "value"
+
+
+class _SortedRows(Rows):
+    """Spares the queries, which on a short list take longer than the run."""
+
+    def between(self, start: int, until: int) -> Rows:
+        return self if (start, until) == (EARLIEST, LATEST) else super().between(start, until)
+
+    def span(self) -> tuple[int, int]:
+        return self.frame["time"][0], self.frame["time"][-1]
 
 
 class Source:
@@ -55,7 +66,7 @@ class Source:
             notes.append(f"sorted {count_rows(len(late))} that were out of time order, first row {late[0]}")
             frame = frame.sort("time", maintain_order=True)
         decoders = [msgspec.json.decode if column.of == JSON else None for column in wanted]
-        return Rows(frame, decoders, [f"{self.label}: {note}" for note in notes])
+        return _SortedRows(frame, decoders, [f"{self.label}: {note}" for note in notes])
 
     def _columns_of(self, data: Any) -> dict[str, Cells]:
         if isinstance(data, pl.LazyFrame):
@@ -139,7 +150,7 @@ class Source:
         if self._is_bare and not column.is_key:
             return _VALUE, columns[_VALUE]
         if field == WHOLE_MESSAGE:
-            columns = columns | {_TIME: times.cast(pl.Datetime("us", "UTC"))}
+            columns = columns | {_TIME: list(map(format_time, times))}
             return field, [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from baton.sdk.graphs.builder import Builder, Param
+from baton.sdk.graphs.builder import Builder, Param, Patch
 from baton.sdk.graphs.wires import Duration, Given, Node, Ports, Syntax, Wire
 
 class AddPorts(Ports):
@@ -22,6 +22,24 @@ class AlertPorts(Ports):
     @property
     def flapping(self) -> Wire:
         """Whether `damp` keeps the level from falling."""
+
+class CatchPorts(Ports):
+    """The `catch` node."""
+    @property
+    def value(self) -> Wire:
+        """A pulse that carries the cause, in a cycle in which one of them fails."""
+    @property
+    def failing(self) -> Wire:
+        """Whether any of them failed when it last ran."""
+    @property
+    def count(self) -> Wire:
+        """In how many cycles one has failed."""
+    @property
+    def cause(self) -> Wire:
+        """The cause of the latest error."""
+    @property
+    def node(self) -> Wire:
+        """The id of the node that had it."""
 
 class ChangedPorts(Ports):
     """The `changed` node."""
@@ -179,6 +197,15 @@ class LatchPorts(Ports):
     def value(self) -> Wire:
         """Its state, which is never absent."""
 
+class LoopPorts(Node):
+    """The `loop` node."""
+    @property
+    def rounds(self) -> Wire:
+        """How many there were."""
+
+class MapPorts(Node):
+    """The `map` node."""
+
 class MergePorts(Ports):
     """The `merge` node."""
     @property
@@ -202,6 +229,9 @@ class RatePorts(Ports):
     @property
     def value(self) -> Wire:
         """The change for each `per`; absent for the first value."""
+
+class ReducePorts(Node):
+    """The `reduce` node."""
 
 class RollingPorts(Ports):
     """The `rolling` node."""
@@ -409,16 +439,12 @@ class Calls(Builder):
     ) -> AlertPorts:
         """Raises and clears an alert.
 
-        Each level is a latch. It sets once its condition has been true for `for`, with or without a
-        further
-        tick. It resets once, for `clear_for`, its condition has been false and its clear port, if
-        wired, true.
+        Each level is a latch. It sets once its condition has been true for `for`, with or without a further
+        tick. It resets once, for `clear_for`, its condition has been false and its clear port, if wired, true.
         An absent condition cancels either wait and leaves the latch as it is.
 
-        With `damp`, a rise within that time of a fall is a *flap*. After `flaps` of them the level
-        still rises at
-        once, but falls only when the latches have not changed it for `damp`. So no page and no all-
-        clear is lost.
+        With `damp`, a rise within that time of a fall is a *flap*. After `flaps` of them the level still rises at
+        once, but falls only when the latches have not changed it for `damp`. So no page and no all-clear is lost.
 
         warn: The condition for `warn`.
         crit: The condition for `crit`. Give either or both.
@@ -429,6 +455,11 @@ class Calls(Builder):
         repeat: Above `ok`, tell the level again this long after the last time.
         damp: How long a flapping level must be steady before it falls.
         flaps: How many flaps it takes to be flapping.
+        """
+    def catch(self, of: Given, *, id: str | None = None) -> CatchPorts:
+        """Gives the errors of other nodes as values. They still count, and `on_error` still applies.
+
+        of: A node or a use of a patch, or a list of them.
         """
     def changed(self, x: Given, *, first: bool | Param | None = True, id: str | None = None) -> ChangedPorts:
         """Tells when a value changes. A spread or struct is compared as a whole.
@@ -471,8 +502,7 @@ class Calls(Builder):
     ) -> CronPorts:
         """Ticks by the calendar.
 
-        When daylight time changes, a schedule with a fixed hour ticks once: in an hour that is skipped,
-        right
+        When daylight time changes, a schedule with a fixed hour ticks once: in an hour that is skipped, right
         after it; in one that repeats, the first time. A schedule for every hour keeps its real pace.
 
         schedule: Five cron fields, six with seconds first, or such as `@daily`.
@@ -532,11 +562,9 @@ class Calls(Builder):
         zone: str | Param | None = "UTC",
         id: str | None = None,
     ) -> DuringPorts:
-        """Whether the local time is within a weekly schedule. It is right from the start, and changes on
-        time.
+        """Whether the local time is within a weekly schedule. It is right from the start, and changes on time.
 
-        A period that runs over midnight belongs to the day on which it begins. A time that daylight
-        time skips
+        A period that runs over midnight belongs to the day on which it begins. A time that daylight time skips
         counts as the end of the skip, and one that it repeats as its first pass.
 
         days: Such as `mon-fri`, `[sat, sun]`, `weekdays` or `weekends`.
@@ -575,10 +603,8 @@ class Calls(Builder):
     ) -> FeedPorts:
         """Ticks with each message on a subject.
 
-        With no tick for `max_age`, counted from the start too, `stale` turns true and `value` absent,
-        the group
-        cycles at once with any ticks waiting, and it no longer waits for this feed until it ticks
-        again.
+        With no tick for `max_age`, counted from the start too, `stale` turns true and `value` absent, the group
+        cycles at once with any ticks waiting, and it no longer waits for this feed until it ticks again.
 
         subject: After `baton.feed.<team>.`; `*` and `>` are wildcards.
         field: The key, dotted path or column; by default `value`. `.` is all.
@@ -622,11 +648,49 @@ class Calls(Builder):
         reset: Turns it off.
         initial: Its state at the start.
         """
+    def loop(
+        self,
+        patch: Patch | str,
+        limit: int | Param,
+        *,
+        at_limit: Literal["error", "stop"] | Param | None = "error",
+        id: str | None = None,
+        **inputs: Given,
+    ) -> LoopPorts:
+        """Repeats a patch within one cycle, as long as its output `while` is true.
+
+        Each other output replaces the input of the same name for the next round. `while` is worked out first, so
+        there may be no round at all. An input named `index` that is not given counts the rounds from 0.
+
+        patch: The patch. Its inputs are further keys of this node.
+        limit: The most rounds in a cycle.
+        at_limit: If `while` is still true then: an `error`, or `stop` and give the values reached.
+        """
+    def map(
+        self,
+        patch: Patch | str,
+        *,
+        key: Given | None = None,
+        limit: int | Param | None = None,
+        expire: Duration | Param | None = None,
+        gaps: Literal["absent", "skip"] | Param | None = None,
+        id: str | None = None,
+        **inputs: Given,
+    ) -> MapPorts:
+        """Runs a patch for each slice of its spreads or for each key, and gathers the results into spreads.
+
+        Each instance has its own state and timers. An input `index` that is not given is the slice's number.
+
+        key: Whose instance gets the inputs; with a spread, each gets its slice.
+        patch: The patch. Its inputs are further keys of this node.
+        limit: The most instances: by default 1,000 keys, or 100,000 slices.
+        expire: Drop a key that has had no input for so long.
+        gaps: If a slice has no result, the whole is `absent` (the default), or it can `skip` that slice.
+        """
     def merge(self, from_: Given, *, id: str | None = None) -> MergePorts:
         """Makes one stream of several: it passes on each value as it arrives.
 
-        Of values that arrive in one cycle, the first in the list goes at once, and the others follow at
-        the same
+        Of values that arrive in one cycle, the first in the list goes at once, and the others follow at the same
         instant, in cycles of their own. Feeds that tick apart need `trigger: any`.
 
         from_: A list of values of one type.
@@ -653,12 +717,19 @@ class Calls(Builder):
     ) -> RatePorts:
         """How fast `x` has moved since its last value.
 
-        A value with the same time as the one before gives no rate, and its change counts towards the
-        next.
+        A value with the same time as the one before gives no rate, and its change counts towards the next.
 
         x: The series.
         per: The unit of time.
         counter: `x` only grows, so a fall means that it began again from 0.
+        """
+    def reduce(self, patch: Patch | str, *, id: str | None = None, **inputs: Given) -> ReducePorts:
+        """Runs a patch on each slice of its spreads in turn, within one cycle.
+
+        Each output replaces the input of the same name for the next slice. An input named `index` that is not
+        given is the slice's number.
+
+        patch: The patch. Its inputs are further keys of this node.
         """
     def rolling(
         self,
@@ -672,10 +743,8 @@ class Calls(Builder):
     ) -> RollingPorts:
         """Statistics of the last `n` values, or of those newer than `over` as `x` arrives.
 
-        All ports are absent until there are `n` values, or `over` has passed since the first. Only
-        wired ports
-        are computed. The deviation of equal values is exactly 0, and an outlier leaves no trace once it
-        has left.
+        All ports are absent until there are `n` values, or `over` has passed since the first. Only wired ports
+        are computed. The deviation of equal values is exactly 0, and an outlier leaves no trace once it has left.
 
         x: The series.
         n: How many values to keep.
@@ -701,8 +770,7 @@ class Calls(Builder):
         zone: str | Param | None = "UTC",
         id: str | None = None,
     ) -> SamplePorts:
-        """Reads `x` as it stands: on the clock, at each `n`th value, or when told to. Give one of the
-        three.
+        """Reads `x` as it stands: on the clock, at each `n`th value, or when told to. Give one of the three.
 
         An absent `x` gives no sample. To sample a pulse, put a `hold` before it.
 
@@ -720,8 +788,7 @@ class Calls(Builder):
     def silence(self, x: Given, for_: Duration | Param, *, id: str | None = None) -> SilencePorts:
         """Tells that no value has arrived for a while, counted from the start too.
 
-        It is to any port what `max_age` is to a feed. `false` is a value, so to wait for a condition to
-        be true,
+        It is to any port what `max_age` is to a feed. `false` is a value, so to wait for a condition to be true,
         put a `gate` before it.
 
         x: The values.
@@ -737,8 +804,7 @@ class Calls(Builder):
     ) -> StreakPorts:
         """Tells that a condition has been true for a while, or so many times in a row.
 
-        Only a false `x` ends a streak; while `x` is absent, so are the outputs. To end one when data
-        goes stale,
+        Only a false `x` ends a streak; while `x` is absent, so are the outputs. To end one when data goes stale,
         put a `default` before it.
 
         x: The condition.
@@ -768,8 +834,7 @@ class Calls(Builder):
     ) -> ThrottlePorts:
         """Passes on a value at once, and then none for `every`.
 
-        The latest value that arrived meanwhile follows when that time is over, so the last word is
-        never lost.
+        The latest value that arrived meanwhile follows when that time is over, so the last word is never lost.
 
         x: The values.
         every: The least time between two values.
@@ -787,10 +852,8 @@ class Calls(Builder):
     ) -> TimerPorts:
         """Ticks at a steady pace; first at `every` after the program's start.
 
-        With `start` it ticks then and at each `every` from then, and with only a `zone` at each
-        multiple of
-        `every` on that clock. Whole days keep their local time when daylight time changes, as in
-        `cron`.
+        With `start` it ticks then and at each `every` from then, and with only a `zone` at each multiple of
+        `every` on that clock. Whole days keep their local time when daylight time changes, as in `cron`.
         Ticks from before the program's start are not made up for.
 
         every: The time between ticks.
@@ -818,13 +881,10 @@ class Calls(Builder):
         p: float | Param | None = 95.0,
         id: str | None = None,
     ) -> TumblingPorts:
-        """Statistics of one window after another: by the clock, by count, or until told. Give one of the
-        three.
+        """Statistics of one window after another: by the clock, by count, or until told. Give one of the three.
 
-        Every port is a pulse as a window closes, and absent otherwise. A window by the clock closes on
-        time even
-        if it is empty, and a value at that very time is the first of the next. Only wired ports are
-        computed,
+        Every port is a pulse as a window closes, and absent otherwise. A window by the clock closes on time even
+        if it is empty, and a value at that very time is the first of the next. Only wired ports are computed,
         and values are kept only for `value`, `median` and `percentile`.
 
         x: The series.
@@ -848,11 +908,9 @@ class Calls(Builder):
         retry_for: Duration | Param | None = None,
         id: str | None = None,
     ) -> WebhookPorts:
-        """An `output` that a fleet also sends to `url`, in order, until it is taken. `baton run` sends
-        nothing.
+        """An `output` that a fleet also sends to `url`, in order, until it is taken. `baton run` sends nothing.
 
-        In `url`, `headers` and `body`, `{secret.NAME}` is a secret, and `{value}`, `{value.field}`,
-        `{key}`
+        In `url`, `headers` and `body`, `{secret.NAME}` is a secret, and `{value}`, `{value.field}`, `{key}`
         and so on are parts of the output. See [Webhooks](webhooks.md).
 
         x: The value.
@@ -863,8 +921,7 @@ class Calls(Builder):
         body: What is sent in place of the output object.
         format: Of `body`: `json`, `form` or `text`.
         timeout: How long one try may take; 10s by default.
-        retry_for: An output that fails when it is this old becomes a dead letter. By default it is
-        tried for ever.
+        retry_for: An output that fails when it is this old becomes a dead letter. By default it is tried for ever.
         """
 
 class Functions(Syntax):
