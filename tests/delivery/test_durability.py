@@ -37,7 +37,8 @@ def test_a_hand_over_sends_nothing_twice_and_waits_for_a_try_under_way(user, rec
         sent = len(rounds)
         for name in names:
             receiver.values(name, sent + 5)
-        assert len(receiver.heard["held"]) == 1 and old.process.poll() is None
+        assert len(receiver.heard["held"]) == 1
+        assert old.process.poll() is None
         answer.set()
         assert fleet.stop_executor(old) == 0
     assert fleet.executors == [new]
@@ -60,7 +61,8 @@ def test_a_kill_repeats_only_the_try_under_way(user, receiver):
     fleet.add_executor("new")
     assert receiver.values("killed", 40) == list(range(40))
     heard = receiver.heard["killed"]
-    assert len(heard) == 41 and heard[20].key == heard[21].key
+    assert len(heard) == 41
+    assert heard[20].key == heard[21].key
 
 
 def test_an_answer_that_comes_while_nats_is_down_is_not_asked_for_again(user, receiver):

@@ -65,7 +65,8 @@ async def test_credentials_follow_a_redirect_only_within_their_origin(post, rece
     (second,), (third,) = receiver.heard["second"], receiver.heard["third"]
     assert (second.headers["X-Key"], second.headers["Authorization"]) == (TOKEN, "Basic bWU6cEBzcw==")
     assert (third.method, third.body, third.key) == ("POST", b"body", "k")
-    assert not {"X-Key", "Authorization", "Cookie"} & set(third.headers) and "Cookie" not in second.headers
+    assert not {"X-Key", "Authorization", "Cookie"} & set(third.headers)
+    assert "Cookie" not in second.headers
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ async def test_a_certificate_is_checked(post, tmp_path):
     tls.load_cert_chain(*certificate(tmp_path))
     with (
         Receiver(tls=tls) as secured,
-        pytest.raises(HttpError, match="certificate is not trusted: self.signed"),
+        pytest.raises(HttpError, match=r"certificate is not trusted: self.signed"),
     ):
         await post(secured.url)
 

@@ -49,7 +49,8 @@ def test_any_text_stays_text():
         assert (url.netloc, url.fragment) == ("h.test", "")
         assert list(map(unquote, url.path.split("/"))) == ["", "a", text, "b"]
         assert parse_qsl(url.query) == [("q", text), ("r", "1")]
-        assert (note := made.headers["X-Note"]).isascii() and note.isprintable()
+        assert (note := made.headers["X-Note"]).isascii()
+        assert note.isprintable()
         assert json.loads(made.body) == {"whole": text, "within": [f"<{text}>"]}
         form = request(text, body={"a": "{value}", "b": 1}, format="form")
         assert parse_qsl(form.body.decode()) == [("a", text), ("b", "1")]
@@ -126,7 +127,8 @@ def test_a_request_that_cannot_be_made_is_not(value, settings, cause):
 def test_a_fault_has_its_place_and_cause(settings, cause):
     text = f"name: a\nnodes:\n  x: {{type: feed, subject: x}}\n  out: {{type: webhook, x: $x, {settings}}}\n"
     (fault,) = compile_files([("a.yaml", text.encode())]).faults
-    assert fault.startswith("a.yaml:4:") and cause in fault
+    assert fault.startswith("a.yaml:4:")
+    assert cause in fault
 
 
 def test_by_default_it_is_tried_for_ever_and_at_least_each_minute():
@@ -134,9 +136,8 @@ def test_by_default_it_is_tried_for_ever_and_at_least_each_minute():
     for tries in range(1, 2000):
         failure = retries.failure_of(letter, RetryError("down"), failure, settings, now)
         longest = min(2 ** min(tries - 3, 10), 60)
-        assert (
-            failure.is_open and 0.74 * longest <= retries.seconds_to_wait(failure, settings, now) <= longest
-        )
+        assert failure.is_open
+        assert 0.74 * longest <= retries.seconds_to_wait(failure, settings, now) <= longest
         now = failure.not_before + 3600 * SECOND
     assert not retries.failure_of(letter, RejectedError("no"), failure, settings, now).is_open
 

@@ -56,7 +56,8 @@ def test_waits_grow_and_the_key_stays(user, receiver):
     user.send("flaky", 1, 2)
     assert receiver.values("flaky", 2) == [1, 2]
     *tries, following = receiver.heard["flaky"]
-    assert len({(each.key, each.body) for each in tries}) == 1 and following.key != tries[0].key
+    assert len({(each.key, each.body) for each in tries}) == 1
+    assert following.key != tries[0].key
     waits = [later.at - earlier.at for earlier, later in pairwise(tries)]
     assert all(wait >= least for wait, least in zip(waits, (0.18, 0.37, 0.74), strict=True))
     eventually(lambda: not user.delivery("flaky").HasField("next_try"))
@@ -85,7 +86,8 @@ def test_an_outage_shows_in_status_and_loses_nothing(user, cli):
     user.send("outage", 1, 2, 3)
     eventually(lambda: (found := user.delivery("outage")) and found.backlog == 3 and found.last_failure.tries)
     status = cli("status", "outage")
-    assert "out: 0 delivered, 3 waiting" in status and "connection refused (seq 1" in status
+    assert "out: 0 delivered, 3 waiting" in status
+    assert "connection refused (seq 1" in status
 
     def gauges():
         return {each.name: each.value for each in metrics(user.fleet.executors[0])}
@@ -194,6 +196,22 @@ def test_the_backlog_of_a_removed_node_becomes_dead_letters(user, receiver):
     assert "an edit has removed its node" in user.client.dead_letters("renamed")[0].failure.cause
 
 
+def test_keys_and_a_cut_into_stages_keep_the_order(user, receiver):
+    receiver.answers["staged"] = 503
+    program = hook("staged", f"{receiver.url}/staged/{{key}}") | {"each": "host"}
+    ticks = [{"host": f"h/{number % 2}", "value": number} for number in range(9)]
+    user.submit(program)
+    user.send("staged", *ticks[:3])
+    eventually(lambda: receiver.heard["staged"])
+    program["nodes"]["x"]["stage"], program["nodes"]["out"]["stage"] = "reading", "sending"
+    user.submit(program)
+    user.send("staged", *ticks[3:])
+    receiver.answers["staged"] = 200
+    assert receiver.values("staged", 9) == list(range(9))
+    assert [each.target for each in receiver.taken["staged"][:2]] == ["/staged/h%2F0", "/staged/h%2F1"]
+    assert user.dead("staged") == []
+
+
 def test_a_submit_refuses_other_addresses_and_missing_secrets(user):
     with Receiver("127.0.0.2") as other:
         user.client.set_secret("inner", other.url)
@@ -206,7 +224,8 @@ def test_a_submit_refuses_other_addresses_and_missing_secrets(user):
         }.items():
             with pytest.raises(errors.InvalidInputError, match=rf"^test.yaml:1:\d+: .*{cause}") as caught:
                 user.submit(hook("refused", url))
-            assert TOKEN not in str(caught.value) and "127.0.0.2" not in str(caught.value)
+            assert TOKEN not in str(caught.value)
+            assert "127.0.0.2" not in str(caught.value)
     assert "refused" not in [each.name for each in user.client.list()]
 
 
