@@ -12,10 +12,10 @@ from baton.graph.values import UnreadableError
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.records import Halt
-from baton.runtime import messages
-from baton.runtime.edits import edited
+from baton.runtime import messages, running
 from baton.runtime.errors import PausedError
-from baton.runtime.instance import UNSTARTED, Instance
+from baton.runtime.instance import UNSTARTED
+from baton.runtime.keys import KEY
 from baton.runtime.outputs import Emitted
 from simulation.server import Message
 from simulation.substitutes import compiled
@@ -63,10 +63,10 @@ class Oracle:
         self.expected: list[Expected] = []
         self.stood_still = self.ends_halted = False
         self._feed, self._halts, self._ahead = feed, list(halts), dict(life.commands)
-        self._resumed_at = self._silent_through = 0
+        self._resumed_at = self._silent_through = self._taken = 0
         first = life.commands[life.created_at]
         self._revision = first.revision
-        self._instance = Instance(compiled(first.definition), None, self._seeds(first, life.created_at))
+        self._instance = running.start(compiled(first.definition), None, self._seeds(first, life.created_at))
         with suppress(_NeverResumedError):
             for message in feed[life.created_at - 1 : life.removed_at and life.removed_at - 1]:
                 self._take(message)
@@ -111,17 +111,22 @@ class Oracle:
             except UnreadableError:
                 return
             time = time if wall else messages.read_time(body, time)
-            ticks = [(each.node, messages.read_field(body, each.field, each.of)) for each in feeds]
-        if wall or feeds:
+            ticks = [(KEY, str(body[program.each.field]))] if program.each else []
+            ticks += [(each.node, messages.read_field(body, each.field, each.of)) for each in feeds]
+        if (wall or feeds) and self._taken != message.seq:
             while not instance.advance(time, 1):
                 yield
             if feeds or command:
                 instance.tick(time, ticks)
+                self._taken = message.seq if feeds else 0
+        while not instance.advance(instance.clock, 1):  # a shared tick goes to one key at a time
+            yield
         if command and command.revision > self._revision:
             self._collect(message)
             self._edit(command, message.seq)
             if wall or self._instance.clock != UNSTARTED:
                 self._instance.start(time if wall else self._instance.clock)
+                self._instance.advance(self._instance.clock)
 
     def _pause(self, position: int) -> None:
         """An edit takes effect where the program paused."""
@@ -151,7 +156,7 @@ class Oracle:
 
     def _edit(self, command: Command, position: int) -> None:
         if command.revision > self._revision:
-            self._instance = edited(
+            self._instance = running.edit(
                 self._instance, compiled(command.definition), self._seeds(command, position)
             )
             self._revision = command.revision

@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 # Those on one subject share a lane.
-SUBJECTS: Final = {"echo": "a", "quiet": "a", "dated": "a", "beat": "b", "fragile": "b"}
+SUBJECTS: Final = {"echo": "a", "quiet": "a", "dated": "a", "beat": "b", "fragile": "b", "hosts": "a"}
 VARIANTS: Final = 3
 
 
@@ -30,5 +30,11 @@ def definition(name: str, variant: int) -> dict[str, Any]:
     elif name == "fragile":
         program["on_error"] = "pause"
         nodes["ratio"] = {"type": "expr", "expr": f"1 / round(x - {variant})"}
+        nodes["share"] = {"type": "output", "x": "$ratio"}
+    elif name == "hosts":
+        program |= {"each": "host", "trigger": "any", "on_error": "pause"}
+        feed["max_age"] = "900ms"
+        nodes["limit"] = {"type": "feed", "subject": "b", "shared": True}
+        nodes["ratio"] = {"type": "expr", "expr": f"mean / round(limit - {variant})"}
         nodes["share"] = {"type": "output", "x": "$ratio"}
     return program

@@ -31,7 +31,7 @@ class Users:
     def __init__(self, network: Network) -> None:
         self._network, self._scheduler, self._chance = network, network.scheduler, network.scheduler.chance
         self.names = [
-            *self._chance.sample(["echo", "quiet", "dated"], self._chance.choice([1, 2])),
+            *self._chance.sample(["echo", "quiet", "dated", "hosts"], self._chance.choice([1, 2])),
             *self._chance.sample(["beat", "fragile"], self._chance.choice([1, 1, 2])),
         ]
         self._gateways: list[Process] = []
@@ -39,7 +39,8 @@ class Users:
 
     def tick(self) -> None:
         server, subject = self._network.server, self._chance.choice("ab")
-        message = {"value": self._chance.randrange(12), "time": format_time(server.stamp)}
+        value = self._chance.randrange(12)
+        message = {"value": value, "host": value % 3, "time": format_time(server.stamp)}
         data = b"not JSON" if self._scheduler.happens(0.03) else json.dumps(message).encode()
         server.publish("publisher", [Publication(subjects.feed(_TEAM, subject), data, {})])
 

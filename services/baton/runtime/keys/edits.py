@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from baton.compiler import Compiled
 from baton.graph.keys import feeds_of, shared_feeds
 from baton.graph.types import Value
-from baton.runtime.edits import _is_unchanged as is_unchanged
+from baton.runtime.edits import is_unchanged
 from baton.runtime.keys.keyed import Keyed, unstarted
 from baton.runtime.keys.pages import pack_state, read_page, unpack_state, write_page
 from baton.runtime.keys.revisions import Revisions

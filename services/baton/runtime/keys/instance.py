@@ -1,13 +1,11 @@
 """The graph of one key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
 import msgspec
 
 from baton.compiler import Compiled
-from baton.graph.kinds import WAKE
-from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Instance
@@ -71,15 +69,3 @@ class KeyInstance(Instance):
 def as_saved(state: Value) -> Value:
     """A key's state as that of a whole instance."""
     return {"cycle": 0, "failures": {}, "missed": {}, **state}
-
-
-def is_alerting(nodes: Mapping[str, Value]) -> bool:
-    """Whether an alert among these saved nodes is above `ok`, or on its way there."""
-    for node in nodes.values():
-        ports, memory = node["ports"], node.get("memory")
-        if "_tell" in ports and (ports.get("level", "ok") != "ok" or ports.get(WAKE, NEVER) < NEVER):
-            return True
-        inner = memory.get("instances", ()) if isinstance(memory, dict) else ()
-        if any(is_alerting(each["nodes"]) for each in inner):
-            return True
-    return False

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Final, NamedTuple
 
 from baton.compiler import Compiled
+from baton.compiler.stages import StageShape
 from baton.graph import limits
 from baton.graph.bulk import is_larger
 from baton.graph.each import KEY_LENGTH
@@ -15,12 +16,13 @@ from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.runtime.errors import OverLimitError
 from baton.runtime.instance import UNSTARTED, Ticks
-from baton.runtime.keys.instance import KeyInstance, Log, is_alerting
+from baton.runtime.keys.instance import KeyInstance, Log
 from baton.runtime.keys.pages import TOO_LARGE, Key, Pages, SavedKey, pack_state, unpack_state
 from baton.runtime.keys.revisions import Revisions
 from baton.runtime.keys.shared import Shared
 from baton.runtime.keys.timers import Timers
 from baton.runtime.outputs import Emitted
+from baton.runtime.regions.keyed import is_alerting
 
 KEY: Final = ""  # in place of a feed, in the first of a message's ticks: its value is their key
 _TIDIED_AT_ONCE: Final = 64
@@ -227,7 +229,9 @@ class Keyed:
         self._note_stale(key, ())
         self.pages.remove(key)
         self._counts["expired"] += 1
-        if getattr(self.compiled.shape, "pushes", False):  # later stages drop it too
+        if (
+            isinstance(self.compiled.shape, StageShape) and self.compiled.shape.pushes
+        ):  # later stages drop it too
             self.emitted.append(Emitted("", self.cycle, self.clock, b"", key.name))
 
     def _go_round(self, progress: Value, visit: Callable[[Key], None]) -> Value:

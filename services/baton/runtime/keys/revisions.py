@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from baton.compiler import Compiled, compile_program
+from baton.compiler.stages import StageShape, stage_of
 from baton.graph.types import Value
 from baton.runtime.edits import carrier
 from baton.runtime.instance import Instance
@@ -18,7 +19,10 @@ class Revisions:
     @classmethod
     def of(cls, compiled: Compiled, saved: Value) -> "Revisions":
         keys = saved["keys"]
-        return cls(keys["revision"], [*map(compile_program, keys["earlier"]), compiled])
+        earlier = list(map(compile_program, keys["earlier"]))
+        if isinstance(compiled.shape, StageShape):
+            earlier = [stage_of(each, 0) for each in earlier]
+        return cls(keys["revision"], [*earlier, compiled])
 
     def followed_by(self, compiled: Compiled) -> "Revisions":
         return Revisions(self.number + 1, [*self._compiled, compiled])
