@@ -46,6 +46,8 @@ class _Tally:
     in_cycle: float = 0.0
     position: int = 0
     cycle_at_position: int = 0
+    last_time: int = 0
+    overdrawn: float = 0.0  # how much longer its latest ticks have taken than they took to come
 
 
 class Watchdog:
@@ -90,6 +92,8 @@ class Watchdog:
         if entry.seq != tally.position:
             tally.position, tally.cycle_at_position = entry.seq, hosted.instance.cycle
         tally.spent += seconds
+        tally.overdrawn = max(0.0, tally.overdrawn - (now - tally.last_time) / SECOND) + seconds
+        tally.last_time = now
         return tally
 
     def _judge(self, lane: Lane, hosted: Hosted, entry: Entry, tally: _Tally) -> None:
@@ -101,11 +105,13 @@ class Watchdog:
             )
         each = tally.spent / (tally.cycle - tally.first_cycle + 1)
         hosted.steps_aside = tally.spent > _SET_APART_AFTER_SECONDS and each > _HEAVY_CYCLE_SECONDS
+        keys = hosted.instance.key_count
+        # Each tick is short, but all keys may tick at once, and then others' ticks would wait behind them.
+        hosted.steps_aside |= bool(keys) and tally.overdrawn > _SET_APART_AFTER_SECONDS
         on_wall_clock = hosted.instance.compiled.program.clock == "wall"
         covered = (_feed_time(hosted, entry) - tally.first_time) / SECOND
         is_lasting = covered > _BURST_SECONDS or tally.spent > _LONGEST_BURST_SECONDS
         needed = tally.spent if each > _SLOW_CYCLE_SECONDS and is_lasting else tally.on_timers * on_wall_clock
-        keys = hosted.instance.key_count
         patience = _JUDGED_AFTER_SECONDS + keys * _SECONDS_A_KEY
         most_timers = _MOST_TIMERS_FOR_A_TICK + keys * _TIMERS_A_KEY
         if needed > max(patience, covered / 2):  # apart, it gets half of the time
