@@ -153,7 +153,7 @@ class _Module:
         tells = counted and any(port == ERROR for port, _ in terms)
         for port, term in terms:
             writer.rule(port, term)
-        lines = [f"t.{ports[ERROR]} = None"] if tells and not node.region else []
+        lines = [f"t.{ports[ERROR]} = None"] if tells and writer.lines and not node.region else []
         lines += writer.lines
         if writer.fallible:
             cleared = "".join(f"t.{name} = " for port, name in ports.items() if port not in (WAKE, ERROR))

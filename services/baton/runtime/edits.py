@@ -93,7 +93,7 @@ def is_unchanged(id: str, old: Compiled, new: Compiled) -> bool:
         if old.program.clock != new.program.clock and after.bit:  # its times were told by the other clock
             return False
     has_memory = after.kind is not INLET and isinstance(new.program.nodes[id].outline.kind, MemoryKind)
-    if (id in old.shape.bodies or id in new.shape.bodies) and not _is_alike(before, after):
+    if (before.region or after.region) and not _is_alike(before, after):
         return False
     if has_memory and before.takes != after.takes:  # its memory cannot be widened
         return False
