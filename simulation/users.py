@@ -117,4 +117,6 @@ class Users:
 
 async def _submit(variants: dict[str, int], store: Store) -> None:
     checked = [compiled(programs.definition(*each)) for each in variants.items()]
-    await Changes(store, Listings(store, _TEAM))._store_programs(checked)
+    listings = Listings(store, _TEAM)
+    known = [await listings.find(name) for name in variants]
+    await Changes(store, listings)._store_programs(checked, known)
