@@ -54,6 +54,7 @@ class Link(Connection):
     def __init__(self, network: Network, process: Process) -> None:
         super().__init__()
         self.client = cast(Any, self)
+        self.server_info: dict[str, str] = {}
         self.network, self.process = network, process
         self.gossip = Gossip(self)
         self.mute_until = self.deaf_until = 0.0

@@ -74,8 +74,10 @@ class Committer:
 
     async def _commit_steady(self, holdings: list[Holding]) -> None:
         """Adds to `holdings` the lanes that become ready while the batch is being opened."""
-        first = next((each.outbox.number(1, 1)[0][0] for each in holdings if each.outbox.waiting), None)
-        opened = await self._around.store.journal.open_batch(*first) if first else None
+        journal = self._around.store.journal
+        firsts = (each.outbox.number(1, 1)[0][0] for each in holdings if each.outbox.waiting)
+        first = next(firsts, None) if journal.opens_slowly else None
+        opened = await journal.open_batch(*first) if first else None
         holdings += self._steady()
         self._busy |= dict.fromkeys(holdings)
         await self._commit(holdings, opened)
