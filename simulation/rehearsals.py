@@ -1,5 +1,7 @@
 """Judges each rehearsal's verdict by what the history holds."""
 
+import zlib
+
 import msgpack
 
 from baton.protocol import codec, rehearsal, subjects
@@ -63,5 +65,5 @@ def _programs(lane: int, ref: CheckpointRef, pod: Pod) -> list[Standing] | None:
     if chunk is None or chunk != stream.history[chunk.seq - 1]:
         return None
     parts = msgpack.Unpacker()
-    parts.feed(chunk.data)
+    parts.feed(zlib.decompress(chunk.data))
     return [codec.decode(part, SavedProgram).standing for part in list(parts)[1:]]

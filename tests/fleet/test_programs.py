@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import zlib
 from collections import Counter
 from itertools import pairwise
 
@@ -140,7 +141,8 @@ async def test_a_removed_program_leaves_no_state_in_any_checkpoint(fleet, user, 
         state = (await stream.stream_info(subjects.CHECKPOINT_STREAM)).state
         for seq in range(state.first_seq, state.last_seq + 1):
             try:
-                if b"a secret" in (await stream.get_msg(subjects.CHECKPOINT_STREAM, seq)).data:
+                chunk = await stream.get_msg(subjects.CHECKPOINT_STREAM, seq)
+                if b"a secret" in zlib.decompress(chunk.data):
                     return True
             except nats.js.errors.NotFoundError:
                 continue

@@ -1,6 +1,7 @@
 """All that a fleet has stored: stream -> its messages, each as position, subject and bytes."""
 
 import asyncio
+import zlib
 from collections import defaultdict
 from contextlib import aclosing
 
@@ -77,7 +78,7 @@ def checkpoints(streams):
     """Subject -> parts, in the order of their storing."""
     found = defaultdict(msgpack.Unpacker)
     for _, subject, chunk in streams.get(subjects.CHECKPOINT_STREAM, ()):
-        found[subject].feed(chunk)
+        found[subject].feed(zlib.decompress(chunk))
     return {subject: list(parts) for subject, parts in found.items()}
 
 

@@ -1,5 +1,7 @@
 """The fence, on a real server."""
 
+import random
+
 import nats
 import pytest
 
@@ -61,7 +63,7 @@ async def test_a_checkpoint_that_does_not_fit_leaves_no_chunk(store, nats_url):
     config = (await streams.stream_info(subjects.CHECKPOINT_STREAM)).config
     await streams.update_stream(config, max_bytes=600_000)
     with pytest.raises(StoreError, match="maximum bytes"):
-        await store.checkpoints.put(0, series.opening(0), [bytes(2**20)])
+        await store.checkpoints.put(0, series.opening(0), [random.Random(0).randbytes(2**20)])
     assert (await streams.stream_info(subjects.CHECKPOINT_STREAM)).state.messages == 0
     await client.close()
 

@@ -15,6 +15,8 @@ from baton.store.connection import Connection
 from baton.store.errors import DamagedError, StoreError
 
 _CHUNK_BYTES: Final = 256 * 2**10
+# A lane's programs share feeds and templates, so the quickest level spares NATS most of the bytes.
+_COMPRESSION: Final = zlib.Z_BEST_SPEED
 _STREAM: Final = subjects.CHECKPOINT_STREAM
 
 
@@ -29,7 +31,8 @@ class Checkpoints:
         subject = subjects.checkpoint(lane, id)
         try:
             for chunk in _chunks(parts):
-                self.written_through = await self._connection.append(subject, chunk)
+                packed = zlib.compress(chunk, _COMPRESSION)
+                self.written_through = await self._connection.append(subject, packed)
                 size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
         except StoreError:
             if size:  # or on a full disk, the tries would take all room that is made
@@ -42,12 +45,13 @@ class Checkpoints:
         parts: list[bytes] = []
         stream, subject = msgpack.Unpacker(max_buffer_size=0), subjects.checkpoint(lane, ref.id)
         position = size = checksum = 0
-        with suppress(ValueError, msgpack.UnpackException):  # the checksum tells
+        with suppress(ValueError, msgpack.UnpackException, zlib.error):  # the checksum tells
             while size < ref.size and (
-                chunk := await self._connection.get(_STREAM, seq=position + 1, next_by_subj=subject)
+                stored := await self._connection.get(_STREAM, seq=position + 1, next_by_subj=subject)
             ):
-                position, size, checksum = chunk.seq, size + len(chunk.data), zlib.crc32(chunk.data, checksum)
-                stream.feed(chunk.data)
+                chunk = zlib.decompress(stored.data)
+                position, size, checksum = stored.seq, size + len(chunk), zlib.crc32(chunk, checksum)
+                stream.feed(chunk)
                 parts += stream
         if (size, checksum) != (ref.size, ref.checksum):
             raise DamagedError(f"the checkpoint {subject} is damaged or gone")
