@@ -31,7 +31,9 @@ from loadtest.reference import Load
 _FEEDS = 10
 _CONTROLLER = "controller"
 _CHECKING_SECONDS = 900  # it computes the whole run again
-_NICENESS = 10  # or each run of helm or kubectl would take half of a local cluster's processor time
+# helm, kubectl and a local cluster's daemons inherit it. Or each of their threads would weigh half as much
+# as all pods together, whose share comes from their cgroup.
+_NICENESS = 10
 
 
 def _install(site: Installation, tag: str) -> None:
@@ -50,7 +52,6 @@ def _play(site: Installation, load: Load, tags: Tags, names: Sequence[str], stea
     with client_pod(site, load) as client:
         say(f"starting {load.programs:,} programs on {load.feeds} feeds")
         client.ask("start")
-        os.nice(_NICENESS)
         steps = Steps(site, client, tags, steady)
         for name in names:
             STEPS[name](steps)
@@ -98,6 +99,7 @@ def main(
     if require_speed and chosen and not {"steady", "upgrade"} <= set(chosen):
         raise click.UsageError("--require-speed needs the steps steady and upgrade")
     interrupt_once()
+    os.nice(_NICENESS)
     tags = Tags.starting(tag)
     problems: list[str] = []
     with (
