@@ -19,7 +19,7 @@ class StoredHistory:
 
     def __init__(self, store: Store) -> None:
         self.missing: set[str] = set()  # the ids of checkpoints that it could not read
-        self._store, self._pace = store, Pace()
+        self._store, self._pace = store, Pace(gentle=True)
         self._feed = Tape(store.feed.reader, str)
         self._outputs = Tape(
             lambda after, subject: store.journal.outputs(subject or f"{OUTPUTS}>", after),
