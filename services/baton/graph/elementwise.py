@@ -67,6 +67,10 @@ def _add_up_past(limit: int, counts: Iterable[int]) -> bool:
     return any(total > limit for total in accumulate(counts))
 
 
+def _characters(items: Iterable[Value]) -> int:
+    return sum(len(each) for each in items if type(each) is str)
+
+
 class Broadcast:
     """Applies an operator along spreads: the result is as long as the longest, and shorter ones repeat."""
 
@@ -85,6 +89,7 @@ class Broadcast:
         # Only nested spreads multiply: a row of 1,000 against a column of 1,000 makes a million.
         self._nested = max(depths) > 1
         self._makes_text = overload.result == TEXT
+        self._writes_out = self._makes_text and TEXT not in overload.parameters
         self.can_fail = self._fallible or self._lazy or self._nested or self._makes_text
 
     def __call__(self, fault: list[int], *arguments: Value) -> Value:
@@ -100,9 +105,11 @@ class Broadcast:
             lengths = (max(length, 1) for length, _ in _innermost(self._depths, arguments))
             if _add_up_past(limits.BROADCAST_VALUES, lengths):
                 return True
+        if self._writes_out:
+            return is_larger(list(arguments), limits.VALUE_BYTES)
         return self._makes_text and _add_up_past(
             limits.VALUE_BYTES,
-            (sum(map(len, texts)) for _, columns in _innermost(self._depths, arguments) for texts in columns),
+            (_characters(texts) for _, columns in _innermost(self._depths, arguments) for texts in columns),
         )
 
     def _along(self, fault: list[int], depths: Sequence[int], arguments: Sequence[Value]) -> Value:

@@ -43,6 +43,7 @@ class Map(BodyKind):
             settings.count(MOST_INSTANCES),
         ),
         Setting("expire", "Drop a key that has had no input for so long.", settings.period, 0, shapes=True),
+        Setting("expire_alerting", "Drop it after so long even if it has an alert open.", settings.period, 0),
         Setting(
             "gaps",
             "If a slice has no result, the whole is `absent` (the default), or it can `skip` that slice.",
@@ -57,6 +58,8 @@ class Map(BodyKind):
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         if "expire" in given and KEY not in given:
             raise SettingError("expire", "'expire' needs a 'key'; a slice lasts as long as its spread has it")
+        if "expire_alerting" in given and not 0 < settings["expire"] <= settings["expire_alerting"]:
+            raise SettingError("expire_alerting", "'expire_alerting' needs an 'expire' that is no longer")
         if "gaps" in given and KEY in given:
             raise SettingError("gaps", "'gaps' is for slices; a key with no result is always left out")
         settings["keyed"] = KEY in given

@@ -52,6 +52,8 @@ class _Carriage:
             *(f"{id}/{each}" for id in self._inner for each in self._inner[id].kept),
         }
         self._touched = wiring.reachable(plan.nodes.keys() - set(self._unchanged), plan.readers)
+        # These have set their timers. One that is due would fire in a start, in which no reader runs.
+        self._touched -= {id for id in self._unchanged if plan.nodes[id].kind.starts}
 
     def nodes(self, saved: dict[str, Value]) -> dict[str, Value]:
         ids = dict.fromkeys([*self._unchanged, *self._inner])

@@ -16,13 +16,14 @@ from baton.runtime.regions.wiring import Outlet
 class Part:
     """One instance."""
 
-    __slots__ = ("ended", "key", "owed", "seen", "table", "wake")
+    __slots__ = ("ended", "held", "key", "owed", "seen", "table", "wake")
 
     def __init__(self, key: Value, table: Any, owed: int, ended: int, seen: int = 0) -> None:
         self.key, self.table = key, table
         self.owed = owed  # the bits of the nodes that have still to run for the first time
         self.ended = ended  # the cycle whose pulses still show
-        self.seen = seen  # when it was last given inputs
+        self.seen = seen  # when it was last given inputs, or spared
+        self.held = 0  # how often it has since been spared from expiry, for an open alert
         self.wake = NEVER
 
 
@@ -40,7 +41,7 @@ class Instances(Driver):
             self._shape.rest(table, START, self._fault)
         owed = sum({START, *(first[id] for id in saved["starting"])}) if saved["starting"] else 0
         part = Part(saved["key"], table, owed, START if self._wiring.has_pulses else 0, saved["seen"])
-        part.wake = self._wake_of(table)
+        part.held, part.wake = saved["held"], self._wake_of(table)
         return part
 
     def _saved(self, part: Part) -> Value:
@@ -49,6 +50,7 @@ class Instances(Driver):
             "key": part.key,
             "nodes": self._tables.save(part.table),
             "seen": part.seen,
+            "held": part.held,
             "starting": starting,
         }
 

@@ -130,7 +130,7 @@ class Keyed(Instances):
         wiring, running = self._wiring, {}
         for row in self._rows(values):
             if part := self._part_for(row[self._key_at]):
-                part.seen, ran = now, arrived
+                part.seen, part.held, ran = now, 0, arrived
                 for inlet, bit, value in zip(wiring.inlets, wiring.bits, row, strict=True):
                     if inlet and (ran & bit or getattr(part.table, inlet) != value):
                         setattr(part.table, inlet, value)
@@ -171,8 +171,15 @@ class Keyed(Instances):
     def _expire(self, now: int) -> None:
         while self._next_expiry() <= now:
             key, part = self._parts.popitem(last=False)
-            if is_alerting(self._tables.save(part.table)):  # or its all-clear would never come
-                self._parts[key], part.seen = part, now
+            idle = (part.held + 1) * self._settings["expire"]
+            if idle < (self._settings["expire_alerting"] or NEVER) and is_alerting(
+                self._tables.save(part.table)
+            ):
+                self._parts[key], part.seen, part.held = (
+                    part,
+                    now,
+                    part.held + 1,
+                )  # so that its all-clear can come
             else:
                 for _, column in self._outputs:
                     column.put(key, None)
