@@ -26,7 +26,11 @@ def test_no_method_but_health_can_be_called_without_the_token(gateway):
     reflection = reflection_pb2_grpc.ServerReflectionStub(gateway.channel)
     (answer,) = reflection.ServerReflectionInfo(iter([question]), metadata=AUTHORISED)
     services = {each.name for each in answer.list_services_response.service} - {"grpc.health.v1.Health"}
-    assert services == {"baton.v1.BatonService", "grpc.reflection.v1alpha.ServerReflection"}
+    assert services == {
+        "baton.v1.BatonService",
+        "baton.v1.DeliveryService",
+        "grpc.reflection.v1alpha.ServerReflection",
+    }
     for service in services:
         for method in descriptor_pool.Default().FindServiceByName(service).methods:
             for metadata in [(), *((("authorization", wrong),) for wrong in WRONG)]:

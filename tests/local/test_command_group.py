@@ -53,7 +53,7 @@ def test_the_executor_imports_neither_polars_nor_grpc():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_listed_command_exists(name):
-    assert getattr(importlib.import_module(COMMANDS[name].module), name).name == name
+    assert getattr(importlib.import_module(COMMANDS[name].module), name.replace("-", "_")).name == name
 
 
 def test_version():

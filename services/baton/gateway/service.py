@@ -87,7 +87,9 @@ class Service(BatonServiceServicer):
             self.watches.remove(watch)
 
     async def Push(self, request: pb.PushRequest, context: Context) -> pb.PushResponse:
-        work = partial(feeds.push, self._store, self.listings.team, request.subject, request.messages)
+        work = partial(
+            feeds.push, self._store, self.listings.team, request.subject, request.messages, request.key_field
+        )
         await self._once(request, context, work)
         return pb.PushResponse(stored=len(request.messages))
 
