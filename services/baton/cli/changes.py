@@ -2,16 +2,19 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Final
 
 import click
 
+from baton.cli.check import accepted
 from baton.cli.client_options import client_options, json_option
 from baton.cli.printing import counted, print_json
-from baton.cli.program_files import read_files
+from baton.cli.program_files import read_files, set_option
+from baton.compiler.files import LINKED_MARK, standalone_files
 from baton.graph.faults import printable
+from baton.graph.types import Value
 from baton.sdk.client import Client
 from baton.sdk.plain import plain
 from baton.v1 import baton_pb2 as pb
@@ -21,16 +24,21 @@ _MOST_LINES: Final = 20
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@set_option
 @client_options
 @json_option
-def submit(files: Sequence[str], client: Client, as_json: bool) -> None:
+def submit(files: Sequence[str], params: Mapping[str, Value], client: Client, as_json: bool) -> None:
     """Create or edit programs. If any has a fault, none is changed.
 
     Once it returns, each sees every later tick exactly once. In an edit, unchanged nodes keep their state.
     """
+    sent, report = standalone_files(read_files(files), params)
+    accepted(report)
     with _spinner(f"Submitting {counted(len(files), 'file')}"):
-        response = client.submit((printable(name), content) for name, content in read_files(files))
-    for warning in response.warnings:
+        response = client.submit((printable(name), content) for name, content in sent)
+    told = [warning for warning in response.warnings if f"{LINKED_MARK}:" not in warning]
+    response.warnings[:] = [*report.warnings, *told]
+    for warning in told:
         click.echo(warning, err=True)
     changes = [plain(change) for change in response.changes]
     if as_json:

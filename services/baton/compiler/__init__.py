@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from baton.compiler.functions import build
 from baton.compiler.shapes import Shape, shape_of
+from baton.graph.blank_types import blank_faults
+from baton.graph.definitions import read_program
 from baton.graph.faults import Fault, ProgramError
 from baton.graph.keys import key_faults
 from baton.graph.plan import Finding, ShapeError
-from baton.graph.program import Program, read_program
-from baton.graph.sizes import size_findings
+from baton.graph.program import Program
+from baton.graph.sizes import Inside, keeps_of, size_findings
 from baton.graph.stages import cut_of
 from baton.graph.triggers import producer_warnings, trigger_faults
 from baton.graph.types import SCALARS, Scalar, Value
 from baton.nodes import LIBRARY
+from baton.nodes.shipped import shipped_patches
 
 
 class Feed(NamedTuple):
@@ -40,13 +44,16 @@ class Compiled:
         )
 
     def warnings(self) -> list[Fault]:
-        plan = self.shape.plan
-        return [*_placed(plan.warnings, self.program), *producer_warnings(self.program, plan)]
+        plan, program = self.shape.plan, self.program
+        found = [
+            each for each in plan.warnings if each.node not in program.offered or plan.readers[each.node]
+        ]
+        return [*_placed(found, program), *program.warnings, *producer_warnings(program, plan)]
 
 
 def read_definition(definition: Value) -> tuple[Program, list[Fault]]:
     """The program as far as it can be read, with its patches inlined, but not yet planned."""
-    return read_program(definition, LIBRARY.kinds)
+    return read_program(definition, LIBRARY, shipped_patches(), build)
 
 
 def compile_program(definition: Value) -> Compiled:
@@ -58,10 +65,9 @@ def compile_program(definition: Value) -> Compiled:
         faults += _placed(error.findings, program)
         raise ProgramError(*faults, *trigger_faults(program, error.groups)) from None
     faults += trigger_faults(program, shape.plan.groups)
-    faults = faults or list(key_faults(program, shape.plan))
+    faults = faults or [*key_faults(program, shape.plan), *blank_faults(program, shape.plan)]
     if not faults:
-        keeps = tuple(node.kind.keeps(program.nodes[id].settings) for id, node in shape.plan.nodes.items())
-        faults = _placed(_size_findings(shape, keeps), program)
+        faults = _placed(_size_findings(shape, keeps_of(shape.plan, program.nodes)), program)
     if faults:
         raise ProgramError(*faults)
     if program.stages:
@@ -70,9 +76,15 @@ def compile_program(definition: Value) -> Compiled:
 
 
 @lru_cache(maxsize=256)
-def _size_findings(shape: Shape, keeps: tuple[int, ...]) -> tuple[Finding, ...]:
+def _size_findings(shape: Shape, keeps: tuple[int | Inside, ...]) -> tuple[Finding, ...]:
     return tuple(size_findings(shape.plan, dict(zip(shape.plan.nodes, keeps, strict=True))))
 
 
 def _placed(findings: Iterable[Finding], program: Program) -> list[Fault]:
-    return [Fault(program.nodes[node].places[at], cause) for node, at, cause, *_ in findings]
+    faults = []
+    for finding in findings:
+        node = program.nodes[finding.node]
+        for id in finding.within:
+            node = node.body[id]
+        faults.append(Fault(node.places[finding.at].then(*finding.inside), finding.cause))
+    return faults

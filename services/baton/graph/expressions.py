@@ -9,8 +9,8 @@ from typing import Final
 from baton.graph import limits
 from baton.graph.faults import Place, ProgramError, fault
 from baton.graph.inputs import Scope
-from baton.graph.terms import Apply, Choice, Logic, SpreadOf, Term
-from baton.graph.types import Value
+from baton.graph.terms import OPEN_END, Apply, Choice, Field, Fixed, Logic, SpreadOf, StructOf, Term
+from baton.graph.types import INT, Value
 from baton.graph.zones import CALENDAR_FUNCTIONS, read_zone
 
 _OPERATORS: Final[dict[type, str]] = {
@@ -94,11 +94,14 @@ class _Expression:
 
     def _as_python(self) -> str:
         """The text on one line, with ids such as `yield` or `in` capitalised so that they parse as names."""
-        wants_value = True
+        wants_value, before = True, ""
 
         def respell(token: re.Match[str]) -> str:
-            nonlocal wants_value
-            word = token[0]
+            nonlocal wants_value, before
+            word, is_field, before = token[0], before == ".", token[0]
+            if is_field and keyword.iskeyword(word):
+                wants_value = False
+                return word.upper()
             if word in _SLIPS:
                 raise fault(self._offset(token.start()), _SLIPS[word])
             if word == "\n":
@@ -106,7 +109,7 @@ class _Expression:
             if word == "not":
                 return word
             if not keyword.iskeyword(word):
-                wants_value = token.lastgroup is None and word not in ")]"
+                wants_value = token.lastgroup is None and word not in ")]}"
                 return word
             is_id, wants_value = wants_value and word in self._scope.ids, not wants_value
             return word.capitalize() if is_id else word
@@ -134,8 +137,11 @@ class _Expression:
                 return scope.literal(word == "true", place)
             case ast.Name():
                 return scope.wire(self._spelling(node), None, place)
-            case ast.Attribute(ast.Name() as name, port):
-                return scope.wire(self._spelling(name), port, place)
+            case ast.Attribute(owner):
+                field = self._spelling(node).rpartition(".")[2].strip()
+                if isinstance(owner, ast.Name):
+                    return scope.wire(self._spelling(owner), field, place)
+                return Field((self._term(owner, depth),), field, scope.at(place))
             case ast.UnaryOp(operator, operand):
                 return Apply(_OPERATORS[type(operator)], terms(operand), scope.at(place))
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
@@ -155,6 +161,14 @@ class _Expression:
                         place, "a comma stands alone here; write 1000.5 for a number, [a, b] for a spread"
                     )
                 return SpreadOf(terms(*items), scope.at(place))
+            case ast.Dict(keys, values):
+                return StructOf(self._field_names(keys, place), terms(*values))
+            case ast.Subscript(owner, ast.Constant(str() as field)):
+                return Field((self._term(owner, depth),), self._text(field, place), scope.at(place))
+            case ast.Subscript(spread, ast.Slice(start, stop, step)):
+                whole, bounds = terms(spread), ((start, OPEN_END), (stop, OPEN_END), (step, 1))
+                ends = [self._term(end, depth) if end else Fixed(usual, INT) for end, usual in bounds]
+                return Apply("[:]", (*whole, *ends), scope.at(place))
             case ast.Subscript(spread, index):
                 return Apply("[]", terms(spread, index), scope.at(place))
             case ast.Call(ast.Name(function), arguments, []):
@@ -164,9 +178,24 @@ class _Expression:
         raise self._refusal(node)
 
     def _literal(self, value: Value, place: Place) -> Term:
-        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        return self._scope.literal(self._text(value, place) if isinstance(value, str) else value, place)
+
+    @staticmethod
+    def _text(text: str, place: Place) -> str:
+        if re.search("[\ud800-\udfff]", text):
             raise fault(place, "this text holds half a surrogate pair; write the character itself")
-        return self._scope.literal(value, place)
+        return text
+
+    def _field_names(self, keys: list[ast.expr | None], place: Place) -> tuple[str, ...]:
+        names: dict[str, None] = {}
+        for key in keys:
+            here = self._place_of(key) if key else place
+            if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
+                raise fault(here, """a field's name is a text in quotes, as in {"x": a}""")
+            if key.value in names:
+                raise fault(here, f"the field '{key.value:.60}' is repeated")
+            names[self._text(key.value, here)] = None
+        return tuple(names)
 
     def _check_zone(self, node: ast.expr) -> None:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):

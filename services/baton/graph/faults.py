@@ -15,6 +15,10 @@ class Place(NamedTuple):
     path: Path = ()
     offset: int | None = None  # into the text at `path`
     on_key: bool = False
+    inner: tuple["Place", ...] = ()  # if a patch is used here: the way on through it, and those that it uses
+
+    def then(self, *places: "Place") -> "Place":
+        return self._replace(inner=(*self.inner, *places))
 
 
 class Fault(NamedTuple):
@@ -22,7 +26,12 @@ class Fault(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        return printable(f"{'.'.join(map(str, self.place.path)) or 'program'}: {self.cause}")
+        way = "".join(f"; see {_dotted(place)}" for place in self.place.inner[-1:])
+        return printable(f"{_dotted(self.place) or 'program'}: {self.cause}{way}")
+
+
+def _dotted(place: Place) -> str:
+    return ".".join(map(str, place.path))
 
 
 def printable(text: str) -> str:

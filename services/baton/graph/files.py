@@ -1,6 +1,7 @@
 """Reads program files (YAML 1.2 or JSON) into plain data that remembers its positions."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -53,6 +54,8 @@ class Document:
 
     def locate(self, place: Place) -> tuple[int, int]:
         path = place.path
+        if path[:1] == ("nodes",) and len(path) > 1 and path not in self.values:
+            path = ("nodes", str(path[1]).partition("/")[0], *path[2:])  # an inner node is at its patch's use
         while path not in self.values:  # inside an alias, or missing
             path = path[:-1]
         if place.on_key and path in self.keys:
@@ -65,6 +68,12 @@ class Document:
     def describe(self, fault: Fault, label: str = "") -> str:
         line, column = self.locate(fault.place)
         return f"{self.file}:{line}:{column}: {label}{printable(fault.cause)}"
+
+
+def read_start(path: str | os.PathLike[str]) -> bytes:
+    """A file's content; of one that is too large, just enough to tell."""
+    with open(path, "rb") as file:
+        return file.read(limits.FILE_BYTES + 1)
 
 
 def read_documents(content: bytes, file: str) -> Iterator[Document]:

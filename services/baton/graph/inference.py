@@ -1,16 +1,18 @@
 """Gives terms their types. Operators become calls of one overload, and every widening is spelled out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
 import msgspec
 
 from baton.graph import elementwise, limits, types
 from baton.graph import terms as t
+from baton.graph.annotations import fit
 from baton.graph.arrivals import Ran
 from baton.graph.conversions import converter
 from baton.graph.faults import Place, listed, suggest
 from baton.graph.operators import Match, Overload, match_step, resolve
+from baton.graph.structs import field_reader, json_part, why_no_field
 from baton.graph.templates import filler, formatter
 from baton.graph.terms import Term
 from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Scalar, Spread, Struct, Type
@@ -46,6 +48,14 @@ class MismatchError(Exception):
         self.at, self.inside = at, inside  # `inside` leads on into the patches that are called there
 
 
+class Supplied(Protocol):
+    """The patches that a node's operators and functions may stand for."""
+
+    def match(self, operator: str, given: Sequence[Type], at: int, *, built_in: bool) -> Match | None:
+        """`built_in` tells if the language itself takes these types. Raises MismatchError."""
+
+
+_JSON_PART: Final = Overload(json_part, (JSON, types.ANY), JSON, lenient=(False, False), optional=True)
 _TO_NUMBER: Final = Overload(float, (INT,), NUMBER, lenient=(False,), inline="float({})")
 
 
@@ -69,7 +79,7 @@ class Typer:
         node: str,
         ports: Mapping[tuple[str, str], Type],
         operators: Mapping[str, list[Overload]],
-        functions: Any = None,
+        functions: Supplied | None = None,
     ) -> None:
         self._functions = functions
         self._node, self._ports, self._operators = node, ports, operators
@@ -96,6 +106,12 @@ class Typer:
             case t.StructOf(names):
                 of = Struct(tuple(zip(names, (of for _, of in items), strict=True)))
                 return _built(t.StructOf(names, plain), of, items, 0)
+            case t.Field():
+                return _field(term, *items[0])
+            case t.As(_, declared, what, at):
+                if not (wide := fit(declared, given := items[0][1])):
+                    raise MismatchError(at, f"{what} is {a(declared)}, not {a(given)}")
+                return widen(*items[0], wide), wide
             case t.First():
                 alike, of = _joined(items, 0, "the values to choose from")
                 return t.First(alike), of
@@ -125,18 +141,32 @@ class Typer:
         raise AssertionError(term)
 
     def _resolve(self, operator: str, given: list[Type], at: int) -> Match:
-        if operator not in self._operators:
+        overloads = self._operators.get(operator, [])
+        if operator == "[]" and given[0] == JSON and given[1] in (INT, TEXT):
+            return Match(_JSON_PART, tuple(given), (), JSON)
+        match = resolve(overloads, given)
+        if self._functions:
+            match = self._functions.match(operator, given, at, built_in=match is not None) or match
+        if match:
+            return match
+        if not overloads:
             functions = sorted(name[:-2] for name in self._operators if name.endswith("()"))
             advice = suggest(operator[:-2], functions, or_list="the functions are")
             raise MismatchError(at, f"there is no function '{operator[:-2]}'{advice}")
-        overloads = self._operators[operator]
-        if match := resolve(overloads, given):
-            return match
         counts = sorted({len(each.parameters) for each in overloads})
         if len(given) not in counts:
             wanted = listed(map(str, counts), "or")
             raise MismatchError(at, f"{operator} takes {wanted} argument(s), not {len(given)}")
         raise MismatchError(at, f"'{operator}' cannot take {listed(map(a, given))}{_advice(given)}")
+
+
+def _field(field: t.Field, whole: Term, of: Type) -> Typed:
+    inner, levels = types.innermost(of), types.depth(of)
+    if reader := field_reader(field.name, inner):
+        return Call(reader, (whole,), (levels,)), types.spread_to(reader.result, levels)
+    if inner == NOTHING or field.or_itself:
+        return whole, of
+    raise MismatchError(field.at, why_no_field(field, of))
 
 
 def _any_absent(items: Sequence[Typed]) -> bool:
@@ -148,6 +178,10 @@ def _advice(given: Sequence[Type]) -> str:
     scalars = {types.innermost(of) for of in given}
     if BOOL in scalars and scalars & {INT, NUMBER}:
         return "; '1 if x else 0' makes a number of a bool, and 'x != 0' a bool of a number"
+    if any(isinstance(of, Struct) for of in scalars):
+        return "; read a field, as in p.x, or supply this for the struct with a patch"
+    if JSON in scalars:
+        return "; number(), int(), bool(), text() and time() read json as a type"
     if TEXT in scalars:
         return "; a wire starts with $, and a text node puts values into a text"
     return "; subtract two times to get seconds" if TIME in scalars else ""

@@ -16,7 +16,7 @@ from baton.graph.terms import Apply, Formatted, Term
 from baton.graph.times import format_time, to_datetime
 from baton.graph.types import BOOL, INT, JSON, NOTHING, NUMBER, TEXT, TIME, Spread, Type, Value
 
-_FIELD: Final = re.compile(r"\s*([A-Za-z_]\w*)(?:\.(\w+))?\s*")
+_FIELD: Final = re.compile(r"\s*([A-Za-z_]\w*(?:\.\w+)*)\s*")
 # Not those that depend on the machine's zone, locale or C library.
 _TIME_FORMAT: Final = re.compile(r"(?:[^%\0]|%-?[dHIjmMSy]|%[aAbBDefFGpRTuUVwWYzZ%])*")
 _MISSING: Final = "n/a"
@@ -48,7 +48,7 @@ def read_template(raw: Value, place: Place, scope: Scope) -> Term:
             raise fault(
                 here, "braces hold a node or node.port and a format, as in {cpu:.1f}; compute in an expr node"
             )
-        parts.append((scope.wire(name[1], name[2], here), spec or "", scope.at(here)))
+        parts.append((scope.path(name[1].split("."), here), spec or "", scope.at(here)))
     if not parts:
         return scope.literal("", place)
     return Apply("concatenate", (Formatted(*zip(*parts, strict=True)),))

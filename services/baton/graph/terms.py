@@ -9,7 +9,7 @@ from typing import Any, Final
 
 import msgspec
 
-from baton.graph.types import BOOL, NOTHING, Type, Value
+from baton.graph.types import BOOL, INT_MAX, NOTHING, Type, Value
 
 
 class Term(msgspec.Struct, frozen=True):
@@ -36,6 +36,26 @@ class SpreadOf(Term, frozen=True):
 class StructOf(Term, frozen=True):
     names: tuple[str, ...]
     items: tuple[Term, ...]
+
+
+class Field(Term, frozen=True):
+    """A field of its one item."""
+
+    items: tuple[Term]
+    name: str
+    at: int = 0
+    or_itself: bool = False  # an input is read like a node, so its `value` is itself unless it has that field
+    owner: str = ""  # if it is written like a port: the node, in words, and the ports that it does have
+    ports: tuple[str, ...] = ()
+
+
+class As(Term, frozen=True):
+    """Its one item, which must widen to the type that is declared for it."""
+
+    items: tuple[Term]
+    of: Type
+    what: str  # the input or output, in words
+    at: int = 0
 
 
 class Apply(Term, frozen=True):
@@ -128,6 +148,7 @@ class Emit(Term, frozen=True):
 ABSENT: Final = Fixed(None, NOTHING)
 FALSE: Final = Fixed(False, BOOL)
 TRUE: Final = Fixed(True, BOOL)
+OPEN_END: Final = INT_MAX + 1  # the bound that a slice leaves out; no int is this large
 
 
 def when(condition: Term, then: Term, otherwise: Term = ABSENT) -> Term:
@@ -156,6 +177,13 @@ def walk(term: Term) -> Iterator[Term]:
     while stack:
         yield (term := stack.pop())
         stack.extend(reversed(getattr(term, "items", ())))
+
+
+def rewritten(term: Term, change: Callable[[Term], Term]) -> Term:
+    """The term with each of its parts changed, the innermost first."""
+    if items := getattr(term, "items", ()):
+        term = msgspec.structs.replace(term, items=tuple([rewritten(item, change) for item in items]))
+    return change(term)
 
 
 def wires(term: Term) -> Iterator[Wire]:

@@ -1,11 +1,18 @@
 """Converts the saved nodes of a program between formats, by their kinds' own migrations."""
 
 import logging
+from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
-from functools import reduce
-from typing import Final, NoReturn
+from functools import cache, lru_cache, partial, reduce
+from typing import Final, NamedTuple, NoReturn
 
+import msgpack
+
+from baton.compiler import read_definition
+from baton.graph.faults import ProgramError
 from baton.graph.kinds import Kind
+from baton.graph.program import Node
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
 
@@ -27,32 +34,70 @@ class Stranded(dict[str, Value]):
         raise MigrationError(self.get("because"))
 
 
+class _Declared(NamedTuple):
+    kind: Kind
+    body: Mapping[str, "_Declared"]
+
+
 def convert_nodes(program: Value, origin: int, target: int, newest: int) -> Value:
     """`program` is a SavedProgram as plain data. What is too damaged to tell nodes in passes untouched."""
     match program:
-        case {"state": {"nodes": dict(saved)}, "definition": {"nodes": dict(declared)}}:
+        case {"state": {"nodes": dict(saved)}, "definition": {"nodes": dict()} as definition}:
+            declared = cache(partial(_declared_in, definition))
             for id, node in saved.items():
                 stranded = isinstance(node, dict) and "stranded_in" in node
-                if (stranded or origin != target) and (kind := _kind(declared.get(id))):
+                if (stranded or origin != target) and id in declared():
                     kept, format = (node.get("node"), node["stranded_in"]) if stranded else (node, origin)
-                    saved[id] = _converted(id, kind, kept, format, target, newest)
+                    saved[id] = _converted(id, declared()[id], kept, format, target, newest)
     return program
 
 
-def _kind(declared: Value) -> Kind | None:
-    return LIBRARY.kinds.get(str(declared.get("type"))) if isinstance(declared, dict) else None
+def _declared_in(definition: Value) -> Mapping[str, _Declared]:
+    """Each node, also those inside patches."""
+    names = {id: str(node.get("type")) for id, node in definition["nodes"].items() if isinstance(node, dict)}
+    kinds = {id: kind for id, name in names.items() if (kind := LIBRARY.kinds.get(name)) and not kind.body}
+    if "patches" in definition or len(kinds) < len(names):
+        with suppress(ProgramError):  # or else it halts as it is loaded
+            return _inlined(msgpack.packb(definition))
+    return {id: _Declared(kind, {}) for id, kind in kinds.items()}
 
 
-def _converted(id: str, kind: Kind, node: Value, origin: int, target: int, newest: int) -> Value:
+@lru_cache(maxsize=16)  # each key of a program asks again
+def _inlined(packed: bytes) -> Mapping[str, _Declared]:
+    return _declared(read_definition(msgpack.unpackb(packed))[0].nodes)
+
+
+def _declared(nodes: Mapping[str, Node]) -> dict[str, _Declared]:
+    return {
+        id: _Declared(kind, _declared(node.body)) for id, node in nodes.items() if (kind := node.outline.kind)
+    }
+
+
+def _converted(id: str, declared: _Declared, node: Value, origin: int, target: int, newest: int) -> Value:
     try:
         if origin > newest:
             raise MigrationError(f"this release reads up to format {newest}")
-        changes = sorted(kind.migrations.items())
-        steps = [each.up for format, each in changes if origin < format <= target]
-        steps += [each.down for format, each in reversed(changes) if target < format <= origin]
-        # On a copy, since a step may fail after it has changed its argument.
-        return reduce(lambda value, step: step(value), steps, deepcopy(node)) if steps else node
+        return _migrated(id, declared, node, origin, target)
     except Exception as error:
-        because = f"the {kind.name} node '{id}' cannot go from format {origin} to {target}: {error!r}"
+        because = (
+            f"the {declared.kind.name} node '{id}' cannot go from format {origin} to {target}: {error!r}"
+        )
         _log.error("%s", because)
         return Stranded(stranded_in=origin, node=node, because=because)
+
+
+def _migrated(id: str, declared: _Declared, node: Value, origin: int, target: int) -> Value:
+    """`node` stays as it is, since a step may fail after it has changed its argument."""
+    changes = sorted(declared.kind.migrations.items())
+    steps = [each.up for format, each in changes if origin < format <= target]
+    steps += [each.down for format, each in reversed(changes) if target < format <= origin]
+    match node:
+        case {"memory": {"instances": list(instances)} as memory} if steps or declared.body:
+            inside = declared.body or {id: declared}  # a node with state for each slice holds itself
+
+            def migrated(saved: dict[str, Value]) -> dict[str, Value]:
+                return {id: _migrated(id, inside[id], each, origin, target) for id, each in saved.items()}
+
+            instances = [each | {"nodes": migrated(each["nodes"])} for each in instances]
+            node, steps = node | {"memory": memory | {"instances": instances}}, steps if declared.body else []
+    return reduce(lambda value, step: step(value), steps, deepcopy(node)) if steps else node

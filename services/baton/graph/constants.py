@@ -1,0 +1,107 @@
+"""What the name of a parameter, or of a patch's input, stands for; and how a setting takes its value."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Final, NamedTuple
+from urllib.parse import quote
+
+from baton.graph.faults import Place, suggest
+from baton.graph.terms import ABSENT, Term
+from baton.graph.types import Value
+
+REFERENCE: Final = re.compile(r"\$([A-Za-z_]\w*)((?:\.\w+)*)")
+FILLED_LENGTH: Final = 10_000
+_MENTION: Final = re.compile(r"(\$\$)(?=[a-z{])|\$\{([a-z]\w*)((?:\.\w+)*)(:slug)?\}|\$([a-z]\w*)", re.ASCII)
+_WILDCARDS: Final[dict[object, str]] = {"subject": "*>", "topic": "+#"}
+_NAMING_KEYS: Final = ("name", "subject", "topic")  # here, $word can only be meant as a mention
+
+
+class Argument(NamedTuple):
+    """A term, with the literals and places that it refers to by number."""
+
+    term: Term
+    literals: Sequence[Value] = ()
+    places: Sequence[Place] = ()
+    is_constant: bool = False
+    value: Value = None  # of a constant, as a setting takes it
+
+
+LEFT_OUT: Final = Argument(ABSENT, is_constant=True)
+# For checking a patch apart from its uses. The faults that name this value are none of the patch's.
+UNKNOWN_VALUE: Final = "its value depends on the use"
+UNKNOWN: Final = Argument(ABSENT, is_constant=True)
+Arguments = Mapping[str, Argument]
+
+
+def is_left_out(raw: Value, arguments: Arguments) -> bool:
+    """A key that is given an argument with no value counts as not written."""
+    return type(raw) is str and raw.startswith("$") and arguments.get(raw[1:]) is LEFT_OUT
+
+
+def substituted(raw: Value, arguments: Arguments, key: object) -> Value:
+    """What is written at `key`, with values for the names in it. Raises ValueError."""
+    if isinstance(raw, list):
+        return [substituted(item, arguments, key) for item in raw]
+    if isinstance(raw, dict):
+        written = {name: item for name, item in raw.items() if not is_left_out(item, arguments)}
+        return {name: substituted(item, arguments, name) for name, item in written.items()}
+    if not isinstance(raw, str) or "$" not in raw:
+        return raw
+    if (whole := REFERENCE.fullmatch(raw)) and raw[1].islower():
+        value = _value(whole[1], "", arguments)
+        if not whole[2] or isinstance(value, dict):  # or else it is a subject such as $site.temp
+            return _value(whole[1], whole[2], arguments)
+    return filled(raw, arguments, key, strict=True)
+
+
+def filled(text: str, arguments: Arguments, key: object, *, strict: bool = False) -> str:
+    """The text with each `${name}` or `$name` filled in. Unless `strict`, names of no constant stay."""
+    room = FILLED_LENGTH
+
+    def fill(mention: re.Match[str]) -> str:
+        nonlocal room
+        escape, braced, fields, slug, bare = mention.groups()
+        if escape:
+            return "$" if strict else escape
+        name = braced or bare
+        is_meant = strict and (braced or key in _NAMING_KEYS or name in arguments)
+        if not is_meant and not (name in arguments and arguments[name].is_constant):
+            return mention[0]
+        words = _as_text(name, _value(name, fields or "", arguments))
+        if (room := room - len(words)) < 0:
+            raise ValueError(f"at most {FILLED_LENGTH:,} characters are filled into a text")
+        if slug:
+            return re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
+        if key == "url":  # what it starts with may be a whole address; anything later is one part of it
+            return quote(words, safe=":") if mention.start() else words
+        if not set(_WILDCARDS.get(key, "")).isdisjoint(words):
+            raise ValueError(f"'{words:.60}' would put a wildcard in it")
+        return words
+
+    return _MENTION.sub(fill, text)
+
+
+def _value(name: str, fields: str, arguments: Arguments) -> Value:
+    if name not in arguments:
+        advice = suggest(name, arguments) or "; write $$ for a $"
+        raise ValueError(
+            f"it is fixed before the program runs, and there is no parameter '{name:.60}'{advice}"
+        )
+    if arguments[name] is UNKNOWN:
+        raise ValueError(UNKNOWN_VALUE)
+    if not arguments[name].is_constant:
+        raise ValueError(f"it is fixed before the program runs, so '{name}' must be a literal or a parameter")
+    value = arguments[name].value
+    for field in fields.split(".")[1:]:
+        if not isinstance(value, dict) or field not in value:
+            raise ValueError(f"'{name}' has no field '{field:.60}'")
+        value = value[field]
+    return value
+
+
+def _as_text(name: str, value: Value) -> str:
+    if value is None or isinstance(value, list | dict):
+        raise ValueError(f"'{name}' has no single value to fill into a text")
+    if isinstance(value, str):
+        return value
+    return str(value).lower().removesuffix(".0")

@@ -1,0 +1,75 @@
+"""What all the graphs of one program share as they are read: the patches, the faults and the limits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Final
+
+from baton.graph import limits
+from baton.graph.constants import Arguments
+from baton.graph.faults import Fault, Place
+from baton.graph.kinds import Library
+from baton.graph.patches import SHIPPED, Patch, Patches
+from baton.graph.program import Node
+
+PATCH_DEPTH: Final = 32
+INLINED_BYTES: Final = 16 * 2**20
+
+
+class TooLargeError(Exception):
+    """Reading cannot go on."""
+
+    def __init__(self, place: Place, cause: str) -> None:
+        super().__init__(cause)
+        self.fault = Fault(place, cause)
+
+
+@dataclass
+class Context:
+    library: Library
+    shipped: Mapping[str, tuple[Patch, ...]]
+    faults: list[Fault]
+    patches: Patches = field(default_factory=dict)
+    params: Arguments = field(default_factory=dict)
+    shipped_ports: list[tuple[str, str, Place]] = field(default_factory=list)
+    nodes: int = 0
+    terms: int = 0
+    inlined_bytes: int = 0
+
+    def overloads(self, name: object, *, for_shipped: bool) -> tuple[Patch, ...] | None:
+        """A program's own patch hides all else, so that no later release can change what its name means."""
+        if not isinstance(name, str):
+            return None
+        if name in self.patches and not for_shipped:
+            return self.patches[name]
+        return None if name in self.library.kinds else self.shipped.get(name)
+
+    def enter(self, patch: Patch, outer: tuple[Patch, ...], place: Place) -> None:
+        """Count one more use, before any work goes into it."""
+        if patch in outer:
+            chain = " -> ".join(each.name for each in (*outer[outer.index(patch) :], patch))
+            raise TooLargeError(place, f"a patch cannot use itself: {chain}; repeat with a loop node")
+        self.nodes += max(1, len(patch.nodes))
+        self.inlined_bytes += len(patch.packed)
+        if len(outer) >= PATCH_DEPTH:
+            raise TooLargeError(place._replace(inner=()), f"patches nest at most {PATCH_DEPTH} deep")
+        if self.nodes > limits.NODES or self.inlined_bytes > INLINED_BYTES:
+            limit = f"{limits.NODES:,} nodes" if self.nodes > limits.NODES else f"{INLINED_BYTES >> 20} MiB"
+            raise TooLargeError(
+                place._replace(inner=()), f"with its patches written out, the program has more than {limit}"
+            )
+
+    def count(self, node: Node) -> None:
+        self.terms += node.terms
+        for count, most, owner in (
+            (node.terms, limits.NODE_TERMS, "a node"),
+            (self.terms, limits.PROGRAM_TERMS, "a program"),
+        ):
+            if count > most:
+                raise TooLargeError(
+                    node.places[0], f"{owner} has at most {most:,} literals, wires and operators"
+                )
+
+
+def is_shipped(node: Node) -> bool:
+    place = node.places[0]
+    return (place.inner[-1] if place.inner else place).path[0] == SHIPPED

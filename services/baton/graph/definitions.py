@@ -1,0 +1,124 @@
+"""Reads a program's definition: plain data that stands alone."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Final
+
+from baton.graph import limits
+from baton.graph.annotations import NamedTypes
+from baton.graph.connecting import offered, unused
+from baton.graph.constants import UNKNOWN, UNKNOWN_VALUE
+from baton.graph.context import Context, TooLargeError
+from baton.graph.faults import Fault, Place, ProgramError, fault
+from baton.graph.functions import Build
+from baton.graph.graphs import GraphReader
+from baton.graph.inlining import Inliner, Site
+from baton.graph.inputs import Namespace
+from baton.graph.kinds import Library
+from baton.graph.parameters import read_parameters
+from baton.graph.patches import Patches, read_patches
+from baton.graph.program import PROGRAM_KEYS, Program
+from baton.graph.reading import Reader
+from baton.graph.storable import require_room, wide_ints
+from baton.graph.types import Value
+
+SECTIONS: Final = ("nodes", "params", "patches", "types")
+# A file may have these, but they are gone from the definitions that it gives.
+FILE_KEYS: Final = ("import", "instances")
+NO_PROGRAM: Final = "a program is a map with a name and nodes; put --- between programs"
+_NO_TYPES: Final = NamedTypes({})
+
+
+def read_program(
+    definition: Value, library: Library, shipped: Patches, build: Build
+) -> tuple[Program, list[Fault]]:
+    """The program as far as it can be read, so that the checks that follow find the remaining faults."""
+    if not isinstance(definition, dict):
+        raise fault(Place(), NO_PROGRAM)
+    require_room(definition)  # before the work of reading it
+    context = Context(library, shipped, [])
+    reader = Reader(context.faults)
+    reader.refuse_unknown(
+        definition, (), [*(key.name for key in PROGRAM_KEYS), *SECTIONS, *FILE_KEYS], "a program"
+    )
+    _read_declarations(definition, context, reader)
+    reader.space = Namespace((), context.params)
+    keys = reader.settings(definition, (), PROGRAM_KEYS, "the program")
+    if "trigger" in definition or ("trigger",) in reader.misspelt:
+        keys["trigger"] = keys["trigger"] or "any"  # a bad one is a fault already; it is not missing too
+    program = Program(**keys, nodes={}, definition=definition)
+    if "nodes" in definition or ("nodes",) not in reader.misspelt:
+        try:
+            program = _with_nodes(program, context, build)
+        except TooLargeError as error:
+            context.faults.append(error.fault)
+        except ProgramError as error:
+            context.faults += error.faults
+    blamed = {each.place.path for each in context.faults}
+    context.faults += [each for each in wide_ints(definition) if each.place.path not in blamed]
+    reader.attempt(require_room, definition, [node.settings for node in program.nodes.values()])
+    return program, context.faults
+
+
+def _read_declarations(definition: dict[str, Value], context: Context, reader: Reader) -> None:
+    """Raises ProgramError if all else would only repeat their faults."""
+    before = len(context.faults)
+    for key in definition.keys() & FILE_KEYS:
+        reader.note(
+            Place((key,), on_key=True), f"'{key}' works in a file, but not in a definition that stands alone"
+        )
+    named = reader.attempt(NamedTypes, definition["types"]) if "types" in definition else _NO_TYPES
+    if named and "params" in definition:
+        context.params = reader.attempt(read_parameters, definition, named, reader) or {}
+    if not named or len(context.faults) > before:
+        raise ProgramError(*context.faults)
+    if "patches" in definition:
+        context.patches = read_patches(definition["patches"], named, reader)
+
+
+def _with_nodes(program: Program, context: Context, build: Build) -> Program:
+    written, params = program.definition.get("nodes"), context.params
+    if not isinstance(written, dict) or not written:
+        cause = "a program needs nodes: a map from ids to nodes, such as x: {type: feed, subject: x}"
+        raise fault(Place(("nodes",)), cause)
+    if len(written) > limits.NODES:
+        raise fault(Place(("nodes",), on_key=True), f"a program has at most {limits.NODES:,} nodes")
+    for id in params.keys() & written.keys():
+        raise fault(Place(("nodes", id), on_key=True), f"'{id}' is both a parameter and a node; rename one")
+    context.nodes = len(written)
+    names = (raw.get("type") for raw in written.values() if isinstance(raw, dict))
+    strict = bool(params or context.patches) or any(str(name) in context.shipped for name in names)
+    site = Site(Reader(context.faults, Namespace(frozenset((*written, *params)), params, strict)))
+    nodes, graph = GraphReader(context, build).graph(lambda graph: graph.add(written, site))
+    program = replace(program, nodes=nodes, shipped_ports=tuple(context.shipped_ports))
+    if not graph.uses:
+        return program
+    return replace(program, offered=offered(graph), warnings=tuple(unused(graph, nodes.values())))
+
+
+def check_patches(
+    definition: Value,
+    names: Collection[str],
+    library: Library,
+    shipped: Patches,
+    params: Collection[str] = (),
+) -> list[Fault]:
+    """What is wrong with these patches whatever they are given. Types are checked only where one is used."""
+    context = Context(library, shipped, [], params=dict.fromkeys(params, UNKNOWN))
+    reader = Reader(context.faults)
+    if not (named := reader.attempt(NamedTypes, definition.get("types", {}))):
+        return context.faults
+    context.patches = read_patches(definition.get("patches", {}), named, reader)
+    faults = context.faults
+    for patch in (patch for name in names for patch in context.patches.get(name, ())):
+        context.faults, context.terms = [], 0
+        graph = Inliner(context, None)
+        try:
+            graph.open(patch, dict.fromkeys(patch.inputs, UNKNOWN), "", None, Site(reader))
+            graph.read()
+        except TooLargeError as error:
+            faults.append(error.fault)
+        faults += [each for each in context.faults if UNKNOWN_VALUE not in each.cause]
+        if len(faults) > limits.FAULTS:
+            break
+    return faults

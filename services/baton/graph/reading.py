@@ -1,0 +1,185 @@
+"""Reads the keys of one node, or of a program, and gathers every fault."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from typing import Any, Final, TypeVar
+
+import msgpack
+
+from baton.graph import limits
+from baton.graph.constants import Argument, is_left_out, substituted
+from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
+from baton.graph.inputs import Namespace, Scope, read_input
+from baton.graph.kinds import Kind, Setting, SettingError
+from baton.graph.program import ID, STAGE, Node, Outline, naming_rule
+from baton.graph.terms import Apply, Term, Wire, walk, wires
+from baton.graph.types import Value
+
+_T = TypeVar("_T")
+_SHARED_BYTES: Final = 256  # the largest node that is read once for all programs that have it
+_SHARED_AMONG: Final = 100  # and the most nodes beside it
+_PARAMETER: Final = Argument(Wire("", "", 0))  # a node that reads this differs from program to program
+_NO_NAMES: Final = Namespace(())
+
+
+class Reader:
+    def __init__(self, faults: list[Fault], space: Namespace = _NO_NAMES) -> None:
+        self.faults, self.space = faults, space
+        self.misspelt: set[Path] = set()  # the keys that unknown ones seem to mean
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.faults) > limits.FAULTS
+
+    def note(self, place: Place, cause: str) -> None:
+        self.faults.append(Fault(self.space.placed(place), cause))
+
+    def attempt(self, read: Callable[..., _T], *arguments: Any) -> _T | None:
+        try:
+            return read(*arguments)
+        except ProgramError as error:
+            for each in error.faults:
+                self.note(*each)
+            return None
+
+    def refuse_unknown(self, raw: dict[str, Value], path: Path, known: list[str], owner: str) -> None:
+        for key in raw:
+            if key in known or self.is_full:
+                continue
+            place, cause = Place((*path, key), on_key=True), f"{owner} has no key '{key:.60}'"
+            if near := nearest(key, known):
+                self.misspelt.add((*path, near))
+            elif raw[key] is None and path:  # the text before it is cut short, so reading on would mislead
+                raise fault(place, f"{cause}; between {{ and }}, a text with a comma needs quotes")
+            self.note(place, cause + suggest(key, known, or_list="its keys are"))
+
+    def written(self, raw: dict[str, Value]) -> dict[str, Value]:
+        """Without the keys that are given an argument with no value."""
+        arguments = self.space.arguments
+        return (
+            {key: item for key, item in raw.items() if not is_left_out(item, arguments)} if arguments else raw
+        )
+
+    def settings(
+        self, raw: dict[str, Value], path: Path, declared: Collection[Setting], owner: str
+    ) -> dict[str, Value]:
+        found, arguments = {}, self.space.arguments
+        for setting in declared:
+            name = setting.name
+            found[name] = setting.default
+            if name in raw and not (arguments and is_left_out(raw[name], arguments)):
+                value = raw[name]
+                try:
+                    value = substituted(value, arguments, name) if arguments else value
+                    found[name] = setting.read(value)
+                except ValueError as error:
+                    self.note(Place((*path, name)), _bad_setting(name, raw[name], value, error))
+            elif setting.required:
+                self.missing(path, owner, name)
+        return found
+
+    def missing(self, path: Path, owner: str, key: str) -> None:
+        if (*path, key) not in self.misspelt:
+            self.note(Place(path, on_key=True), f"{owner} needs '{key}'")
+
+    def check_id(self, id: str, path: Path, what: str = "an id") -> None:
+        if not ID.fullmatch(id) or len(id) > limits.NAME_LENGTH:
+            self.note(Place(path, on_key=True), naming_rule(what, id, "_", ID))
+
+    def argument(self, raw: Value, path: Path) -> Argument | None:
+        """What is written at an input or output of a patch."""
+        place = Place(path)
+        scope = Scope(self.space, self.space.placed(place))
+        if not (term := self.attempt(read_input, raw, place, scope)):
+            return None
+        argument = Argument(term, scope.literals, scope.places)
+        try:
+            value = substituted(raw, self.space.arguments, path[-1])
+        except ValueError:
+            if any(wires(term)) or not isinstance(raw, str):
+                return argument
+            value = scope.literals[0] if scope.literals else None  # a text with a $ that names nothing
+        is_escaped = isinstance(raw, str) and raw.startswith("$$")
+        return argument._replace(is_constant=True, value=raw[1:] if is_escaped else value)
+
+    def broken(self, id: str) -> Node:
+        """A node too broken to check against."""
+        place = self.space.placed(Place((*self.space.path, id), on_key=True))
+        return Node(Outline(self.space.prefix + id, None), {}, [], [place])
+
+    def node(self, id: str, raw: Value, kind: Kind, passed: Mapping[str, Argument | None] = {}) -> Node:
+        """`passed` are further inputs, which the caller has read. None is for one that it needs no more."""
+        path, before = (*self.space.path, id), len(self.faults)
+        scope = Scope(self.space, self.space.placed(Place(path, on_key=True)))
+        self.check_id(id, path)
+        owner = f"the {kind.name} node '{id:.{limits.NAME_LENGTH}}'"
+        known = ["type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
+        self.refuse_unknown(raw, path, [*known, *passed, STAGE.name], owner)
+        stage = self.settings(raw, path, [STAGE], owner)[STAGE.name] if STAGE.name in raw else None
+        values = self.settings(raw, path, kind.settings, owner)
+        inputs, places, given = [], [], self.written(raw)
+        for port in kind.inputs:
+            if port.name not in (raw if port.required else given):
+                if port.required:
+                    self.missing(path, owner, port.name)
+            elif term := self.attempt(port.read, raw[port.name], Place((*path, port.name)), scope):
+                inputs.append((port.name, term))
+                places.append(scope.at(Place((*path, port.name))))
+        for name, argument in passed.items():
+            if argument:
+                inputs.append((name, scope.bring(argument, Place(path))))
+                places.append(scope.at(Place((*path, name))))
+        if len(self.faults) == before:
+            try:
+                kind.settle(values, given)
+            except SettingError as error:
+                self.note(
+                    Place((*path, error.key)) if error.key else Place(path, on_key=True), f"{owner}: {error}"
+                )
+        shaping = tuple((each.name, values[each.name]) for each in kind.settings if each.shapes)
+        sound = kind if len(self.faults) == before else None
+        outline = Outline(self.space.prefix + id, sound, tuple(inputs), shaping, tuple(places))
+        calls = _calls(kind, [term for _, term in inputs])
+        return Node(
+            outline, values, scope.literals, scope.places, stage, reads=tuple(scope.reads), calls=calls
+        )
+
+    def shared_node(self, id: str, raw: Value, kind: Kind) -> Node | None:
+        """Programs from one template differ in few nodes, and a failover reads hundreds of them at once."""
+        space = self.space
+        if space.path != _NO_NAMES.path or len(space.ids) > _SHARED_AMONG:
+            return None
+        packed = msgpack.packb(raw, default=lambda _: None)  # an int that is too wide has its own fault
+        if len(packed) > _SHARED_BYTES:
+            return None
+        return _sound_node(kind, id, packed, frozenset(space.ids), tuple(space.arguments))
+
+
+@lru_cache(maxsize=1024)
+def _sound_node(
+    kind: Kind, id: str, packed: bytes, ids: frozenset[str], params: tuple[str, ...]
+) -> Node | None:
+    reader = Reader([], Namespace(ids, dict.fromkeys(params, _PARAMETER), strict=True))
+    node = reader.attempt(reader.node, id, msgpack.unpackb(packed, strict_map_key=False), kind)
+    return None if reader.faults or not node or ("", "") in node.reads else node
+
+
+def _calls(kind: Kind, terms: list[Term]) -> tuple[tuple[str, int], ...]:
+    applied = (part for term in terms if not isinstance(term, Wire) for part in walk(term))
+    found = {(part.operator, len(part.items)): None for part in applied if isinstance(part, Apply)}
+    operator = getattr(kind, "operator", None)
+    return (*found, (operator, len(terms))) if operator else tuple(found)
+
+
+def _bad_setting(name: str, raw: Value, value: Value, error: ValueError) -> str:
+    if value is None:
+        written = "empty"
+    elif isinstance(value, list | dict):
+        written = "a list" if isinstance(value, list) else "a map"
+    elif isinstance(value, str):
+        written = "a wire" if re.fullmatch(r"\$[\w.]*", value) and value is raw else f"'{value:.60}'"
+    else:
+        written = str(value).lower()[:60]
+    advice = "; ${name:slug} makes such a name of any text" if name == "name" and value != raw else ""
+    return f"'{name}' cannot be {written}: {error}{advice}"
