@@ -5,9 +5,10 @@ follow what that one passes on, so all change revision at the same cycle.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import cast
 
-from baton.compiler import Compiled
+from baton.compiler import Compiled, compile_program
 from baton.compiler.stages import StageShape, stage_of
 from baton.graph.types import Value
 from baton.protocol import codec, subjects
@@ -18,7 +19,7 @@ from baton.protocol.links import Link, Parcel
 from baton.protocol.records import Outgoing
 from baton.runtime import running
 from baton.runtime.envelopes import Cycle, Edit, States, seal, unseal
-from baton.runtime.recuts import leaving
+from baton.runtime.recuts import can_go_first, leaving
 from baton.runtime.running import Running
 from baton.runtime.stages import LaterStage
 
@@ -126,7 +127,7 @@ class NextStage(_Stage):
     def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
         old, new = self._stage, stage_of(compiled, self.link.stage)
         self._moving = leaving(old.compiled, new, old.states)
-        return old.edited(new)
+        return old.edited(new, alone=bool(self.standing.halt))
 
     @property
     def _stage(self) -> LaterStage:
@@ -137,6 +138,13 @@ class NextStage(_Stage):
         self.routes = self.feeds = {subjects.parcels(self.standing.uid, self.link.stage): []}
 
     def _edit_in_place(self, order: Order) -> bool:
+        """A halted stage may never get as far as the edit that mends it, so it takes that here if it can."""
+        command = order.command
+        with suppress(Exception):  # it is met again in its place
+            if command.definition and command.revision == self.standing.revision + 1:
+                new = stage_of(compile_program(command.definition), self.link.stage)
+                if can_go_first(self.instance.compiled, new):
+                    super()._edit_in_place(order)
         return True
 
     def _apply(self, entry: Entry) -> bool:
@@ -168,7 +176,7 @@ class NextStage(_Stage):
 
     def _follow(self, cycle: Cycle, entry: Entry) -> None:
         standing, stage = self.standing, self._stage
-        if cycle.revision > standing.revision:  # the edit's own envelope has been lost
+        if cycle.revision > standing.revision:  # the stage before took the edit while it was halted
             self._revise(Edit(cycle.revision, stage.cycle, stage.clock, [], {}), entry)
             stage = self._stage
         before, is_silent = len(stage.emitted), cycle.cause <= standing.silent_through

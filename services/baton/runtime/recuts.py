@@ -9,7 +9,7 @@ from baton.graph.kinds import Kind, MemoryKind, NumericKind
 from baton.graph.stages import cut_of, place_of_stage
 from baton.graph.types import Value
 from baton.nodes.output import Output
-from baton.runtime.edits import _is_unchanged as is_unchanged
+from baton.runtime.edits import is_unchanged
 from baton.runtime.edits import carrier
 from baton.runtime.envelopes import States
 from baton.runtime.keys.edits import keeps_keys
@@ -39,7 +39,23 @@ def leaving(
         return []
     carry = carrier(old, new)
     carried = ((key, carry(as_saved({"starting": None, "nodes": nodes}))["nodes"]) for key, nodes in states())
-    return [(key, {id: nodes[id] for id in moved}) for key, nodes in carried]
+    return [(key, {id: nodes[id] for id in moved if id in nodes}) for key, nodes in carried]
+
+
+def can_go_first(old: Compiled, new: Compiled) -> bool:
+    """Whether a later stage's new revision can run on what the stage before has pushed for its old one."""
+    before, after = old.shape, new.shape
+    if not (isinstance(before, StageShape) and isinstance(after, StageShape) and keeps_state(old, new)):
+        return False
+    if before.pushes != after.pushes or any(before.of.get(id, at) != at for id, at in after.of.items()):
+        return False
+    return all(
+        port in before.pulled.get(id, ())
+        and before.plan.nodes[id].ports[port] == after.plan.nodes[id].ports[port]
+        and is_unchanged(id, old, new)
+        for id, ports in after.pulled.items()
+        for port in ports
+    )
 
 
 def recut_faults(old: Compiled, new: Compiled) -> Iterator[Fault]:

@@ -7,7 +7,7 @@ from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.runtime.edits import _is_unchanged as is_unchanged
+from baton.runtime.edits import is_unchanged
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.instance import UNSTARTED, Ticks
 from baton.runtime.keys.instance import KeyInstance, Log
@@ -45,6 +45,7 @@ class LaterStage:
         self.cycle: int = saved["cycle"]
         self._log = Log([], [], dict(saved["failures"]), dict(saved["missed"]))
         self.emitted, self.errors, self.failures, self.missed = self._log
+        self._earlier: dict[int, StageShape] = {}  # by revision, while a key may be in one
         self._begun: int = saved["begun"]
         self._pages, self._revisions = lent or (
             Pages(saved["keys"]["pages"]),
@@ -89,6 +90,8 @@ class LaterStage:
         if key.live is None and key.packed is None:
             return {}
         state = key.live.state() if key.live else unpack_state(key.packed or b"")
+        if earlier := self._earlier.get(key.revision):  # what it pulled is pushed again, and is no node's state
+            state["nodes"] = {id: node for id, node in state["nodes"].items() if earlier.runs(id)}
         return self._revisions.carried(state, key.revision)["nodes"]
 
     def _load(self, key: Key, nodes: Value) -> None:
@@ -99,8 +102,8 @@ class LaterStage:
     def states(self) -> Iterator[tuple[str | None, dict[str, Value]]]:
         return ((name or None, self._enter(key).state()["nodes"]) for name, key in self._pages.keys.items())
 
-    def edited(self, new: Compiled) -> "LaterStage":
-        """It takes the keys over, so this one must not run again."""
+    def edited(self, new: Compiled, *, alone: bool = False) -> "LaterStage":
+        """It takes the keys over, so this one must not run again. `alone` is before the earlier stages."""
         saved = _unstarted() | {"clock": self.clock, "cycle": self.cycle}
         if not keeps_state(self.compiled, new):
             return LaterStage(new, saved)
@@ -112,7 +115,9 @@ class LaterStage:
             }
         self._pages.unwrite()
         lent = self._pages, self._revisions.followed_by(new)
-        return LaterStage(new, saved | {"begun": self._begun}, lent)
+        edited = LaterStage(new, saved | {"begun": self._begun}, lent)
+        edited._earlier = self._earlier | ({} if alone else {self._revisions.number: self._shape})
+        return edited
 
     def adopt(self, edit: Edit) -> None:
         """Take in the nodes that an edit moves here from earlier stages."""
@@ -140,6 +145,7 @@ class LaterStage:
         else:
             nodes, pages = dict(self.states()).get(None, {}), []
         self._revisions.forget_earlier()
+        self._earlier.clear()
         return {
             "clock": self.clock,
             "cycle": self.cycle,

@@ -1,0 +1,138 @@
+"""Pipelines on real executors."""
+
+import json
+import signal
+
+import pytest
+from click.testing import CliRunner
+
+from baton.cli.local.fleet import LocalFleet
+from baton.cli.main import main
+from baton.protocol.links import WINDOW
+from baton.sdk.client import Client
+from baton.sdk.errors import BatonError
+from baton.v1 import baton_pb2 as pb
+from tests.fleet.user import User, counted, counting
+from tests.support import eventually
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    with LocalFleet(tmp_path_factory.mktemp("fleet"), executors=2, sync_always=False, release="r") as started:
+        yield started
+    for log in started.logs.glob("*.log"):
+        assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@pytest.fixture
+def user(fleet):
+    with Client(fleet.gateway, fleet.token) as client:
+        yield User(client)
+        for program in client.list():
+            client.remove(program.name)
+
+
+def staged(name, **stages):
+    """`counting`, on the subject of its name. By default its sum is kept in a second stage."""
+    definition = counting(name, name)
+    for id, stage in (stages or {"total": "sum"}).items():
+        definition["nodes"][id]["stage"] = stage
+    return definition
+
+
+def executors(user, name):
+    """Of each stage, once they are apart."""
+
+    def apart():
+        found = [each.executor for each in user.client.get(name).stages]
+        return all(found) and len(set(found)) > 1 and found
+
+    return eventually(apart)
+
+
+def child(fleet, executor):
+    return next(each for each in fleet.executors if each.id == executor)
+
+
+def test_it_is_one_program_to_its_user(fleet, user):
+    user.submit(staged("one"))
+    user.send("one", 1, 2)
+    assert user.values("one", 2) == counted(2)
+    first, second = executors(user, "one")
+    (listed,) = user.client.list()
+    assert (listed.state, listed.cycle, listed.emitted) == (pb.STATE_RUNNING, 2, 2)
+    assert [(each.name, each.backlog) for each in listed.stages] == [("main", 0), ("sum", 0)]
+    shown = CliRunner().invoke(main, ["status", "one"], env={"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token})
+    assert f"main: {first}, lane" in shown.output
+    assert f"sum: {second}, lane {listed.stages[1].lane}, backlog of 0 cycles" in shown.output
+
+    user.client.pause("one")
+    user.send("one", 3)
+    assert user.client.get("one").state == pb.STATE_PAUSED
+    assert user.values("one") == counted(2)
+    user.client.resume("one", silently=True)
+    user.send("one", 4)
+    assert user.values("one", 3) == [*counted(2), counted(4)[3]]
+
+    user.client.remove("one")
+    user.submit(counting("one", "one"))
+    user.send("one", 1)
+    assert user.values("one", 1) == counted(1)
+    user.client.remove("one")
+    eventually(lambda: not any(each.programs for each in user.client.fleet_status().executors))
+
+
+def test_cuts_are_added_while_it_runs_and_a_loss_of_state_is_refused(user):
+    user.submit(counting("grown", "grown"))
+    with user.ticking(["grown"]) as rounds:
+        for stages in ({"out": "emit"}, {"x": "main", "total": "sum", "out": "emit"}):
+            before = len(rounds)
+            eventually(lambda: len(rounds) > before + 20)  # noqa: B023
+            user.submit(staged("grown", **stages))
+        with pytest.raises(BatonError, match=r"test.yaml:1:\d+: the delay node 'before' would lose its state"):
+            user.submit(staged("grown", x="main", before="main", total="main", out="emit") | spare())
+        with pytest.raises(BatonError, match="an edit cannot make them fewer"):
+            user.submit(counting("grown", "grown"))
+    outputs = user.outputs("grown", len(rounds))
+    assert [(each["seq"], each["cycle"], each["value"]) for each in outputs] == [
+        (tick, tick, [tick, total]) for tick, total in counted(len(rounds))
+    ]
+    program = user.client.get("grown")
+    assert (program.revision, program.running_revision, len(program.stages)) == (3, 3, 3)
+
+
+def test_no_cycle_is_lost_or_doubled_by_a_kill_of_either_stage_or_a_hand_over(fleet, user):
+    user.submit(staged("moved"))
+    with user.ticking(["moved"]) as rounds:
+        for stage, sent in ((0, signal.SIGKILL), (1, signal.SIGKILL), (1, signal.SIGTERM)):
+            victim = child(fleet, executors(user, "moved")[stage])
+            before = len(rounds)
+            eventually(lambda: user.client.get("moved").emitted > before)  # noqa: B023
+            victim.process.send_signal(sent)
+            victim.process.wait()
+            fleet.stop_executor(victim)
+            fleet.add_executor("r")
+    assert user.values("moved", len(rounds)) == counted(len(rounds))
+    assert executors(user, "moved")
+
+
+def test_a_stage_waits_for_a_slow_next_one_and_holds_up_no_other_program(user):
+    slow = staged("slow")
+    slow["nodes"] |= {
+        "scaled": {"type": "mul", "a": list(range(2_000)), "b": "$total"},
+        "never": {"type": "output", "x": "$x", "when": "$negative"},
+        "negative": {"type": "expr", "expr": "min(scaled) < 0"},
+    }
+    ticks = WINDOW + 4_000
+    quick = {"x": slow["nodes"]["x"], "last": {"type": "expr", "expr": f"x == {ticks}"}}
+    user.submit(slow, {"name": "quick", "nodes": quick | {"out": {"type": "output", "x": "$x", "when": "$last"}}})
+    assert len({each.lane for each in user.client.list()}) == 1
+    executors(user, "slow")
+    user.client.push("slow", [json.dumps(tick).encode() for tick in range(1, ticks + 1)])
+    assert user.values("quick", 1) == [ticks]
+    first, second = next(each for each in user.client.list() if each.name == "slow").stages
+    assert first.held_back
+    assert 0 < second.backlog <= WINDOW
+    user.submit(staged("slow"))
+    eventually(lambda: user.client.get("slow").emitted == ticks, timeout=180)
+    assert user.values("slow") == counted(ticks)
