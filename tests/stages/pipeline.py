@@ -53,7 +53,9 @@ class Pipeline:
     def __init__(self, lanes=4):
         self.feed = Feed()
         self.journals = [world.Journal() for _ in range(lanes)]
-        self.owners = [Owner("first", lane, self.feed, each).claim() for lane, each in enumerate(self.journals)]
+        self.owners = [
+            Owner("first", lane, self.feed, each).claim() for lane, each in enumerate(self.journals)
+        ]
         self._replaced = 0
 
     def replace(self, lane):

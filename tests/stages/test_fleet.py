@@ -51,7 +51,7 @@ def executors(user, name):
 
 
 def child(fleet, executor):
-    return next(each for each in fleet.executors if each.id == executor)
+    return next(each for each in fleet.executors if executor in each.log.read_text())
 
 
 def test_it_is_one_program_to_its_user(fleet, user):
@@ -62,7 +62,9 @@ def test_it_is_one_program_to_its_user(fleet, user):
     (listed,) = user.client.list()
     assert (listed.state, listed.cycle, listed.emitted) == (pb.STATE_RUNNING, 2, 2)
     assert [(each.name, each.backlog) for each in listed.stages] == [("main", 0), ("sum", 0)]
-    shown = CliRunner().invoke(main, ["status", "one"], env={"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token})
+    shown = CliRunner().invoke(
+        main, ["status", "one"], env={"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
+    )
     assert f"main: {first}, lane" in shown.output
     assert f"sum: {second}, lane {listed.stages[1].lane}, backlog of 0 cycles" in shown.output
 
@@ -89,8 +91,12 @@ def test_cuts_are_added_while_it_runs_and_a_loss_of_state_is_refused(user):
             before = len(rounds)
             eventually(lambda: len(rounds) > before + 20)  # noqa: B023
             user.submit(staged("grown", **stages))
-        with pytest.raises(BatonError, match=r"test.yaml:1:\d+: the delay node 'before' would lose its state"):
-            user.submit(staged("grown", x="main", before="main", total="main", out="emit") | spare())
+        back = staged("grown", x="main", total="main", out="emit")
+        back["nodes"]["unused"] = {"type": "hold", "x": "$x", "stage": "sum"}
+        with pytest.raises(
+            BatonError, match=r"test.yaml:1:\d+: the delay node 'before' would lose its state"
+        ):
+            user.submit(back)
         with pytest.raises(BatonError, match="an edit cannot make them fewer"):
             user.submit(counting("grown", "grown"))
     outputs = user.outputs("grown", len(rounds))
@@ -125,7 +131,9 @@ def test_a_stage_waits_for_a_slow_next_one_and_holds_up_no_other_program(user):
     }
     ticks = WINDOW + 4_000
     quick = {"x": slow["nodes"]["x"], "last": {"type": "expr", "expr": f"x == {ticks}"}}
-    user.submit(slow, {"name": "quick", "nodes": quick | {"out": {"type": "output", "x": "$x", "when": "$last"}}})
+    user.submit(
+        slow, {"name": "quick", "nodes": quick | {"out": {"type": "output", "x": "$x", "when": "$last"}}}
+    )
     assert len({each.lane for each in user.client.list()}) == 1
     executors(user, "slow")
     user.client.push("slow", [json.dumps(tick).encode() for tick in range(1, ticks + 1)])

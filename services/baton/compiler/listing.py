@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from baton.compiler import Compiled
-from baton.compiler.stages import StageShape, stage_names, stage_of
+from baton.compiler.stages import StageShape, stage_names, stage_of, steps_of
 
 Row = tuple[str, str, str]
 
@@ -15,26 +15,23 @@ def listing(compiled: Compiled) -> str:
         stage = stage_of(compiled, index)
         heading = [f"# stage {index + 1} of {len(names)}: {name}"] if len(names) > 1 else []
         table = _table([("step", "node", "type"), *_steps(stage)])
-        parts.append("\n".join([*heading, *table, "", stage.shape.source]))
+        parts.append("\n".join([*heading, *table, "", stage.shape.listing]))
     return "\n\n".join(parts)
 
 
 def _steps(stage: Compiled) -> Iterator[Row]:
     """A push or pull node is numbered after the node whose ports it carries, so it renumbers none."""
-    shape = stage.shape
+    shape, nodes = stage.shape, stage.shape.plan.nodes
     if not isinstance(shape, StageShape):
-        yield from (
-            (str(step), node.id, node.kind.name) for step, node in enumerate(shape.plan.nodes.values(), 1)
-        )
+        yield from ((str(step), id, nodes[id].kind.name) for id, step in steps_of(shape).items())
         return
-    steps = shape.steps
-    for id, node in shape.plan.nodes.items():
+    for id, step in shape.steps.items():
         if shape.runs(id):
-            yield str(steps[id]), id, node.kind.name
-        crossings = 2 * (shape.index - shape.of.get(id, 0))
+            yield str(step), id, nodes[id].kind.name
+        crossings = 2 * (shape.index - shape.of[id])
         for number, ports, kind in ((crossings, shape.pulled, "pull"), (crossings + 1, shape.pushed, "push")):
             if id in ports:
-                yield f"{steps[id]}.{number}", " ".join(f"{id}.{port}" for port in ports[id]), kind
+                yield f"{step}.{number}", " ".join(f"{id}.{port}" for port in ports[id]), kind
 
 
 def _table(rows: list[Row]) -> Iterator[str]:

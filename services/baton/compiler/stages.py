@@ -47,9 +47,9 @@ _PUSH: Final = _Push()
 class StageShape(Shape):
     """A cycle is pushed by names, not by bits or attributes, as another release may pull it."""
 
-    def __init__(self, whole: Plan, of: Mapping[str, int], index: int, count: int) -> None:
-        self.of, self.index = of, index
-        self.steps = {id: step for step, id in enumerate(whole.nodes, 1)}
+    def __init__(self, uncut: Shape, of: Mapping[str, int], index: int, count: int) -> None:
+        whole = uncut.plan
+        self.of, self.index, self.steps = of, index, steps_of(uncut)
         self.pushes = index + 1 < count
         self.pulled, self.pushed = _crossing(whole, of, index), _crossing(whole, of, index + 1)
         super().__init__(self._planned(whole))
@@ -113,6 +113,11 @@ class StageShape(Shape):
         return ran
 
 
+def steps_of(uncut: Shape) -> dict[str, int]:
+    """The nodes, numbered in the order in which they run."""
+    return {id: step for step, id in enumerate(uncut.layout.ports, 1)}
+
+
 def stage_names(compiled: Compiled) -> tuple[str, ...]:
     return cut_of(compiled.program, compiled.shape.plan).names
 
@@ -130,7 +135,7 @@ def stage_of(compiled: Compiled, index: int) -> Compiled:
 
 @lru_cache(maxsize=256)
 def _shape_of(whole: Shape, of: tuple[tuple[str, int], ...], index: int, count: int) -> StageShape:
-    return StageShape(whole.plan, dict(of), index, count)
+    return StageShape(whole, dict(of), index, count)
 
 
 def _crossing(whole: Plan, of: Mapping[str, int], index: int) -> Ports:

@@ -95,7 +95,7 @@ def _faults(program: Program, plan: Plan, cut: Cut) -> Iterator[Fault]:
             yield Fault(place_of_stage(program, id), cause)
         if stage != first and _holds_keys(program, planned):
             cause = (
-                f"the {planned.kind.name} node '{id}' keeps its key from expiring while it is open, "
+                f"the {planned.kind.name} node '{id}' keeps its key from expiring while an alert is open, "
                 f"which the stage '{first}' decides and cannot see in the stage '{stage}'; move it there, "
                 "or give 'expire_alerting' the value of 'expire'"
             )
@@ -112,7 +112,12 @@ def _faults(program: Program, plan: Plan, cut: Cut) -> Iterator[Fault]:
 
 def _holds_keys(program: Program, node: PlannedNode) -> bool:
     each = program.each
-    return bool(each and each.expire and each.expire_alerting != each.expire and node.kind.name == "alert")
+    return bool(each and each.expire and each.expire_alerting != each.expire and _has_alert(node))
+
+
+def _has_alert(node: PlannedNode) -> bool:
+    inside = node.region.plan.nodes.values() if node.region else ()
+    return node.kind.name == "alert" or any(map(_has_alert, inside))
 
 
 def place_of_stage(program: Program, id: str) -> Place:

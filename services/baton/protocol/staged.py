@@ -99,7 +99,7 @@ class FirstStage(_Stage):
 
     def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
         old, new = self.instance, stage_of(compiled, 0)
-        self._moving = leaving(old.compiled, new, lambda: running.node_states(old.save(), old.compiled))
+        self._moving = leaving(old.compiled, compiled, lambda: running.node_states(old.save(), old.compiled))
         return running.edit(old, new, seeds)
 
     def _edit(self, order: Order, position: int) -> None:
@@ -126,7 +126,7 @@ class NextStage(_Stage):
 
     def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
         old, new = self._stage, stage_of(compiled, self.link.stage)
-        self._moving = leaving(old.compiled, new, old.states)
+        self._moving = leaving(old.compiled, compiled, old.states)
         return old.edited(new, alone=bool(self.standing.halt))
 
     @property

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
 from baton.graph.faults import Fault, Place
-from baton.graph.kinds import Kind, MemoryKind, NumericKind
+from baton.graph.kinds import MemoryKind, NumericKind
 from baton.graph.stages import cut_of, place_of_stage
 from baton.graph.types import Value
 from baton.nodes.output import Output
-from baton.runtime.edits import is_unchanged
-from baton.runtime.edits import carrier
+from baton.runtime.edits import carrier, is_unchanged
 from baton.runtime.envelopes import States
 from baton.runtime.keys.edits import keeps_keys
 from baton.runtime.keys.instance import as_saved
@@ -23,19 +22,15 @@ def keeps_state(old: Compiled, new: Compiled) -> bool:
 def leaving(
     old: Compiled, new: Compiled, states: Callable[[], Iterable[tuple[str | None, dict[str, Value]]]]
 ) -> States:
-    """The state that an edit moves on from a stage, given both revisions of that and its saved nodes."""
-    before, after = old.shape, new.shape
-    if not isinstance(after, StageShape) or not keeps_state(old, new):
-        return []
-    had = [id for id in old.program.nodes if not isinstance(before, StageShape) or before.runs(id)]
-    moved = [
-        id
-        for id in had
-        if after.of.get(id, 0) > after.index
-        and _has_state(before.plan.nodes[id].kind)
-        and is_unchanged(id, old, new)
-    ]
-    if not moved:
+    """The state that an edit moves on from the stage `old`, whose `states` these are. `new` is uncut."""
+    shape, stages = old.shape, cut_of(new.program, new.shape.plan).of
+    index, had = (
+        (shape.index, filter(shape.runs, shape.of))
+        if isinstance(shape, StageShape)
+        else (0, old.program.nodes)
+    )
+    moved = [id for id in had if stages.get(id, 0) > index]
+    if not (moved and keeps_state(old, new)):
         return []
     carry = carrier(old, new)
     carried = ((key, carry(as_saved({"starting": None, "nodes": nodes}))["nodes"]) for key, nodes in states())
@@ -71,7 +66,7 @@ def recut_faults(old: Compiled, new: Compiled) -> Iterator[Fault]:
         return
     for id, node in new.shape.plan.nodes.items() if keeps_state(old, new) else ():
         was, now = before.of.get(id, 0), after.of[id]
-        if now < was and _has_state(node.kind) and is_unchanged(id, old, new):
+        if now < was and _keeps_state(id, old, new):
             cause = (
                 f"the {node.kind.name} node '{id}' would lose its state in moving back from stage "
                 f"{was + 1}, '{before.names[was]}', to stage {now + 1}, '{after.names[now]}'; leave it "
@@ -80,6 +75,10 @@ def recut_faults(old: Compiled, new: Compiled) -> Iterator[Fault]:
             yield Fault(place_of_stage(new.program, id), cause)
 
 
-def _has_state(kind: Kind) -> bool:
+def _keeps_state(id: str, old: Compiled, new: Compiled) -> bool:
     """An output's is its `seq`, which the last stage keeps wherever the node is."""
-    return isinstance(kind, NumericKind | MemoryKind) or (kind.stateful and not isinstance(kind, Output))
+    kind = new.shape.plan.nodes[id].kind
+    if id in old.shape.bodies and id in new.shape.bodies:  # its instances may outlive a change
+        return True
+    has_state = isinstance(kind, NumericKind | MemoryKind) or (kind.stateful and not isinstance(kind, Output))
+    return has_state and is_unchanged(id, old, new)

@@ -7,7 +7,7 @@ from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.runtime.edits import is_unchanged
+from baton.runtime.edits import carrier
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.instance import UNSTARTED, Ticks
 from baton.runtime.keys.instance import KeyInstance, Log
@@ -66,11 +66,10 @@ class LaterStage:
             return
         key = key or self._begin(name)
         self._enter(key).follow(cycle, self._shape)
-        if cycle.outputs:
+        for node, json in cycle.outputs:
+            emitted.append(Emitted(node, self.cycle, self.clock, json, cycle.key))
+        if len(emitted) > first + 1:
             steps, last = self._shape.steps, len(self._shape.steps) + 1
-            emitted += [
-                Emitted(node, self.cycle, self.clock, json, cycle.key) for node, json in cycle.outputs
-            ]
             emitted[first:] = sorted(emitted[first:], key=lambda each: steps.get(each.output, last))
 
     def _begin(self, name: str) -> Key:
@@ -90,7 +89,9 @@ class LaterStage:
         if key.live is None and key.packed is None:
             return {}
         state = key.live.state() if key.live else unpack_state(key.packed or b"")
-        if earlier := self._earlier.get(key.revision):  # what it pulled is pushed again, and is no node's state
+        if earlier := self._earlier.get(
+            key.revision
+        ):  # what it pulled is pushed again, and is no node's state
             state["nodes"] = {id: node for id, node in state["nodes"].items() if earlier.runs(id)}
         return self._revisions.carried(state, key.revision)["nodes"]
 
@@ -107,12 +108,8 @@ class LaterStage:
         saved = _unstarted() | {"clock": self.clock, "cycle": self.cycle}
         if not keeps_state(self.compiled, new):
             return LaterStage(new, saved)
-        for name, counts in (("failures", self.failures), ("missed", self.missed)):
-            saved[name] = {
-                id: count
-                for id, count in counts.items()
-                if id in new.program.nodes and is_unchanged(id, self.compiled, new)
-            }
+        counts = {"failures": self.failures, "missed": self.missed, "starting": None}
+        saved = carrier(self.compiled, new)(saved | counts)
         self._pages.unwrite()
         lent = self._pages, self._revisions.followed_by(new)
         edited = LaterStage(new, saved | {"begun": self._begun}, lent)
