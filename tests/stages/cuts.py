@@ -1,10 +1,11 @@
-"""Random legal cuts of programs."""
+"""Cut programs: one that counts, and random ones."""
 
 import copy
 
 from baton.compiler import compile_program
 from baton.graph import wiring
 from baton.graph.kinds import ProducerKind
+from tests.fleet.user import counting
 
 NAMES = ("one", "two", "three", "four")
 
@@ -31,4 +32,12 @@ def cut(definition, stages):
     definition = copy.deepcopy(definition)
     for id, node in definition["nodes"].items():
         node["stage"] = NAMES[stages[id]]
+    return definition
+
+
+def staged(name="p", subject="x", **stages):
+    """`counting`; by default its sum is kept in a second stage."""
+    definition = counting(name, subject)
+    for id, stage in (stages or {"total": "sum"}).items():
+        definition["nodes"][id]["stage"] = stage
     return definition

@@ -13,7 +13,11 @@ from tests.protocol import world
 class Feed(world.Feed):
     def submit(self, definition):
         """Stage n is in lane n."""
-        names, name, uid = stage_names(compile_program(definition)), definition["name"], "uid"
+        names, name, uid = (
+            stage_names(compile_program(definition)),
+            definition["name"],
+            f"{definition['name']}-uid",
+        )
         stages = {each: lane for lane, each in enumerate(names)} if len(names) > 1 else {}
         if name in self.listings:
             self.send(catalogue.resubmitted(self.listings[name], uid, definition, stages))

@@ -1,18 +1,20 @@
 """Pipelines on real executors."""
 
-import json
 import signal
 
 import pytest
 from click.testing import CliRunner
 
 from baton.cli.local.fleet import LocalFleet
-from baton.cli.main import main
+from baton.cli.main import baton
+from baton.protocol import catalogue
 from baton.protocol.links import WINDOW
 from baton.sdk.client import Client
 from baton.sdk.errors import BatonError
+from baton.store import Store
 from baton.v1 import baton_pb2 as pb
 from tests.fleet.user import User, counted, counting
+from tests.stages.cuts import staged
 from tests.support import eventually
 
 
@@ -32,14 +34,6 @@ def user(fleet):
             client.remove(program.name)
 
 
-def staged(name, **stages):
-    """`counting`, on the subject of its name. By default its sum is kept in a second stage."""
-    definition = counting(name, name)
-    for id, stage in (stages or {"total": "sum"}).items():
-        definition["nodes"][id]["stage"] = stage
-    return definition
-
-
 def executors(user, name):
     """Of each stage, once they are apart."""
 
@@ -51,11 +45,11 @@ def executors(user, name):
 
 
 def child(fleet, executor):
-    return next(each for each in fleet.executors if executor in each.log.read_text())
+    return next(each for each in fleet.executors if executor in each.log_path.read_text())
 
 
 def test_it_is_one_program_to_its_user(fleet, user):
-    user.submit(staged("one"))
+    user.submit(staged("one", "one"))
     user.send("one", 1, 2)
     assert user.values("one", 2) == counted(2)
     first, second = executors(user, "one")
@@ -63,7 +57,7 @@ def test_it_is_one_program_to_its_user(fleet, user):
     assert (listed.state, listed.cycle, listed.emitted) == (pb.STATE_RUNNING, 2, 2)
     assert [(each.name, each.backlog) for each in listed.stages] == [("main", 0), ("sum", 0)]
     shown = CliRunner().invoke(
-        main, ["status", "one"], env={"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
+        baton, ["status", "one"], env={"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
     )
     assert f"main: {first}, lane" in shown.output
     assert f"sum: {second}, lane {listed.stages[1].lane}, backlog of 0 cycles" in shown.output
@@ -90,8 +84,8 @@ def test_cuts_are_added_while_it_runs_and_a_loss_of_state_is_refused(user):
         for stages in ({"out": "emit"}, {"x": "main", "total": "sum", "out": "emit"}):
             before = len(rounds)
             eventually(lambda: len(rounds) > before + 20)  # noqa: B023
-            user.submit(staged("grown", **stages))
-        back = staged("grown", x="main", total="main", out="emit")
+            user.submit(staged("grown", "grown", **stages))
+        back = staged("grown", "grown", x="main", total="main", out="emit")
         back["nodes"]["unused"] = {"type": "hold", "x": "$x", "stage": "sum"}
         with pytest.raises(
             BatonError, match=r"test.yaml:1:\d+: the delay node 'before' would lose its state"
@@ -107,8 +101,24 @@ def test_cuts_are_added_while_it_runs_and_a_loss_of_state_is_refused(user):
     assert (program.revision, program.running_revision, len(program.stages)) == (3, 3, 3)
 
 
+async def test_an_edit_that_a_gateway_sent_to_one_stage_alone_is_finished_by_another(fleet, user):
+    definition = staged("half", "half")
+    user.submit(definition)
+    user.send("half", 1)
+    definition["nodes"]["out"]["x"] = ["$total"]
+    store = await Store.open(fleet.nats_url, "test")
+    listing, version = await store.catalogue.get("default", "half")
+    edited = catalogue.resubmitted(listing, "", definition, listing.stages)
+    await store.catalogue.put(edited, version)
+    await store.feed.send_command(*edited.commands({})[0])
+    await store.close()
+    eventually(lambda: user.client.get("half").running_revision == 2)
+    user.send("half", 2)
+    assert user.values("half", 2) == [[1, 1], [3]]
+
+
 def test_no_cycle_is_lost_or_doubled_by_a_kill_of_either_stage_or_a_hand_over(fleet, user):
-    user.submit(staged("moved"))
+    user.submit(staged("moved", "moved"))
     with user.ticking(["moved"]) as rounds:
         for stage, sent in ((0, signal.SIGKILL), (1, signal.SIGKILL), (1, signal.SIGTERM)):
             victim = child(fleet, executors(user, "moved")[stage])
@@ -123,24 +133,25 @@ def test_no_cycle_is_lost_or_doubled_by_a_kill_of_either_stage_or_a_hand_over(fl
 
 
 def test_a_stage_waits_for_a_slow_next_one_and_holds_up_no_other_program(user):
-    slow = staged("slow")
+    slow, ticks = staged("slow", "slow"), 400
     slow["nodes"] |= {
-        "scaled": {"type": "mul", "a": list(range(2_000)), "b": "$total"},
-        "never": {"type": "output", "x": "$x", "when": "$negative"},
-        "negative": {"type": "expr", "expr": "min(scaled) < 0"},
+        "wide": {"type": "mul", "a": [each + 0.5 for each in range(5_000)], "b": "$x"},  # 45 kB a cycle
+        "few": {"type": "constant", "value": [-1.0 - each for each in range(60)]},
+        "found": {"type": "expr", "expr": "any(few in wide)", "stage": "sum"},
+        "never": {"type": "output", "x": "$x", "when": "$found"},
     }
-    ticks = WINDOW + 4_000
-    quick = {"x": slow["nodes"]["x"], "last": {"type": "expr", "expr": f"x == {ticks}"}}
-    user.submit(
-        slow, {"name": "quick", "nodes": quick | {"out": {"type": "output", "x": "$x", "when": "$last"}}}
-    )
+    user.submit(slow, counting("quick", "slow"))
     assert len({each.lane for each in user.client.list()}) == 1
     executors(user, "slow")
-    user.client.push("slow", [json.dumps(tick).encode() for tick in range(1, ticks + 1)])
-    assert user.values("quick", 1) == [ticks]
-    first, second = next(each for each in user.client.list() if each.name == "slow").stages
-    assert first.held_back
-    assert 0 < second.backlog <= WINDOW
-    user.submit(staged("slow"))
-    eventually(lambda: user.client.get("slow").emitted == ticks, timeout=180)
+    user.send("slow", *range(1, ticks + 1))
+
+    def while_it_waits():
+        quick, slow = user.client.list()
+        return slow.stages[0].held_back and quick.emitted == ticks and slow
+
+    waiting = eventually(while_it_waits)
+    assert waiting.state == pb.STATE_CATCHING_UP
+    assert waiting.cycle < ticks
+    assert waiting.stages[1].backlog <= WINDOW * 512 // 45_000 + 1
+    eventually(lambda: user.client.get("slow").emitted == ticks, timeout=120)
     assert user.values("slow") == counted(ticks)

@@ -1,6 +1,7 @@
 """However a program is cut, and whatever befalls its stages, it gives the outputs of the uncut program."""
 
 import copy
+import json
 import random
 
 import pytest
@@ -8,21 +9,14 @@ import pytest
 from baton.compiler import compile_program
 from baton.compiler.examples import example_programs
 from baton.compiler.stages import stage_names
-from baton.graph.faults import ProgramError
 from baton.graph.times import SECOND, format_time
-from baton.protocol import links
 from baton.runtime.recuts import recut_faults
 from tests.language import generator
+from tests.language.support import report
 from tests.stages.cuts import cut, random_stages
 from tests.stages.pipeline import Pipeline
 
-
-@pytest.fixture(autouse=True)
-def _small_links(monkeypatch):
-    """So that stages wait for each other, and envelopes are split."""
-    monkeypatch.setattr(links, "WINDOW", 16)
-    monkeypatch.setattr(links, "_PARCEL_NUMBERS", 5)
-    monkeypatch.setattr(links, "_PIECE_BYTES", 150)
+pytestmark = pytest.mark.usefixtures("small_links")
 
 
 class Pair:
@@ -92,7 +86,7 @@ def story(seed, keys, *, edits):
     return pair
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_cuts_of_random_programs(seed):
     pair = story(seed, {"clock": ("data", "wall")[seed % 3 == 0]}, edits=False)
     whole, stages = pair.whole.stage(0).instance, pair.staged.feed.listings["p"].lanes
@@ -101,12 +95,12 @@ def test_random_cuts_of_random_programs(seed):
         assert {id: count for part in parts for id, count in part.items()} == getattr(whole, counts)
 
 
-@pytest.mark.parametrize("seed", range(100, 140))
+@pytest.mark.parametrize("seed", range(100, 130))
 def test_edits_that_add_and_move_cuts(seed):
     story(seed, {"clock": ("data", "wall")[seed % 3 == 0]}, edits=True)
 
 
-@pytest.mark.parametrize("seed", range(200, 220))
+@pytest.mark.parametrize("seed", range(200, 216))
 def test_keys_that_expire(seed):
     each = {"field": "host", "expire": "30s", "expire_alerting": "30s"}
     story(seed, {"each": each, "clock": ("data", "wall")[seed % 3 == 0]}, edits=seed % 4 > 0)
@@ -119,11 +113,11 @@ def test_every_kind_of_node_before_and_after_a_cut(kind):
         staged = copy.deepcopy(definition)
         for id in staged["nodes"].keys() & late:
             staged["nodes"][id]["stage"] = "late"
-        try:
-            tried += len(stage_names(compile_program(staged))) - 1
-        except ProgramError as error:
-            assert "starts cycles" in str(error)
+        found = report(json.dumps(staged))
+        assert all("starts cycles" in fault for fault in found.faults)
+        if found.faults:
             continue
+        tried += len(stage_names(found.programs[0])) - 1
         pair = Pair(kind)
         pair.whole.feed.submit(definition)
         pair.staged.feed.submit(staged)

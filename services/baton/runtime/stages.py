@@ -91,9 +91,9 @@ class LaterStage:
         state = key.live.state() if key.live else unpack_state(key.packed or b"")
         if earlier := self._earlier.get(
             key.revision
-        ):  # what it pulled is pushed again, and is no node's state
+        ):  # what it pulled is no state, and is pushed again
             state["nodes"] = {id: node for id, node in state["nodes"].items() if earlier.runs(id)}
-        return self._revisions.carried(state, key.revision)["nodes"]
+        return self._revisions.carried(state, key.revision, key.name)["nodes"]
 
     def _load(self, key: Key, nodes: Value) -> None:
         state = {"clock": 0, "starting": None, "nodes": nodes}
