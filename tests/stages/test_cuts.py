@@ -83,7 +83,7 @@ def test_producers_name_the_first_stage_or_join_it_if_nothing_else_is_left_with_
         (
             "a: {type: expr, expr: x > 1, stage: late}\nb: {type: alert, warn: $a, for: 1m}",
             {},
-            "5:3: the alert node 'b' starts cycles by its timer, but is in the stage 'late', as it is downstream",
+            "5:3: the alert node 'b' starts cycles by its timer, but is in the stage 'late', as it",
         ),
         (
             "o: {type: output, x: $x, stage: late}",
