@@ -12,10 +12,13 @@ from baton.runtime.instance import Instance
 from tests.language.support import at, drain, report, tick
 from tests.support import ROOT
 
-FUNCTIONS = (ROOT / "docs" / "functions.md").read_text()
+FUNCTIONS, STREAMS = ((ROOT / "docs" / page).read_text() for page in ("functions.md", "streams.md"))
 LANGUAGE = (ROOT / "docs" / "language.md").read_text()
 PROGRAMS = {path.name: path.read_text() for path in sorted((ROOT / "examples").glob("*.yaml"))}
-PROGRAMS |= {text.split()[1]: text for text in re.findall(r"```yaml\n(.*?)```", LANGUAGE, re.DOTALL)}
+PROGRAMS |= {
+    text.split()[1]: text
+    for text in re.findall(r"```yaml\n(.*?)```", LANGUAGE + FUNCTIONS + STREAMS, re.DOTALL)
+}
 
 
 def test_the_node_reference_is_current():

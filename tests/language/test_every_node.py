@@ -2,12 +2,14 @@
 
 import json
 import random
+from collections import defaultdict
 
 import pytest
 
 from baton.compiler import compile_program
 from baton.compiler.examples import example_program, examples
 from baton.graph.types import BOOL, INT, NUMBER, TEXT
+from baton.nodes import LIBRARY
 from baton.protocol import codec, formats
 from baton.protocol.checkpoints import SavedProgram, Standing
 from baton.runtime import running
@@ -67,3 +69,42 @@ def test_a_checkpoint_changes_nothing(name, example):
         assert [port for port in ports if all(each[port] is None for each in shown)] == [], "never a value"
     else:
         assert emitted
+
+
+def with_a_number(definition, x):
+    """The feed `x` becomes `raw`, and `x` an expression of it."""
+    nodes = definition["nodes"] | {"raw": definition["nodes"]["x"], "x": {"type": "expr", "expr": x}}
+    return compile_program(definition | {"nodes": nodes})
+
+
+def shown_by_port(program, pick=lambda value: value):
+    instance = running.start(program)
+    instance.start(at(0))
+    by_port = defaultdict(list)
+    for number, step in enumerate(stream(program)):
+        instance.tick(*step)
+        for each in instance.emitted:
+            for port, value in json.loads(each.value).items():
+                by_port[port] += [] if value is None else [(each.time, pick(value))]
+        instance.emitted.clear()
+        instance = instance if number % 9 else through_a_checkpoint(instance)
+    return by_port
+
+
+SLICED = [
+    name
+    for name, kind in LIBRARY.kinds.items()
+    if kind.stateful and any(port.name in ("x", "a") and port.of == NUMBER for port in kind.inputs)
+]
+
+
+@pytest.mark.parametrize("name", SLICED)
+def test_a_slice_gives_what_a_single_value_would(name):
+    definition = example_program(name, examples()[name])
+    if "x" not in definition["nodes"]:
+        definition = example_program(name, examples()[name].replace("$n", "$x"))
+    alone = shown_by_port(with_a_number(definition, "10 - raw"))
+    beside = shown_by_port(with_a_number(definition, "[raw, 10 - raw]"), lambda slices: slices[1])
+    for port in beside.keys() - {"start", "partial"}:  # a slice starts only with its first value
+        assert [each for each in beside[port] if each[1]] == [each for each in alone[port] if each[1]], port
+    assert any(beside.values())

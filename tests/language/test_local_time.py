@@ -1,5 +1,6 @@
 """Schedules, windows and calendar functions in a zone, across its changes of daylight time."""
 
+import json
 import random
 from datetime import timedelta
 from itertools import pairwise
@@ -9,8 +10,9 @@ import pytest
 
 from baton.graph.times import HOUR, LATEST, NEVER, SECOND, parse_time, to_datetime
 from baton.runtime.instance import Instance
-from tests.language.support import compiled, started, tick, values
+from tests.language.support import compiled, report, started, tick, values
 from tests.language.test_time import AUTUMN, SPRING, local_ticks
+from tests.support import ROOT
 
 BERLIN = "Europe/Berlin"
 
@@ -166,3 +168,22 @@ def test_the_calendar_functions():
     utc = [2023, 12, 31, 6, 23, 15, 7]
     assert values(instance) == [{"utc": utc, "there": [2024, 1, 1, 0, 4, 45, 7]}, {"utc": utc, "there": None}]
     assert "no such zone" in instance.errors[0].cause
+
+
+def test_the_water_leak_example():
+    (program,) = report((ROOT / "examples" / "water-leak.yaml").read_text()).programs
+    instance, start, litres = Instance(program), parse_time("2024-03-30T00:00+01:00"), 5000.0
+    for minute in range(0, 30 * 60, 5):
+        leaking = 26 * 60 < minute <= 27 * 60  # on the night on which the clock goes forward
+        litres = 0.0 if minute == 600 else litres + (40 if 480 < minute <= 490 else leaking)
+        instance.tick(start + minute * 60 * SECOND, [("meter", litres)])
+    instance.advance(start + 48 * HOUR)
+    assert [
+        (f"{local(each.time):%d %H:%M}", each.output, json.loads(each.value)) for each in instance.emitted
+    ] == [
+        ("31 00:00", "report", {"litres": 80, "readings": 287}),
+        ("31 03:35", "page", "warn"),
+        ("31 04:05", "page", "ok"),
+        ("31 07:55", "sensor", "warn"),
+        ("01 00:00", "report", {"litres": 12, "readings": 72}),
+    ]

@@ -311,3 +311,27 @@ def test_a_fault_names_its_cause(node, cause):
     (fault,) = report(source(f"x: {{type: feed, subject: x}}\nit: {node}")).faults
     assert fault.startswith("p.yaml:4:")
     assert cause in fault
+
+
+@pytest.mark.parametrize(
+    ("node", "wanted"),
+    [
+        ("{type: tumbling, x: $e, every: 1m}", [1]),
+        ("{type: sample, x: $e, every: 1m}", 2),
+        ("{type: silence, x: $e, for: 1m}", True),
+    ],
+)
+@pytest.mark.parametrize("seconds", [60, 61])
+def test_an_edit_upstream_as_a_timer_is_due_loses_nothing(node, wanted, seconds):
+    def nodes(factor):
+        return f"""x: {{type: feed, subject: x}}
+            e: {{type: expr, expr: "x * {factor}"}}
+            it: {node}
+            o: {{type: output, x: $it}}"""
+
+    instance = started(nodes(1))
+    tick(instance, 0, x=1.0)
+    instance = edited(instance, compiled(nodes(2)), {})
+    instance.start(at(seconds))
+    instance.advance(at(62))
+    assert drain(instance) == [(60, "o", wanted)]

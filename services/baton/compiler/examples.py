@@ -1,21 +1,25 @@
-"""Makes whole programs of the examples that node kinds declare."""
+"""Makes whole programs of the examples that node kinds and shipped patches declare."""
 
 import re
 import textwrap
 from typing import Final
 
 from baton.compiler import read_definition
+from baton.graph.connections import ports_of
 from baton.graph.each import KEY_PORT
 from baton.graph.files import read_documents
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
+from baton.nodes.shipped import shipped_patches
 
 FEEDS: Final = {"x": "number", "y": "number", "n": "int", "on": "bool", "word": "text"}
 
 
 def examples() -> dict[str, str]:
     """By the type that each shows, in order."""
-    return {name: textwrap.dedent(LIBRARY.kinds[name].example).strip() for name in sorted(LIBRARY.kinds)}
+    found = {name: kind.example for name, kind in LIBRARY.kinds.items()}
+    found |= {name: overloads[0].example for name, overloads in shipped_patches().items()}
+    return {name: textwrap.dedent(found[name]).strip() for name in sorted(found)}
 
 
 def example_programs() -> dict[str, Value]:
@@ -37,6 +41,8 @@ def example_program(name: str, example: str) -> Value:
 
 
 def _ports(definition: Value) -> list[str]:
+    if patch := shipped_patches().get(definition["nodes"]["it"]["type"]):
+        return list(patch[0].outputs)
     outline = read_definition(definition)[0].nodes["it"].outline
-    ports = outline.kind.ports(dict(outline.settings)) if outline.kind else ()
+    ports = ports_of(outline) if outline.kind else ()
     return [port for port in ports if port != KEY_PORT or "each" in definition]
