@@ -12,6 +12,7 @@ import click
 from baton.cli.check import load_programs
 from baton.cli.errors import BadInput
 from baton.cli.file_options import file_options
+from baton.cli.program_files import set_option
 from baton.compiler import Compiled
 from baton.graph.faults import listed, suggest
 from baton.sdk.backtest import Backtest, file_reader
@@ -45,6 +46,7 @@ def _inputs(ctx: click.Context, param: click.Parameter, given: Sequence[str]) ->
 @click.option("--start", metavar="TIME", help="Start the clock here, not at the first row.")
 @click.option("--until", metavar="TIME", help="Stop the clock here, not at the last row.")
 @click.option("--program", metavar="NAME", help="Run only this one of the file's programs.")
+@set_option
 @file_options
 def run(
     file: str,
@@ -52,10 +54,12 @@ def run(
     start: str | None,
     until: str | None,
     program: str | None,
+    params: dict[str, str],
     reading: ReadOptions,
 ) -> None:
     """Run the program in FILE over CSV files, and print its outputs as JSON lines."""
-    run_programs(_choose(file, load_programs([file]), program, inputs), inputs, start, until, reading)
+    programs = _choose(file, load_programs([file], params=params), program, inputs)
+    run_programs(programs, inputs, start, until, reading)
 
 
 def run_programs(
