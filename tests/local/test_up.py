@@ -37,7 +37,7 @@ async def test_keeps_its_data_ports_and_credentials_however_it_ends(start_up, tm
 
 async def test_is_private(start_up, tmp_path):
     up = start_up(tmp_path / "fleet")
-    assert up.ready.keys() == {"gateway", "nats", "console", "token"}
+    assert up.ready.keys() == {"gateway", "nats", "ingest", "console", "token"}
     assert up.ready["gateway"].startswith("127.0.0.1:")
     credentials, address = up.ready["nats"].split("@")
     assert address.startswith("127.0.0.1:")

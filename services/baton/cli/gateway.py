@@ -4,16 +4,19 @@ import asyncio
 import logging
 import os
 import socket
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Final
 
 import click
-import grpc
 
+from baton.cli.egress import configured_egress
 from baton.cli.errors import BadInput, Failure
 from baton.cli.nats_options import FILE, setting
 from baton.cli.probes import Probes
 from baton.cli.serving import Address, AddressType, Settings, serve, serving_options
+from baton.gateway.auth import Tokens
 from baton.gateway.server import Gateway
 from baton.gateway.tls import Certificate
 from baton.sdk.channel import TOKEN, is_loopback
@@ -25,21 +28,48 @@ _log: Final = logging.getLogger(__name__)
 @click.command()
 @serving_options
 @click.option("--listen", type=AddressType(), required=True, help="Serve gRPC here.")
+@setting("--ingest", type=AddressType(), help="Take ticks over HTTP here. Beyond loopback it needs TLS.")
+@setting("--ingest-in-clear", is_flag=True, help="Let it do without, as behind a proxy that adds TLS.")
 @setting("--tls-cert", type=FILE, help="Serve TLS with this PEM chain. It may be renewed meanwhile.")
 @setting("--tls-key", type=FILE, help="The certificate's private key.")
-def gateway(settings: Settings, listen: Address, tls_cert: Path | None, tls_key: Path | None) -> None:
-    """Serve the gRPC API. Clients must send the token that is in BATON_ADMIN_TOKEN."""
-    token, tls = _admin_token(), _tls(tls_cert, tls_key)
+def gateway(
+    settings: Settings,
+    listen: Address,
+    ingest: Address | None,
+    ingest_in_clear: bool,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+) -> None:
+    """Serve the gRPC API. Clients must send the token that is in BATON_ADMIN_TOKEN.
+
+    The one in BATON_INGEST_TOKEN, if set, can only send ticks over HTTP.
+    """
+    token, tls, egress = _token("BATON_ADMIN_TOKEN"), _tls(tls_cert, tls_key), configured_egress()
+    senders = Tokens(token, _token("BATON_INGEST_TOKEN", default=token))
+    if ingest and not (tls or ingest_in_clear or is_loopback(ingest.host)):
+        raise BadInput(
+            f"--ingest {ingest}: tokens would arrive in clear text; "
+            "add --tls-cert and --tls-key, or --ingest-in-clear if a proxy adds TLS"
+        )
 
     async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
-        server = Gateway(store, token, stopping)
+        server = Gateway(store, token, stopping, egress)
         probes.unready_because = lambda: server.unready_because
-        try:
+        async with AsyncExitStack() as stack:
+            if ingest:  # first, so that a gateway that takes gRPC calls is ready in all
+                from baton.gateway.ingest import Ingest  # only now, as aiohttp is slow to load
+
+                http = Ingest(store, server.service, senders)
+                stack.push_async_callback(http.stop)
+                with _claiming("--ingest", ingest):
+                    port = await http.listen(*ingest, tls.https if tls else None)
+                _log.info("the gateway takes ticks over HTTP on %s", ingest._replace(port=port))
+            await serve_grpc(server)
+
+    async def serve_grpc(server: Gateway) -> None:
+        with _claiming("--listen", listen):
             _try_port(listen)
-            port = server.listen(str(listen), tls)
-        except (OSError, RuntimeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise Failure(f"cannot listen on {listen}: {cause}; choose another --listen address") from None
+            port = server.listen(str(listen), tls.credentials if tls else None)
         _log.info("the gateway listens on %s", listen._replace(port=port))
         if not (tls or is_loopback(listen.host)):
             _log.warning("tokens will arrive in clear text; add --tls-cert and --tls-key, or a TLS proxy")
@@ -48,21 +78,30 @@ def gateway(settings: Settings, listen: Address, tls_cert: Path | None, tls_key:
     serve("gateway", settings, work)
 
 
-def _admin_token() -> str:
-    token = os.environ.get("BATON_ADMIN_TOKEN", "").strip()
+@contextmanager
+def _claiming(flag: str, address: Address) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Failure(f"cannot listen on {address}: {cause}; choose another {flag} address") from None
+
+
+def _token(variable: str, default: str = "") -> str:
+    token = os.environ.get(variable, "").strip() or default
     if not TOKEN.fullmatch(token):
         problem = "must be printable ASCII" if token else "is not set"
-        raise BadInput(f"BATON_ADMIN_TOKEN {problem}; make one with `openssl rand -hex 32`")
+        raise BadInput(f"{variable} {problem}; make one with `openssl rand -hex 32`")
     return token
 
 
-def _tls(certificate: Path | None, key: Path | None) -> grpc.ServerCredentials | None:
+def _tls(certificate: Path | None, key: Path | None) -> Certificate | None:
     if not (certificate or key):
         return None
     if not (certificate and key):
         raise BadInput("--tls-cert and --tls-key go together")
     try:
-        return Certificate(certificate, key).credentials
+        return Certificate(certificate, key)
     except OSError:
         raise BadInput(f"{certificate} and {key} are not a PEM certificate and its unencrypted key") from None
 

@@ -14,9 +14,19 @@ from baton.gateway.refusals import Context, refuse
 _OPEN_TO_PROBES: Final = f"/{HEALTH}/"
 
 
+class Tokens:
+    def __init__(self, *tokens: str) -> None:
+        self._digests = [_digest(token) for token in tokens]
+
+    def admit(self, authorization: str) -> bool:
+        scheme, _, token = authorization.partition(" ")
+        given = _digest(token)
+        return scheme.lower() == "bearer" and any(hmac.compare_digest(given, each) for each in self._digests)
+
+
 class TokenCheck(grpc.aio.ServerInterceptor):
     def __init__(self, token: str) -> None:
-        self._digest = _digest(token)
+        self._tokens = Tokens(token)
 
     async def intercept_service(
         self,
@@ -30,13 +40,12 @@ class TokenCheck(grpc.aio.ServerInterceptor):
         return grpc.stream_stream_rpc_method_handler(_turn_away)
 
     def _admits(self, call: grpc.HandlerCallDetails) -> bool:
-        scheme, _, token = str(dict(call.invocation_metadata).get("authorization", "")).partition(" ")
-        return scheme.lower() == "bearer" and hmac.compare_digest(_digest(token), self._digest)
+        return self._tokens.admit(str(dict(call.invocation_metadata).get("authorization", "")))
 
 
 def _digest(token: str) -> bytes:
     """Digests are compared, so that the time taken tells nothing of the token's length either."""
-    return hashlib.sha256(token.encode()).digest()
+    return hashlib.sha256(token.encode(errors="surrogateescape")).digest()
 
 
 async def _turn_away(requests: object, context: Context) -> None:

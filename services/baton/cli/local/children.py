@@ -37,6 +37,7 @@ _FLEET_SETTINGS: Final = (  # as they may be exported for another fleet
         "BATON_TLS_KEY",
     ),
     *("BATON_NATS_USER", "BATON_NATS_PASSWORD", "BATON_NATS_CREDS", "BATON_NATS_CA"),
+    *("BATON_INGEST", "BATON_INGEST_TOKEN"),
 )
 
 # How an executor's answers to /readyz begin.
@@ -139,6 +140,7 @@ class Child(ABC):
 class LocalGateway(Child):
     def __init__(self, logs: Path, port: int, nats_url: str, token: str, code: Path | None = None) -> None:
         super().__init__("gateway", logs, port, {"BATON_NATS": nats_url, "BATON_ADMIN_TOKEN": token}, code)
+        self.ingest_port: int | None = None  # as `port`; None for no HTTP ingest
         self._build: str | None = None
 
     def launch(self) -> None:
@@ -152,9 +154,17 @@ class LocalGateway(Child):
     def address(self) -> str:
         return f"{HOST}:{self.port}"
 
+    @property
+    def ingest_url(self) -> str:
+        return f"http://{HOST}:{self.ingest_port}"
+
     def _arguments(self) -> list[str]:
         self.port = claimable(self.port)  # or another program's listener would pass for its own
-        return ["gateway", "--listen", self.address]
+        if self.ingest_port is None:
+            return ["gateway", "--listen", self.address]
+        with socket.create_server((HOST, self.port)):  # so that the two differ
+            self.ingest_port = claimable(self.ingest_port)
+        return ["gateway", "--listen", self.address, "--ingest", f"{HOST}:{self.ingest_port}"]
 
     def _is_ready(self) -> bool:
         with suppress(OSError), socket.create_connection((HOST, self.port), timeout=1):

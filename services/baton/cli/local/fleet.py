@@ -30,6 +30,7 @@ class Settings(msgspec.Struct, frozen=True):
     nats_password: _Secret = msgspec.field(default_factory=lambda: secrets.token_hex(24))
     gateway_port: _Port = 0
     nats_port: _Port = 0
+    ingest_port: _Port | None = None  # None for no HTTP ingest
 
 
 class LocalFleet:
@@ -91,6 +92,7 @@ class LocalFleet:
             self.nats.start()
             port, code = self._settings.gateway_port, self._first_code
             gateway = LocalGateway(self.logs, port, self.nats_url, self.token, code)
+            gateway.ingest_port = self._settings.ingest_port
             gateway.launch()
             self._gateway = gateway
             for executor in [self.launch_executor(release, code) for release in self._first_releases]:

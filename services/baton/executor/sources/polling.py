@@ -124,8 +124,10 @@ class Poller(Worker):
                 slot = slot._replace(end=slot_at(until - 1, slot.start, slot.end - slot.start).end)
         except (MissingSecretError, UnfitError) as error:
             cause = str(error)
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
+        except (Exception, SystemExit, asyncio.CancelledError) as error:  # a package may raise anything
+            if self.task and self.task.cancelling():
+                raise
+            cause = _described(error)
         return Arrival(failure=shown(cause, secrets), slot=slot)
 
     def _filled(self, secrets: Mapping[str, str]) -> Settings:
@@ -147,10 +149,16 @@ class Poller(Worker):
         def fetch() -> Value:
             try:
                 return self.kind.fetch(settings, outside)
+            except SystemExit as error:  # which would just end the thread
+                raise FetchError(_described(error)) from None
             finally:
                 self._in_thread.release()
 
         return await off_loop(fetch)
+
+
+def _described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def _encoded(message: Value) -> bytes | None:
