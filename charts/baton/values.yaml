@@ -15,6 +15,10 @@ existingSecrets:
   gatewayTls: ""   # ca.crt, tls.crt, tls.key
   natsTls: ""      # ca.crt, tls.crt, tls.key
 
+# The private hosts and networks that webhooks, polls and MQTT nodes may reach, as BATON_EGRESS_ALLOW has them:
+# such as mosquitto.home.svc.cluster.local, "*.corp.example" or 10.1.0.0/16. Public addresses need no entry.
+egressAllow: []
+
 executor:
   replicas: 2
   # How long a stopping executor waits for heirs to its lanes. The pod's grace period follows from it.
@@ -47,6 +51,10 @@ gateway:
   preStopSeconds: 5
   # Further DNS names and IP addresses for the generated certificate.
   extraNames: []
+  # Ticks over HTTPS, on port 7401.
+  ingest:
+    enabled: true
+    tokenSecret: ""  # a Secret with `ingest-token`, which can do nothing but send ticks
   service:
     type: ClusterIP
     annotations: {}
@@ -107,12 +115,19 @@ networkPolicy:
   enabled: true
   gatewayFrom:
     - namespaceSelector: {}
+  ingestFrom:
+    - namespaceSelector: {}
   natsFrom:
     - podSelector: {}
   metricsFrom:
     - namespaceSelector: {}
       podSelector:
         matchLabels: {app.kubernetes.io/name: prometheus}
+  # A second fence behind `egressAllow`. Executors may then reach DNS, the release's pods, and what these
+  # NetworkPolicy egress rules name: your brokers and servers, and an external NATS.
+  executorEgress:
+    enabled: false
+    rules: []
 
 monitoring:
   # These two need the Prometheus Operator.

@@ -132,23 +132,29 @@ def admitted(objects):
 
 
 def test_empty_lists_of_peers_admit_only_the_releases_own_pods():
-    objects = render(networkPolicy={"gatewayFrom": [], "natsFrom": [], "metricsFrom": []})
+    objects = render(networkPolicy={"gatewayFrom": [], "ingestFrom": [], "natsFrom": [], "metricsFrom": []})
     everyone = pods(objects).keys()
     closed = objects["NetworkPolicy", "baton-fleet"]["spec"]["podSelector"]["matchLabels"]
     assert selected(closed, objects) == everyone
     assert {
         door: selected(peer["podSelector"]["matchLabels"], objects)
         for door, (peer,) in admitted(objects).items()
-    } == {("gateway", 7400): everyone, ("nats", 4222): everyone, ("nats", 6222): {"nats"}}
+    } == {
+        ("gateway", 7400): everyone,
+        ("gateway", 7401): everyone,
+        ("nats", 4222): everyone,
+        ("nats", 6222): {"nats"},
+    }
 
 
 def test_each_list_of_peers_opens_its_own_port():
     peers = {
         name: [{"ipBlock": {"cidr": f"192.0.2.{n}/32"}}]
-        for n, name in enumerate(["gatewayFrom", "natsFrom", "metricsFrom"])
+        for n, name in enumerate(["gatewayFrom", "ingestFrom", "natsFrom", "metricsFrom"])
     }
     doors = admitted(render(networkPolicy=peers))
     assert doors["gateway", 7400][1:] == peers["gatewayFrom"]
+    assert doors["gateway", 7401][1:] == peers["ingestFrom"]
     assert doors["nats", 4222][1:] == peers["natsFrom"]
     assert doors["executor", 8080] == doors["gateway", 8080] == peers["metricsFrom"]
     assert admitted(render(networkPolicy={"enabled": False})) == {}

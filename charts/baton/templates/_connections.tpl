@@ -30,6 +30,13 @@
 {{- end }}
 {{- end }}
 
+{{/* The address rule. A gateway applies it at a submit, and an executor as it connects. */}}
+{{- define "baton.egressEnv" -}}
+{{- with .Values.egressAllow -}}
+- {name: BATON_EGRESS_ALLOW, value: {{ join "," . | quote }}}
+{{- end }}
+{{- end }}
+
 {{/* How to call the gateway. Goes with the trust volume. */}}
 {{- define "baton.clientEnv" -}}
 - {name: BATON_SERVER, value: "{{ include "baton.fullname" . }}-gateway:7400"}

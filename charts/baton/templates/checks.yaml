@@ -9,6 +9,14 @@
 {{- if and $external.passwordSecret $external.credsSecret }}
 {{- fail "set externalNats.passwordSecret or externalNats.credsSecret, not both" }}
 {{- end }}
+{{- with .Values.networkPolicy.executorEgress }}
+{{- if and .enabled (not $.Values.networkPolicy.enabled) }}
+{{- fail "networkPolicy.executorEgress needs networkPolicy.enabled" }}
+{{- end }}
+{{- if and .enabled (not $.Values.nats.enabled) (not .rules) }}
+{{- fail "executors could not reach your NATS; name it in networkPolicy.executorEgress.rules" }}
+{{- end }}
+{{- end }}
 {{- with .Values.executor.autoscaling }}
 {{- if gt (int .minReplicas) (int .maxReplicas) }}
 {{- fail "executor.autoscaling.minReplicas is above maxReplicas" }}

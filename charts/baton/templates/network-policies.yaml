@@ -29,6 +29,29 @@ spec:
   ingress:
     - ports: [{port: 7400}]
       from: {{ prepend $values.gatewayFrom $fleet | toJson }}
+    {{- if .Values.gateway.ingest.enabled }}
+    - ports: [{port: 7401}]
+      from: {{ prepend $values.ingestFrom $fleet | toJson }}
+    {{- end }}
+{{- if $values.executorEgress.enabled }}
+{{- $executor := dict "root" $ "component" "executor" }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "baton.metadata" $executor | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "baton.selectorLabels" $executor | nindent 6 }}
+  policyTypes: [Egress]
+  egress:
+    - to: [{{ toJson $fleet }}]
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- range $values.executorEgress.rules }}
+    - {{ toJson . }}
+    {{- end }}
+{{- end }}
 {{- if .Values.nats.enabled }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -41,6 +41,7 @@ spec:
                 fieldRef: {fieldPath: metadata.name}
             - {name: BATON_DRAIN, value: {{ int $values.drainSeconds }}s}
             {{- include "baton.natsEnv" . | nindent 12 }}
+            {{- include "baton.egressEnv" . | nindent 12 }}
             {{- range $values.extraEnv }}
             - {{ toJson . }}
             {{- end }}

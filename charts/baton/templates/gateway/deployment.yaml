@@ -27,12 +27,16 @@ spec:
         - name: gateway
           image: {{ include "baton.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [gateway, --listen, "0.0.0.0:7400", --http, "0.0.0.0:8080"]
+          args: [gateway, --listen, "0.0.0.0:7400", --http, "0.0.0.0:8080"{{ if $values.ingest.enabled }}, --ingest, "0.0.0.0:7401"{{ end }}]
           env:
             - {name: BATON_TLS_CERT, value: /etc/baton/tls/tls.crt}
             - {name: BATON_TLS_KEY, value: /etc/baton/tls/tls.key}
             {{- include "baton.secretEnv" (list "BATON_ADMIN_TOKEN" (include "baton.credentialsSecret" .) "admin-token") | nindent 12 }}
+            {{- with $values.ingest.tokenSecret }}
+            {{- include "baton.secretEnv" (list "BATON_INGEST_TOKEN" (quote .) "ingest-token") | nindent 12 }}
+            {{- end }}
             {{- include "baton.natsEnv" . | nindent 12 }}
+            {{- include "baton.egressEnv" . | nindent 12 }}
             {{- /* For client commands under `kubectl exec`. */}}
             {{- include "baton.clientEnv" . | nindent 12 }}
             {{- range $values.extraEnv }}
@@ -41,6 +45,9 @@ spec:
           ports:
             - {name: grpc, containerPort: 7400}
             - {name: http, containerPort: 8080}
+            {{- if $values.ingest.enabled }}
+            - {name: ingest, containerPort: 7401}
+            {{- end }}
           {{- include "baton.probes" . | nindent 10 }}
           # Nodes go on sending it new connections until they learn that it has left the Service.
           lifecycle:

@@ -11,3 +11,6 @@ spec:
   ports:
     # A mesh would take a port named grpc for clear text.
     - {name: grpc, port: 7400, targetPort: grpc, appProtocol: tls}
+    {{- if .Values.gateway.ingest.enabled }}
+    - {name: ingest, port: 7401, targetPort: ingest, appProtocol: https}
+    {{- end }}
