@@ -22,6 +22,7 @@ SECTIONS = {
         "check": Entry("baton.cli.check", "Find every fault in program files."),
         "compile": Entry("baton.cli.check", "Show the Python that a program compiles to."),
         "run": Entry("baton.cli.run", "Run a program over CSV files."),
+        "export": Entry("baton.cli.export", "Write a program as a stand-alone Python module."),
     },
     "The fleet": {
         "demo": Entry("baton.cli.demo", "Watch a throwaway fleet replace every executor, live."),
