@@ -22,8 +22,8 @@ Unless its entry says otherwise, a node with an absent input has absent outputs 
 [The language](language.md) explains types, expressions and cycles, and
 [Windows, pacing and time](streams.md) which node does a job.
 
-Each example shows its node as `it`, and leaves out the feeds that it reads: the numbers `x` and `y`, the int `n`,
-the bool `on` and the text `word`.
+Each example shows its node as `it`, and leaves out the feeds that it reads: the numbers `x` and `y`,
+the int `n`, the bool `on` and the text `word`.
 """
 TABLE = "| name | is | meaning |\n|---|---|---|"
 

@@ -46,6 +46,8 @@ def cases() -> Iterator[Case]:
     for name in ("merge", "select"):
         yield Case(name, "inputs", (5, 200), "n", partial(_with_inputs, name))
     yield Case("switch", "cases", (5, 500), "n", _with_cases)
+    yield Case("map", "its keys", (10, 1_000), "n", _with_mapped_keys, "filled")
+    yield Case("loop", "rounds", (10, 1_000), "n", _with_rounds)
     for name, overloads in LIBRARY.operators.items():
         yield from _function_cases(name, overloads)
 
@@ -143,6 +145,25 @@ def _with_inputs(name: str, size: int) -> Value:
 
 def _with_cases(size: int) -> Value:
     return example_program("switch", f"nodes: {{it: {{type: switch, x: $x, case: 1, cases: {size}}}}}")
+
+
+def _with_mapped_keys(size: int) -> Value:
+    program = example_program("map", examples()["map"])
+    names = {"type": "expr", "expr": f"text(seen.count % {size})"}
+    return _changed(program, seen={"type": "total", "x": "$x"}, word=names)
+
+
+def _with_rounds(size: int) -> Value:
+    example = f"""
+        patches:
+          count:
+            inputs: [value]
+            nodes: {{next: {{type: add, a: $value, b: 1}}, more: {{type: expr, expr: "next < {size}"}}}}
+            outputs: {{value: $next, while: $more}}
+        nodes:
+          it: {{type: loop, patch: count, value: $x, limit: {size}}}
+    """
+    return example_program("loop", example)
 
 
 _ARGUMENTS: Final[dict[Type, str]] = {

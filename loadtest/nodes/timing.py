@@ -82,8 +82,9 @@ class _Run:
                 instance.tick(_START + number * SECOND, rows[number % _ROWS])
             instance.emitted.clear()
         self._ticks += ticks
-        if instance.errors:
-            raise RuntimeError(f"{self._case.name} fails as it is timed: {instance.errors[0]}")
+        if failed := [error for error in instance.errors if error.node.partition("/")[0] == "it"]:
+            raise RuntimeError(f"{self._case.name} fails as it is timed: {failed[0]}")
+        instance.errors.clear()
 
     def _restore(self, times: int) -> None:
         for _ in range(times):

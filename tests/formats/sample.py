@@ -21,7 +21,7 @@ _START = parse_time("2024-03-01T00:00:00Z")
 
 def _on_our_subjects(definition):
     """An example reads a subject for each feed; here they are fields of the two that `tick` gives."""
-    nodes = dict(definition["nodes"])
+    nodes = {"x": {"type": "feed", "subject": "x"}} | definition["nodes"]  # only a feed moves their clock
     for id, node in nodes.items():
         if node["type"] == "feed":
             field = id if id in FEEDS else "value"
