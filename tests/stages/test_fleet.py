@@ -13,6 +13,7 @@ from baton.sdk.client import Client
 from baton.sdk.errors import BatonError
 from baton.store import Store
 from baton.v1 import baton_pb2 as pb
+from loadtest.members import member_id
 from tests.fleet.user import User, counted, counting
 from tests.stages.cuts import staged
 from tests.support import eventually
@@ -45,7 +46,7 @@ def executors(user, name):
 
 
 def child(fleet, executor):
-    return next(each for each in fleet.executors if executor in each.log_path.read_text())
+    return next(each for each in fleet.executors if member_id(each) == executor)
 
 
 def test_it_is_one_program_to_its_user(fleet, user):

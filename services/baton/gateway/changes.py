@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Final, TypeVar
@@ -18,7 +18,6 @@ from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
 from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.faults import Fault, ProgramError, printable
-from baton.graph.files import read_documents
 from baton.protocol import catalogue, formats
 from baton.protocol.accord import Accord
 from baton.protocol.catalogue import Action, Listing, Stages
@@ -57,9 +56,7 @@ class Changes:
             await self.vet(files, report.programs)
         known = await for_each((each.program.name for each in report.programs), self._listings.find)
         if any(each and each.stages for each in known) and (
-            refused := await off_loop(
-                lambda: _placed(files, list(map(_recut_faults, known, report.programs)))
-            )
+            refused := await off_loop(lambda: _placed(report, map(_recut_faults, known, report.programs)))
         ):
             raise faulty(refused)
         changes = await self._to_the_end(self._store_programs(report.programs, known))
@@ -214,23 +211,16 @@ def _recut_faults(listing: Listing | None, compiled: Compiled) -> list[Fault]:
 
 def _checked(files: Sequence[pb.File], accord: Accord) -> Report:
     """With a fault, too, wherever a program uses what the fleet has not agreed on."""
-    report = compile_files(_named(files))
+    report = compile_files([(printable(each.name), each.content) for each in files])
     if not report.faults:
-        report.faults += _placed(files, [formats.unknown_words(each, accord) for each in report.programs])
+        report.faults += _placed(report, [formats.unknown_words(each, accord) for each in report.programs])
     return report
 
 
-def _named(files: Sequence[pb.File]) -> list[tuple[str, bytes]]:
-    return [(printable(each.name), each.content) for each in files]
-
-
-def _placed(files: Sequence[pb.File], faults: Sequence[Sequence[Fault]]) -> list[str]:
-    """`faults` has those of each program in the files."""
-    if not any(faults):
-        return []
-    documents = (document for name, content in _named(files) for document in read_documents(content, name))
-    each = zip(documents, faults, strict=True)
-    return list(dict.fromkeys(document.describe(fault) for document, found in each for fault in found))
+def _placed(report: Report, faults: Iterable[list[Fault]]) -> list[str]:
+    """`faults` has those of each of the report's programs."""
+    each = zip(report.sources, faults, strict=True)
+    return [line for source, found in each if found for line in source.describe_all(found)]
 
 
 def _described(changed: Changed) -> pb.Change:

@@ -116,7 +116,9 @@ def _reported(executor: str, report: ProgramReport, *, in_full: bool) -> pb.Prog
 
 
 def _source(report: SourceReport) -> pb.Source:
-    return pb.Source(**msgspec.structs.asdict(report) | {"failing_since": timestamp(report.failing_since)})
+    fields = msgspec.structs.asdict(report)
+    fields["failing_since"] = timestamp(report.failing_since)
+    return pb.Source(**fields)
 
 
 def _details(report: ProgramReport) -> pb.Details:

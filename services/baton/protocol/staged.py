@@ -163,7 +163,7 @@ class NextStage(_Stage):
         parcel = self._opened[1]
         for sealed in link.open(parcel):
             envelope = unseal(sealed)
-            if type(envelope) is Cycle:
+            if isinstance(envelope, Cycle):
                 self._follow(envelope, entry)
             else:
                 self._revise(envelope, entry)
