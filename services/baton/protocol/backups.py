@@ -46,9 +46,10 @@ def rolled_forward(listing: Listing | None, command: Command, lane: int) -> List
         definition = listing.definition
     paused = action == "pause" or (action == "submit" and listing is not None and listing.paused)
     identity = command.team, command.name, next(iter(command.stages.values()), lane), command.uid
-    change = command.number, action, command.revision, definition, paused
-    # The first stage's command is sent last.
-    return Listing(*identity, *change, sent=not command.stage, stages=command.stages)
+    is_sent = not command.stage  # the first stage's command is sent last
+    return Listing(
+        *identity, command.number, action, command.revision, definition, paused, is_sent, command.stages
+    )
 
 
 def opened_by(directory: Directory, position: int) -> Directory:
