@@ -1,29 +1,28 @@
 """Refuses a submit that names a missing secret, or an address that the rule is known to forbid."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Final, NamedTuple
 
-from baton.compiler import Compiled
+from baton.compiler.files import Report, compile_files
+from baton.compiler.linking import Linked
 from baton.delivery.egress import Egress, ForbiddenError
 from baton.delivery.filling import known_host
 from baton.delivery.secrets import MissingSecretError
 from baton.gateway.refusals import faulty
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.blanks import Reaching, secrets_in
-from baton.graph.faults import Fault, Place, printable, suggest
-from baton.graph.files import read_documents
+from baton.graph.faults import Fault, Place, suggest
 from baton.protocol.sinks import sinks_of
 from baton.store import Store
-from baton.v1 import baton_pb2 as pb
 
 _LOOKUP_SECONDS: Final = 1.0  # for all names; executors check each again as they connect
 
 
 class _Use(NamedTuple):
-    program: str
+    source: Linked
     place: Place
     secrets: set[str]
     url: str | None
@@ -34,8 +33,11 @@ class Vetting:
     def __init__(self, store: Store, team: str, egress: Egress) -> None:
         self._store, self._team, self._egress = store, team, egress
 
-    async def __call__(self, files: Sequence[pb.File], programs: list[Compiled]) -> None:
-        if not (uses := list(_uses(programs))):
+    async def __call__(self, report: Report, programs: object = None) -> None:
+        if programs is not None:  # it was given the files
+            named = [(each.name, each.content) for each in report]  # type: ignore[attr-defined]
+            report = await off_loop(lambda: compile_files(named))
+        if not (uses := list(_uses(report))):
             return
         stored = await self._store.secrets.names(self._team)
         names = sorted({name for use in uses for name in use.secrets}.intersection(stored))
@@ -54,8 +56,9 @@ class Vetting:
         refused = await self._refusals({host for _, host in hosts})
         faults += [(use, f"this URL is refused: {refused[host]}") for use, host in hosts if host in refused]
         if faults:
-            raise faulty(await off_loop(partial(_described, files, faults)))
-        if any(map(sinks_of, programs)):
+            described = (use.source.describe(Fault(use.place, cause)) for use, cause in faults)
+            raise faulty(await off_loop(lambda: list(dict.fromkeys(described))))
+        if any(map(sinks_of, report.programs)):
             await self._store.deliveries.note_use()
 
     async def _refusals(self, hosts: set[str]) -> dict[str, str]:
@@ -80,21 +83,12 @@ class Vetting:
         return refused
 
 
-def _uses(programs: list[Compiled]) -> Iterator[_Use]:
-    for compiled in programs:
+def _uses(report: Report) -> Iterator[_Use]:
+    for compiled, source in zip(report.programs, report.sources, strict=True):
         for node in compiled.program.nodes.values():
             if keys := getattr(kind := node.outline.kind, "with_blanks", ()):
                 secrets = secrets_in([node.settings[key] for key in keys])
                 reach = (
                     (node.settings[kind.address], kind.schemes) if isinstance(kind, Reaching) else (None, ())
                 )
-                yield _Use(compiled.program.name, node.places[0], secrets, *reach)
-
-
-def _described(files: Sequence[pb.File], faults: list[tuple[_Use, str]]) -> list[str]:
-    documents = {
-        document.data.get("name"): document
-        for file in files
-        for document in read_documents(file.content, printable(file.name))
-    }
-    return [documents[use.program].describe(Fault(use.place, cause)) for use, cause in faults]
+                yield _Use(source, node.places[0], secrets, *reach)
