@@ -160,7 +160,10 @@ SOUND = file(
     "name: t-${site}\n",
     VECTORS,
     """
-    params: {site: {type: text, default: a}, n: {type: int, default: 2}, at: {type: vec, default: {x: 1, y: 2}}}
+    params:
+      site: {type: text, default: a}
+      n: {type: int, default: 2}
+      at: {type: vec, default: {x: 1, y: 2}}
     instances: [{site: b}, {n: 3}]
     nodes:
       x: {type: feed, subject: $site.x}
@@ -206,3 +209,21 @@ def test_a_damaged_program_has_faults_and_never_crashes_the_check():
             owner[str(rng.choice(JUNK))] = owner.pop(last)
         refusals += bool(compile_files([("p", json.dumps(data).encode())]).faults)
     assert refusals > 150
+
+
+def test_a_fault_inside_a_body():
+    refused(
+        """
+        name: t
+        patches:
+          half: {inputs: [x], nodes: {e: {type: expr, expr: "②x / 2"}}, outputs: {value: $e}}
+          count: {inputs: [n], nodes: {w: {type: rolling, x: 1, n: ④$n}}, outputs: {n: $w.sum, while: false}}
+        nodes:
+          ①m: {type: map, patch: half, x: [true]}
+          ③l: {type: loop, patch: count, n: 2, limit: 5}
+          typo: {type: map, patch: ⑤hafl}
+        """,
+        "①: '/' cannot take a bool and an int; …; in the patch 'half' at ②",
+        "③: 'n' cannot be a wire: …; in the patch 'count' at ④",
+        "⑤: there is no patch 'hafl'; did you mean 'half'?",
+    )

@@ -162,3 +162,30 @@ def test_a_fault_of_every_instance_is_told_once():
         file(broken) + "instances: [{symbol: a}, {symbol: b}]",
         "①: the rolling node 'w' has no port 'maen'; did you mean 'mean'?",
     )
+
+
+def test_an_author_may_pass_blanks_to_a_patch_but_a_value_holds_none():
+    template = """
+    name: t
+    params: {note: text, hook: {type: text, default: slack}}
+    patches:
+      tell:
+        inputs: [url, words]
+        nodes: {hook: {type: webhook, x: 1, url: $url, body: {text: $words, again: $note}}}
+    nodes:
+      t: {type: tell, url: "{secret.${hook}}", words: "{value}: ${note}"}
+    """
+    by_hand = """
+    name: t
+    nodes:
+      hook:
+        type: webhook
+        x: 1
+        url: "{secret.slack}"
+        body: {text: "{value}: {{secret.pin}}", again: "{{secret.pin}}"}
+    """
+    (compiled,) = report(template, params={"note": "{secret.pin}"}).programs
+    assert (
+        compiled.program.nodes["t/hook"].settings
+        == report(by_hand).programs[0].program.nodes["hook"].settings
+    )

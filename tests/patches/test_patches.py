@@ -259,3 +259,27 @@ def test_a_program_holds_only_the_patches_that_it_uses():
         "o: {type: output, x: $a}",
     )
     assert list(compiled.program.definition["patches"]) == ["total"]
+
+
+def test_a_body_takes_settings_defaults_patches_and_overloads():
+    patches = """
+    patches:
+      kind:
+        - {inputs: {x: text}, outputs: {value: 0}}
+        - {inputs: {x: number}, outputs: {value: $x}}
+      window:
+        inputs: [x, n]
+        nodes: {w: {type: rolling, x: $x, n: $n, partial: true}}
+        outputs: {sum: $w.sum}
+      each:
+        inputs: {x: number, n: int, times: {default: 10}}
+        nodes:
+          k: {type: kind, x: $x}
+          w: {type: window, x: $k, n: $n}
+          e: {type: expr, expr: "clamp(w.sum * times, 0, 45)"}
+        outputs: {value: {sum: $e}}
+    """
+    compiled = with_nodes(
+        patches, "m: {type: map, patch: each, x: [$x, 1], n: 2}", "o: {type: output, x: $m.sum}"
+    )
+    assert outputs(compiled, 1.0, 2.0, 3.0) == [[10, 10], [30, 20], [45, 20]]

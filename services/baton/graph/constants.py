@@ -24,6 +24,8 @@ class Argument(NamedTuple):
     places: Sequence[Place] = ()
     is_constant: bool = False
     value: Value = None  # of a constant, as a setting takes it
+    # The same for a setting with blanks such as {secret.x}, which an author may write but no parameter.
+    template: Value = None
 
 
 LEFT_OUT: Final = Argument(ABSENT, is_constant=True)
@@ -38,23 +40,25 @@ def is_left_out(raw: Value, arguments: Arguments) -> bool:
     return type(raw) is str and raw.startswith("$") and arguments.get(raw[1:]) is LEFT_OUT
 
 
-def substituted(raw: Value, arguments: Arguments, key: object) -> Value:
+def substituted(raw: Value, arguments: Arguments, key: object, *, blanks: bool = False) -> Value:
     """What is written at `key`, with values for the names in it. Raises ValueError."""
     if isinstance(raw, list):
-        return [substituted(item, arguments, key) for item in raw]
+        return [substituted(item, arguments, key, blanks=blanks) for item in raw]
     if isinstance(raw, dict):
         written = {name: item for name, item in raw.items() if not is_left_out(item, arguments)}
-        return {name: substituted(item, arguments, name) for name, item in written.items()}
+        return {name: substituted(item, arguments, name, blanks=blanks) for name, item in written.items()}
     if not isinstance(raw, str) or "$" not in raw:
         return raw
     if (whole := REFERENCE.fullmatch(raw)) and raw[1].islower():
         value = _value(whole[1], "", arguments)
         if not whole[2] or isinstance(value, dict):  # or else it is a subject such as $site.temp
-            return _value(whole[1], whole[2], arguments)
-    return filled(raw, arguments, key, strict=True)
+            return _value(whole[1], whole[2], arguments, blanks=blanks)
+    return filled(raw, arguments, key, strict=True, blanks=blanks)
 
 
-def filled(text: str, arguments: Arguments, key: object, *, strict: bool = False) -> str:
+def filled(
+    text: str, arguments: Arguments, key: object, *, strict: bool = False, blanks: bool = False
+) -> str:
     """The text with each `${name}` or `$name` filled in. Unless `strict`, names of no constant stay."""
     room = FILLED_LENGTH
 
@@ -72,16 +76,16 @@ def filled(text: str, arguments: Arguments, key: object, *, strict: bool = False
             raise ValueError(f"at most {FILLED_LENGTH:,} characters are filled into a text")
         if slug:
             return re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
-        if key == "url":  # what it starts with may be a whole address; anything later is one part of it
-            return quote(words, safe=":") if mention.start() else words
+        if key == "url" and mention.start():  # what it starts with may be a whole address
+            return quote(words, safe=":")
         if not set(_WILDCARDS.get(key, "")).isdisjoint(words):
             raise ValueError(f"'{words:.60}' would put a wildcard in it")
-        return words
+        return _as_text(name, _value(name, fields or "", arguments, blanks=True)) if blanks else words
 
     return _MENTION.sub(fill, text)
 
 
-def _value(name: str, fields: str, arguments: Arguments) -> Value:
+def _value(name: str, fields: str, arguments: Arguments, *, blanks: bool = False) -> Value:
     if name not in arguments:
         advice = suggest(name, arguments) or "; write $$ for a $"
         raise ValueError(
@@ -91,7 +95,7 @@ def _value(name: str, fields: str, arguments: Arguments) -> Value:
         raise ValueError(UNKNOWN_VALUE)
     if not arguments[name].is_constant:
         raise ValueError(f"it is fixed before the program runs, so '{name}' must be a literal or a parameter")
-    value = arguments[name].value
+    value = arguments[name].template if blanks else arguments[name].value
     for field in fields.split(".")[1:]:
         if not isinstance(value, dict) or field not in value:
             raise ValueError(f"'{name}' has no field '{field:.60}'")
@@ -105,3 +109,12 @@ def _as_text(name: str, value: Value) -> str:
     if isinstance(value, str):
         return value
     return str(value).lower().removesuffix(".0")
+
+
+def without_blanks(value: Value) -> Value:
+    """With the braces in its texts doubled."""
+    if isinstance(value, dict):
+        return {key: without_blanks(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(without_blanks, value))
+    return value.replace("{", "{{").replace("}", "}}") if isinstance(value, str) else value

@@ -131,7 +131,9 @@ class GraphReader:
             else:
                 passed[name] = argument
                 arguments[name] = (
-                    inlet._replace(is_constant=True, value=argument.value) if is_constant else inlet
+                    inlet._replace(is_constant=True, value=argument.value, template=argument.template)
+                    if is_constant
+                    else inlet
                 )
         if len(context.faults) > before:
             return reader.broken(id)
@@ -230,7 +232,9 @@ class GraphReader:
             (name, NUMBER if of == DURATION else of) for name, of in zip(names, declared, strict=False)
         )
         values = repr([(node.literals, node.settings) for node in nodes.values()])
-        return Function(patch.name, parameters, outputs[next(iter(patch.outputs))], outlines, values, patch, nodes)
+        return Function(
+            patch.name, parameters, outputs[next(iter(patch.outputs))], outlines, values, patch, nodes
+        )
 
     def _is_pure(self, patch: Patch) -> bool:
         """What is wrong with it in other ways shows as it is read."""

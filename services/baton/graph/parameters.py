@@ -5,7 +5,7 @@ from typing import Final
 
 from baton.graph import settings, types
 from baton.graph.annotations import DURATION, Declared, NamedTypes
-from baton.graph.constants import LEFT_OUT, Argument
+from baton.graph.constants import LEFT_OUT, Argument, without_blanks
 from baton.graph.faults import Place, ProgramError, fault, listed, suggest
 from baton.graph.files import FileError, read_documents
 from baton.graph.reading import Reader
@@ -90,7 +90,7 @@ def constant(raw: Value, of: Type, place: Place) -> Argument:
         return LEFT_OUT
     literals: list[Value] = []
     value, term = _read(raw, of, literals)
-    return Argument(term, literals, [place], is_constant=True, value=value)
+    return Argument(term, literals, [place], is_constant=True, value=value, template=without_blanks(value))
 
 
 def _read(raw: Value, of: Type, literals: list[Value]) -> tuple[Value, Term]:

@@ -8,7 +8,7 @@ from typing import Any, Final, TypeVar
 import msgpack
 
 from baton.graph import limits
-from baton.graph.constants import Argument, is_left_out, substituted
+from baton.graph.constants import Argument, is_left_out, substituted, without_blanks
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Namespace, Scope, read_input
 from baton.graph.kinds import Kind, Setting, SettingError
@@ -62,7 +62,12 @@ class Reader:
         )
 
     def settings(
-        self, raw: dict[str, Value], path: Path, declared: Collection[Setting], owner: str
+        self,
+        raw: dict[str, Value],
+        path: Path,
+        declared: Collection[Setting],
+        owner: str,
+        with_blanks: Collection[str] = (),
     ) -> dict[str, Value]:
         found, arguments = {}, self.space.arguments
         for setting in declared:
@@ -71,7 +76,8 @@ class Reader:
             if name in raw and not (arguments and is_left_out(raw[name], arguments)):
                 value = raw[name]
                 try:
-                    value = substituted(value, arguments, name) if arguments else value
+                    if arguments:
+                        value = substituted(value, arguments, name, blanks=name in with_blanks)
                     found[name] = setting.read(value)
                 except ValueError as error:
                     self.note(Place((*path, name)), _bad_setting(name, raw[name], value, error))
@@ -94,14 +100,19 @@ class Reader:
         if not (term := self.attempt(read_input, raw, place, scope)):
             return None
         argument = Argument(term, scope.literals, scope.places)
+        if any(wires(term)) and not self.space.use:  # inside a body, even a constant comes by a wire
+            return argument
         try:
             value = substituted(raw, self.space.arguments, path[-1])
+            template = substituted(raw, self.space.arguments, path[-1], blanks=True)
         except ValueError:
             if any(wires(term)) or not isinstance(raw, str):
                 return argument
-            value = scope.literals[0] if scope.literals else None  # a text with a $ that names nothing
-        is_escaped = isinstance(raw, str) and raw.startswith("$$")
-        return argument._replace(is_constant=True, value=raw[1:] if is_escaped else value)
+            value = scope.literals[0] if scope.literals else None  # its $ names nothing
+            template = without_blanks(value)
+        if isinstance(raw, str) and raw.startswith("$$"):
+            value = template = raw[1:]
+        return argument._replace(is_constant=True, value=value, template=template)
 
     def broken(self, id: str) -> Node:
         """A node too broken to check against."""
@@ -117,7 +128,7 @@ class Reader:
         known = ["type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
         self.refuse_unknown(raw, path, [*known, *passed, STAGE.name], owner)
         stage = self.settings(raw, path, [STAGE], owner)[STAGE.name] if STAGE.name in raw else None
-        values = self.settings(raw, path, kind.settings, owner)
+        values = self.settings(raw, path, kind.settings, owner, getattr(kind, "with_blanks", ()))
         inputs, places, given = [], [], self.written(raw)
         for port in kind.inputs:
             if port.name not in (raw if port.required else given):

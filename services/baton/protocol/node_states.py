@@ -96,7 +96,8 @@ def _migrated(id: str, declared: _Declared, node: Value, origin: int, target: in
             inside = declared.body or {id: declared}  # a node with state for each slice holds itself
 
             def migrated(saved: dict[str, Value]) -> dict[str, Value]:
-                return {id: _migrated(id, inside[id], each, origin, target) for id, each in saved.items()}
+                known = saved.keys() & inside.keys()
+                return saved | {id: _migrated(id, inside[id], saved[id], origin, target) for id in known}
 
             instances = [each | {"nodes": migrated(each["nodes"])} for each in instances]
             node, steps = node | {"memory": memory | {"instances": instances}}, steps if declared.body else []
