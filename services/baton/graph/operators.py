@@ -83,7 +83,7 @@ def match_step(kernel: Callable[..., Any], given: Sequence[Type]) -> Match | Non
 def _match(overload: Overload, given: Sequence[Type]) -> Match | None:
     if overload.typing:
         typed = overload.typing(given)
-        return typed and Match(overload, tuple(given), (0,) * len(given), typed)
+        return Match(overload, tuple(given), (0,) * len(given), typed) if typed else None
     shared: Type | None = NOTHING
     depths, taken = [], []
     for parameter, of in zip(overload.parameters, given, strict=True):

@@ -12,7 +12,7 @@ from baton.graph.program import Node
 from baton.graph.terms import wires
 from baton.graph.types import Value
 from baton.runtime.instance import Instance
-from baton.runtime.tables import inside
+from baton.runtime.tables import EDITED, inside
 
 Carrier = Callable[[Value], Value]
 
@@ -47,7 +47,7 @@ class _Carriage:
             for id in new.shape.bodies
             if _keeps_instances(id, old, new)
         }
-        self.kept = {
+        self.kept: set[str] = {
             *self._unchanged,
             *(f"{id}/{each}" for id in self._inner for each in self._inner[id].kept),
         }
@@ -60,6 +60,8 @@ class _Carriage:
         nodes = {id: _carried(saved[id], id, self._old, self._new) for id in ids if id in saved}
         for id in self._inner.keys() & nodes.keys():
             memory = nodes[id]["memory"]
+            if id not in self.kept:
+                nodes[id][EDITED] = True
             nodes[id]["memory"] = memory | {
                 "instances": [self._instance(id, each) for each in memory["instances"]]
             }

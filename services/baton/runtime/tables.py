@@ -15,6 +15,8 @@ from baton.graph.types import JSON, NUMBER, Value
 from baton.runtime.regions import DRIVERS
 from baton.runtime.regions.wiring import Wiring
 
+# In a saved node: it has kept its instances through a change, so its ports are out of date.
+EDITED: Final = "edited"
 _WIRINGS: Final[WeakKeyDictionary[Shape, Wiring]] = WeakKeyDictionary()
 
 
@@ -37,6 +39,11 @@ def build_table(compiled: Compiled, saved: Mapping[str, Value]) -> Any:
         load_slices(compiled, table, id, saved[id]["memory"] if id in saved else None)
     for id in layout.memories:
         _load_memory(compiled, table, id, saved[id]["memory"] if id in saved else None)
+    if edited := [id for id in compiled.shape.bodies if id in saved and EDITED in saved[id]]:
+        compiled.shape.rest(table, START, [0])
+        for id in edited:
+            if wake := layout.ports[id].get(WAKE):
+                setattr(table, wake, getattr(table, layout.memories[id]).ports[WAKE])
     return table
 
 
@@ -45,8 +52,6 @@ def _load_memory(compiled: Compiled, table: Any, id: str, saved: Value) -> None:
     settings = compiled.program.nodes[id].settings
     if node.region:
         memory = DRIVERS[node.region.mode](node, settings, BodyTables(compiled, id), saved)
-        if saved and WAKE in node.ports:  # an edit inside may have changed it
-            setattr(table, layout.ports[id][WAKE], memory.ports[WAKE])
     else:
         assert isinstance(node.kind, MemoryKind)
         memory = node.kind.allocate(settings, node.wired, saved)
@@ -84,7 +89,8 @@ def save_table(compiled: Compiled, table: Any) -> dict[str, Value]:
 
 def view_table(compiled: Compiled, table: Any) -> dict[str, dict[str, Value]]:
     """The execution table as users see it: JSON values, in the order of running, without absent ports."""
-    shape, view = compiled.shape, {}
+    shape = compiled.shape
+    view: dict[str, dict[str, Value]] = {}
     with _revealed(shape, table):
         for id, ports in shape.layout.ports.items():
             if id in shape.bodies:

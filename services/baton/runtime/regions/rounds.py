@@ -22,7 +22,7 @@ class _Rounds(Driver):
             if outlet.port in region.inputs:
                 at, (id, port) = region.inputs.index(outlet.port), region.outputs[outlet.port]
                 widen = converter(inner[id].ports[port], inner[region.inlets[outlet.port]].ports["value"])
-                self._carried.append((outlet.port, wiring.inlets[at] or "", outlet.read, widen))
+                self._carried.append((outlet.port, wiring.inlets[at], outlet.read, widen))
                 self._changing |= wiring.bits[at]
 
     def save(self) -> Value:
@@ -50,7 +50,7 @@ class _Rounds(Driver):
 
     def _set(self, values: Sequence[Value]) -> None:
         for inlet, value, sliced in zip(self._wiring.inlets, values, self._wiring.sliced, strict=True):
-            setattr(self._table, inlet or "", None if sliced else value)
+            setattr(self._table, inlet, None if sliced else value)
 
     def _round(self, ran: int, now: int) -> None:
         table = self._table
@@ -99,7 +99,7 @@ class Reduce(_Rounds):
         ran, changing, columns = wiring.everything, self._changing, []
         for at, column in enumerate(self._columns(values, count)):
             if wiring.sliced[at]:
-                columns.append((wiring.inlets[at] or "", iter(column)))
+                columns.append((wiring.inlets[at], iter(column)))
                 changing |= wiring.bits[at]
         if wiring.index:
             columns.append((wiring.index, iter(range(count))))

@@ -55,6 +55,8 @@ class Slices(Instances):
         self._hand_over(values, room)
         for part in self._parts:
             ran = arrived | self._due(part, now) if woken and part.wake <= now else arrived
+            if part.owed and arrived and self._region.lifted:  # it is told what is new, as a single node is
+                part.owed &= ~sum(wiring.bits)
             if ran or part.owed:
                 self._cycle(part, ran, now)
         self._gather()

@@ -28,12 +28,13 @@ class Wiring:
         assert region
         inner, ports = shape.plan.nodes, shape.layout.ports
         ids = [region.inlets.get(name) for name in region.inputs]  # a patch need not take the key
-        self.inlets = [id and ports[id]["value"] for id in ids]
+        self.inlets = [ports[id]["value"] if id else "" for id in ids]
         spare = 1 << max(each.bit | each.start_bit for each in inner.values()).bit_length()
         self.bits = [inner[id].bit if id else spare for id in ids]
         self.sliced = [name in region.sliced for name in region.inputs]
         index = None if INDEX in region.inputs else region.inlets.get(INDEX)
-        self.index, self.index_bit = (ports[index]["value"], inner[index].bit) if index else (None, 0)
+        self.index = ports[index]["value"] if index else ""
+        self.index_bit = inner[index].bit if index else 0
         self.outlets = [self._outlet(node, shape, port) for port in region.outputs]
         self.timers = [
             (attrgetter(ports[id][WAKE]), each.bit) for id, each in inner.items() if WAKE in each.ports
