@@ -76,6 +76,9 @@ class Link(Connection):
         elif not self.mute:
             self.network.process.call_later(self.network.delay(), self._server.abandon, headers)
 
+    async def listen(self, subject: str, hear: object) -> Any:
+        """Beside gossip there are only couriers' questions, and no simulated program has a sink."""
+
     async def request(
         self,
         subject: str,
