@@ -147,7 +147,13 @@ def _in_a_fleet(count: int, fleet: LocalFleet, client: Client) -> None:
             settled()
         with bystander.during("an edit"):
             client.submit([("hosts.yaml", text.replace(b"limit - 10", b"limit - 5"))])
-            found = settled(revision=2)
+            settled(revision=2)
+        with bystander.during("another, after which every key turns stale at one instant and pages"):
+            client.submit(
+                [("hosts.yaml", text.replace(b"max_age: 1h", b"max_age: 1s").replace(b"for: 2m", b"for: 0"))]
+            )
+            while (found := settled(revision=3)).emitted < count:
+                time.sleep(0.2)
     finally:
         bystander.stop.set()
         bystander.thread.join()

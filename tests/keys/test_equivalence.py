@@ -6,6 +6,8 @@ from collections import Counter
 import pytest
 
 from baton.compiler import compile_program
+from baton.compiler.examples import example_programs
+from baton.graph.times import SECOND
 from baton.runtime import running
 from baton.runtime.edits import edited
 from baton.runtime.errors import PausedError
@@ -120,3 +122,23 @@ def test_a_paused_program_that_goes_on_with_skip_gives_what_skip_gives(seed):
             attempt(step)
     assert pausing.emitted == skipping.emitted
     assert (Counter(pausing.failures) - pauses, pausing.missed) == (skipping.failures, skipping.missed)
+
+
+@pytest.mark.parametrize("name", example_programs())
+def test_every_node_kind_keeps_its_keys_apart(name):
+    definition, chance = example_programs()[name], random.Random(name)
+    if not (feeds := compile_program(definition).feeds):
+        definition["nodes"]["x"] = {"type": "feed", "subject": "x"}
+        feeds = compile_program(definition).feeds
+    program = running.start(compile_program(definition | {"each": "host"}))
+    apart = {}
+    for step in range(60):
+        key, time = chance.choice(KEYS), generator.START + 7 * step * SECOND
+        ticks = [(feed.node, chance.choice(generator.LITERALS.get(feed.of.name, [1]))) for feed in feeds]
+        program.tick(time, [(KEY, key), *ticks])
+        program = restored(program) if step % 7 == 0 else program
+        apart.setdefault(key, Instance(compile_program(definition), key=key)).tick(time, ticks)
+    for key, instance in apart.items():
+        instance.advance(time)
+        ours = [each._replace(cycle=0) for each in program.emitted if each.key == key]
+        assert ours == [each._replace(cycle=0) for each in instance.emitted]

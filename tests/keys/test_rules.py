@@ -138,6 +138,15 @@ def test_a_key_outlives_its_expiry_while_an_alert_is_open_or_about_to_be(hold, r
     assert program.key_count == 0
 
 
+def test_an_alert_for_one_slice_keeps_its_key_too():
+    nodes = HOT.replace("x > 90", "[x, 0] > 90") % "for: 0"
+    program = started(nodes, each="{field: host, expire: 10s}")
+    tick(program, 0, "a", x=99.0)
+    tick(program, 0, "calm", x=1.0)
+    program.advance(at(500))
+    assert list(program.pages.keys) == ["a"]
+
+
 def test_expire_alerting_drops_a_host_that_is_gone_for_good():
     program = started(SILENT, each="{field: host, expire: 10s, expire_alerting: 1h}")
     tick(program, 0, "a", x=1.0)

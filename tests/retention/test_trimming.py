@@ -212,6 +212,19 @@ async def test_a_replayed_command_finds_the_seed_that_it_had(store):
     assert await store.feed.seeds(asking, position) == {TARGET: Seed(2, b"20")}
 
 
+async def test_a_wildcards_seed_is_kept_for_its_command_and_for_no_later_one(store):
+    wildcard = subjects.feed("default", "*")
+    await store.feed.publish([X, TARGET], [b"19", b"20"])
+    asking = command(**{wildcard: 2})
+    position = await store.feed.send_command(0, asking)
+    await store.feed.publish(TARGET, [b"21"])
+    await open_lanes(store, l0=position - 1)
+    await settle(Trimmer(store).trim_feed)
+    assert await first(store) == position
+    assert await store.feed.seeds(asking, position) == {wildcard: Seed(2, b"20")}
+    assert await store.feed.seeds(command(**{wildcard: 0}), position) == {}
+
+
 async def test_odd_ticks_do_not_stop_the_trimming(store):
     await store.feed.publish(TARGET, [b"1" * (2**20 - 10)])
     for subject in ("a" * 3900, "*", "a.>", "é"):

@@ -32,3 +32,14 @@ async def test_a_stretch_that_is_too_large_is_refused(store, monkeypatch):
     monkeypatch.setattr(tape, "_MOST_BYTES", 10_000)
     await store.feed.publish(SUBJECTS[0], [b"1"] * 100)
     assert await tape.Tape(store.feed.reader, str).between(0, 100, SUBJECTS) is None
+
+
+@pytest.mark.parametrize("whole", [0, 100])
+async def test_wildcards_that_overlap_give_each_message_once(store, monkeypatch, whole):
+    monkeypatch.setattr(tape, "_WHOLE_MESSAGES", whole)
+    await store.feed.publish(
+        [subjects.feed("default", each) for each in ("a.x", "b", "a.y", "c.x")], [b"1"] * 4
+    )
+    asked = [subjects.feed("default", each) for each in ("a.*", "*.x", "a.x")]
+    found = await tape.Tape(store.feed.reader, str).between(0, 4, asked)
+    assert [entry.seq for entry in found] == [1, 3, 4]

@@ -259,7 +259,7 @@ class Instance:
     def miss(self, node: str) -> None:
         self.missed[node] = self.missed.get(node, 0) + 1
 
-    def fail(self, node: str, code: int) -> None:
+    def fail(self, node: str, code: int | str) -> None:
         error = NodeError(node, self.cycle, self.clock, CAUSES[code], self.key)
         if self._trail is not None:
             raise PausedError(error, self.table())

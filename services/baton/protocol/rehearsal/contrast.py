@@ -50,7 +50,11 @@ def contrast_keys(stored: Value, computed: Value, nodes: Collection[str]) -> Ite
         elif one != other and (found := contrast(_unpacked(one), _unpacked(other), nodes)):
             yield found._replace(key=one.name)
         yield None
-    yield contrast(*(each | {"keys": each["keys"] | {"pages": []}} for each in (stored, computed)), ())
+    yield contrast(_but_pages(stored), _but_pages(computed), ())
+
+
+def _but_pages(state: Value) -> Value:
+    return state | {"keys": state["keys"] | {"pages": []}}
 
 
 def _unpacked(key: SavedKey) -> Value:

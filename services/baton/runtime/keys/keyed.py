@@ -1,10 +1,11 @@
 """A program with `each`: one instance of its graph for each key, on one clock and one count of cycles."""
 
 import sys
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
-from typing import Final, NamedTuple
+from typing import Final
+
+from msgspec.structs import asdict
 
 from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
@@ -16,6 +17,7 @@ from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.runtime.errors import OverLimitError
 from baton.runtime.instance import UNSTARTED, Ticks
+from baton.runtime.keys.census import Census, Counts, StaleKeys
 from baton.runtime.keys.instance import KeyInstance, Log
 from baton.runtime.keys.pages import TOO_LARGE, Key, Pages, SavedKey, pack_state, unpack_state
 from baton.runtime.keys.revisions import Revisions
@@ -26,20 +28,7 @@ from baton.runtime.regions.keyed import is_alerting
 
 KEY: Final = ""  # in place of a feed, in the first of a message's ticks: its value is their key
 _TIDIED_AT_ONCE: Final = 64
-_STALE_SHOWN: Final = 8
 _FEW_NODES: Final = 16
-
-
-class Census(NamedTuple):
-    field: str
-    count: int
-    cap: int
-    refused: int  # messages of new keys, at the cap
-    last_refused: str | None
-    keyless: int  # messages
-    expired: int
-    stale: int  # keys with a stale feed
-    some_stale: list[str]
 
 
 def is_key(name: Value) -> bool:
@@ -48,11 +37,14 @@ def is_key(name: Value) -> bool:
 
 def unstarted(clock: int = UNSTARTED, cycle: int = -1) -> Value:
     """The saved state of a program that has no keys yet."""
-    counts = {"begun": 0, "refused": 0, "last_refused": None, "keyless": 0, "expired": 0}
-    keys = {"pages": [], "revision": 0, "earlier": []}
-    rounds = {"editing": None, "sharing": None}
-    rest = {"nodes": {}, "failures": {}, "missed": {}, "shared": {}, "ticked": {}}
-    return {"clock": clock, "cycle": cycle, "keys": keys, "counts": counts, **rounds, **rest}
+    return {
+        "clock": clock,
+        "cycle": cycle,
+        "keys": {"pages": [], "revision": 0, "earlier": []},
+        "counts": asdict(Counts()),
+        **dict.fromkeys(("editing", "sharing")),
+        **{part: {} for part in ("nodes", "failures", "missed", "shared", "ticked")},
+    }
 
 
 class Keyed:
@@ -77,7 +69,7 @@ class Keyed:
         self.emitted, self.errors, self.failures, self.missed = self._log
         self.pages, self.revisions = lent or (Pages(saved["keys"]["pages"]), Revisions.of(compiled, saved))
         self._keys = self.pages.keys
-        self._counts = dict(saved["counts"])
+        self._counts = Counts(**saved["counts"])
         self._ticked: dict[str, int] = dict(saved["ticked"])
         self._shared = Shared(compiled, saved["shared"], seeds)
         # Each has `next`, the number of the key that it has come to.
@@ -85,8 +77,7 @@ class Keyed:
         self._sharing: Value = saved["sharing"] and dict(saved["sharing"])
         self._round: deque[Key] | None = None  # the rest of the present one
         self._timers = Timers(self._keys)
-        self._stale = {name: key for name, key in self._keys.items() if key.stale}
-        self._stale_feeds = Counter(id for key in self._stale.values() for id in key.stale)
+        self._stale = StaleKeys(self._keys.values())
         self._unfed = [id for id, node in compiled.shape.plan.nodes.items() if node.start_bit]
         self.due = self.next_due()
 
@@ -152,16 +143,16 @@ class Keyed:
     def _begin(self, name: Value) -> Key | None:
         counts = self._counts
         if not is_key(name):
-            counts["keyless"] += 1
+            counts.keyless += 1
             return None
         if len(self._keys) >= self._each.max_keys:
-            counts["refused"], counts["last_refused"] = counts["refused"] + 1, name
+            counts.refused, counts.last_refused = counts.refused + 1, name
             return None
-        key = Key.new(counts["begun"], name, self.revisions.number, self.clock)
+        key = Key.new(counts.begun, name, self.revisions.number, self.clock)
         instance = self._load(key, {"clock": UNSTARTED, "starting": self._unfed, "nodes": {}})
         instance.cycle = self.cycle
         instance.start(self.clock)  # if that pauses, the key has not begun
-        self.cycle, counts["begun"] = instance.cycle, counts["begun"] + 1
+        self.cycle, counts.begun = instance.cycle, counts.begun + 1
         self.pages.add(key)
         self._review(key, instance)
         return key
@@ -192,15 +183,7 @@ class Keyed:
         key.held = False
         self._timers.queue(key, due := self._due_of(key))
         self.due = min(self.due, due)
-        self._note_stale(key, tuple(instance.stale()))
-
-    def _note_stale(self, key: Key, stale: tuple[str, ...]) -> None:
-        if stale != key.stale:
-            self._stale_feeds.subtract(key.stale)
-            self._stale_feeds.update(stale)
-            key.stale, self._stale[key.name] = stale, key
-            if not stale:
-                del self._stale[key.name]
+        self._stale.note(key, tuple(instance.stale()))
 
     def _due_of(self, key: Key) -> int:
         if (instance := key.live) is None:
@@ -226,9 +209,9 @@ class Keyed:
 
     def _expire(self, key: Key) -> None:
         self._timers.queue(key, NEVER)
-        self._note_stale(key, ())
+        self._stale.note(key, ())
         self.pages.remove(key)
-        self._counts["expired"] += 1
+        self._counts.expired += 1
         if (
             isinstance(self.compiled.shape, StageShape) and self.compiled.shape.pushes
         ):  # later stages drop it too
@@ -290,7 +273,7 @@ class Keyed:
             "shared": self._shared.save(),
             "failures": dict(self.failures),
             "missed": dict(self.missed),
-            "counts": dict(self._counts),
+            "counts": asdict(self._counts),
             "ticked": dict(sorted(self._ticked.items())),
             "editing": self._editing and dict(self._editing),
             "sharing": self._sharing and dict(self._sharing),
@@ -319,12 +302,14 @@ class Keyed:
         return [id for id in producers if not nodes[id].settings["passive"]]
 
     def stale(self) -> list[str]:
-        return sorted(+self._stale_feeds)
+        return self._stale.feeds()
 
     def ticked(self) -> dict[str, int]:
         return dict(self._ticked)
 
     def census(self) -> Census:
-        counts = {name: count for name, count in self._counts.items() if name != "begun"}
-        stale = {"stale": len(self._stale), "some_stale": sorted(islice(self._stale, _STALE_SHOWN))}
-        return Census(self._each.field, len(self._keys), self._each.max_keys, **counts, **stale)
+        each, counts = self._each, self._counts
+        counted = counts.refused, counts.last_refused, counts.keyless, counts.expired
+        return Census(
+            each.field, len(self._keys), each.max_keys, *counted, len(self._stale), self._stale.some()
+        )
