@@ -37,6 +37,15 @@ class Owner(world.Copy):
         super().__init__(id, feed, journal, torn, lane=lane)
         self.sent, self.told = defaultdict(int), defaultdict(int)
 
+    def read(self, most=None):
+        before = {
+            key: each.standing.link and each.standing.link.resumes for key, each in self.lane.programs.items()
+        }
+        super().read(most)
+        for key, hosted in self.lane.programs.items():
+            if hosted.standing.link and hosted.standing.link.resumes != before.get(key):
+                self.sent[hosted.standing.uid] = 0
+
     def relay(self):
         """Whether there was anything to send."""
         before = len(self.feed.messages)

@@ -79,6 +79,19 @@ def test_a_halted_stage_takes_the_edit_that_mends_it_where_it_stopped(pipeline):
     assert [pipeline.stage(lane).standing.revision for lane in (0, 1)] == [2, 2]
 
 
+def test_parcels_that_left_the_feed_during_a_halt_come_again(pipeline):
+    pipeline.feed.submit(staged())
+    pipeline.finish().owners[1].lane.halt(pipeline.stage(1), "too slow")
+    for tick in (1, 2, 3):
+        send(pipeline, tick, tick)
+        pipeline.finish()
+    messages = pipeline.feed.messages
+    second_to_last = [at for at, (_, subject, _) in enumerate(messages) if "parcel" in subject][-2]
+    messages[second_to_last] = 0, subjects.feed("default", "gone"), b""
+    pipeline.feed.resume("p")
+    assert pipeline.finish().values() == counted(3)
+
+
 def test_a_silent_resume_of_a_halted_stage_silences_all_ticks_before_it(pipeline):
     pipeline.feed.submit(staged())
     pipeline.finish().owners[1].lane.halt(pipeline.stage(1), "too slow")

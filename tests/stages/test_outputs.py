@@ -9,6 +9,7 @@ import pytest
 from baton.compiler import compile_program
 from baton.compiler.examples import example_programs
 from baton.compiler.stages import stage_names
+from baton.graph.stages import cut_of
 from baton.graph.times import SECOND, format_time
 from baton.runtime.recuts import recut_faults
 from tests.language import generator
@@ -17,6 +18,23 @@ from tests.stages.cuts import cut, random_stages
 from tests.stages.pipeline import Pipeline
 
 pytestmark = pytest.mark.usefixtures("small_links")
+LOOPING = """
+name: p
+patches:
+  halve:
+    inputs: [value]
+    nodes: {large: {type: expr, expr: value > 1}, half: {type: div, a: $value, b: 2}}
+    outputs: {while: $large, value: $half}
+  smoothed:
+    inputs: [x]
+    nodes: {mean: {type: ema, x: $x, n: 3, partial: true}}
+    outputs: {value: $mean}
+nodes:
+  x: {type: feed, subject: x}
+  small: {type: loop, patch: halve, value: $x, limit: 100}
+  smooth: {type: smoothed, x: $small, stage: late}
+  out: {type: output, x: [$small.rounds, $smooth]}
+"""
 
 
 class Pair:
@@ -129,3 +147,15 @@ def test_every_kind_of_node_before_and_after_a_cut(kind):
             pair.tell("tick", subject, {"value": pair.chance.choice(values[subject]), "time": time})
         pair.check()
     assert tried
+
+
+def test_a_stage_ends_in_a_loop_and_a_use_of_a_patch_takes_its_nodes_along():
+    (program,) = report(LOOPING).programs
+    names, stages = cut_of(program.program, program.shape.plan)
+    assert {id: names[at] for id, at in stages.items() if at} == {"smooth/mean": "late", "out": "late"}
+    pair = Pair(0)
+    pair.whole.feed.submit(report(LOOPING.replace(", stage: late", "")).programs[0].program.definition)
+    pair.staged.feed.submit(program.program.definition)
+    for tick in (8, 1, 3):
+        pair.tell("tick", "x", tick)
+    assert [each["value"] for each in pair.check()] == [[3, 1], [0, 1], [2, 0.875]]

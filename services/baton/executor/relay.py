@@ -35,19 +35,22 @@ class Relay(Service):
     async def _send_parcels(self, standing: Standing, link: Link, holding: Holding) -> None:
         """One at a time, so that none is stored before an earlier one."""
         until, feed, outbox = self.around.cursors.advanced.until, self.around.store.feed, holding.outbox
-        subject, sent = subjects.parcels(standing.uid, link.stage + 1), 0
+        subject, sent, resumes = subjects.parcels(standing.uid, link.stage + 1), 0, link.resumes
+
+        def start() -> int:
+            return max(link.confirmed, sent if link.resumes == resumes else 0)
 
         def has_more() -> bool:
-            return link.made > max(sent, link.confirmed) and holding.owned and not holding.spoiled
+            return link.made > start() and holding.owned and not holding.spoiled
 
         # If it was the last stage, the next goes on from the `seq`s that its last outputs get.
         await until(lambda: has_more() and all(each.uid != standing.uid for each in outbox.waiting))
-        seqs = {} if link.confirmed else dict(holding.seqs_of(standing))
         while True:
             await until(has_more)
-            if pieces := link.to_send(sent):
-                await persistently(partial(feed.relay, subject, Parcel(pieces, seqs)))
-                sent, seqs = pieces[-1][0], {}
+            if pieces := link.to_send(start()):
+                sent, resumes = pieces[-1][0], link.resumes
+                parcel = Parcel(pieces, {} if link.confirmed else holding.seqs_of(standing))
+                await persistently(partial(feed.relay, subject, parcel))
 
     async def _send_receipts(self, standing: Standing, link: Link, subject: str) -> None:
         until, told = self.around.cursors.advanced.until, 0

@@ -44,7 +44,7 @@ class Changes:
     def __init__(self, store: Store, listings: Listings) -> None:
         self._store, self._listings = store, listings
         self.under_way: set[asyncio.Task[Any]] = set()
-        self.vet: Callable[[Sequence[pb.File], list[Compiled]], Awaitable[None]] | None = None  # may refuse
+        self.vet: Callable[[Report], Awaitable[None]] | None = None  # may refuse
 
     async def submit(self, files: Sequence[pb.File], since: int | None = None) -> pb.SubmitResponse:
         if not files:
@@ -53,7 +53,7 @@ class Changes:
         if report.faults:
             raise faulty(report.faults)
         if self.vet:
-            await self.vet(files, report.programs)
+            await self.vet(report)
         known = await for_each((each.program.name for each in report.programs), self._listings.find)
         if any(each and each.stages for each in known) and (
             refused := await off_loop(lambda: _placed(report, map(_recut_faults, known, report.programs)))

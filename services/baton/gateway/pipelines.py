@@ -49,7 +49,6 @@ def as_one(names: Sequence[str], stages: Sequence[ProgramReport]) -> ProgramRepo
         revision=min(each.revision for each in stages),
         emitted=max(each.emitted for each in stages),
         errors=sum(each.errors for each in stages),
-        lost_messages=max(each.lost_messages for each in stages),
         seqs=dict(seqs),
         errors_by_node=dict(sum((Counter(each.errors_by_node) for each in stages), Counter())),
         missed_outputs=dict(sum((Counter(each.missed_outputs) for each in stages), Counter())),

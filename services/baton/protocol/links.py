@@ -25,7 +25,7 @@ _number: Final = itemgetter(0)
 
 class Parcel(msgspec.Struct, frozen=True):
     pieces: list[Piece]
-    seqs: dict[str, int] = {}  # in the first: what the outputs had reached before the next stage was added
+    seqs: dict[str, int] = {}  # until a receipt: what the outputs had reached before the cut was made
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -45,6 +45,7 @@ class Link(msgspec.Struct):
     made: int = 0  # the number of the last piece for the next stage
     confirmed: int = 0
     unconfirmed: list[Piece] = []
+    resumes: int = 0  # after each it sends them again, as a halt may have outlasted the feed's retention
     waits: bool = False  # it has stopped for the next stage
     # The last stage stores all outputs, and a new cut makes another the last.
     seqs: dict[str, int] = {}
@@ -63,7 +64,7 @@ class Link(msgspec.Struct):
     def add(self, envelope: bytes) -> None:
         for start in range(0, len(envelope), _PIECE_BYTES):
             part = envelope[start : start + _PIECE_BYTES]
-            self.made += 1 + len(part) // _BYTES_A_NUMBER
+            self.made += _numbers(part)
             if self.made > self.confirmed:  # in a replay, its receipt may have been read already
                 self.unconfirmed.append((self.made, start + _PIECE_BYTES >= len(envelope), part))
 
@@ -84,6 +85,8 @@ class Link(msgspec.Struct):
         if not self.taken:
             self.seqs = parcel.seqs
         for number, ends, part in parcel.pieces[bisect_right(parcel.pieces, self.taken, key=_number) :]:
+            if number - _numbers(part) > self.taken:  # those before have left the feed, and come again
+                return
             self.taken = number
             if not ends:
                 self.begun.append(part)
@@ -92,3 +95,7 @@ class Link(msgspec.Struct):
                 yield whole
             else:
                 yield part
+
+
+def _numbers(part: bytes) -> int:
+    return 1 + len(part) // _BYTES_A_NUMBER

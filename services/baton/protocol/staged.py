@@ -47,6 +47,10 @@ class _Stage(Hosted):
     def catching_up(self) -> bool:
         return super().catching_up and not self.link.waits
 
+    def receive(self, order: Order) -> None:
+        self.link.resumes += order.resumes
+        super().receive(order)
+
     def apply(self, entry: Entry) -> None:
         if self.link.is_full and not self.next_halt:
             self.link.waits, self.standing.position = True, entry.seq - 1
@@ -168,8 +172,8 @@ class NextStage(_Stage):
             else:
                 self._revise(envelope, entry)
             if self.next_halt or self.steps_aside:
-                break
-        return link.taken >= parcel.pieces[-1][0]
+                return link.taken >= parcel.pieces[-1][0]
+        return True
 
     def _awaits(self, order: Order) -> bool:
         return bool(order.command.definition) and order.command.revision > self.standing.revision
