@@ -38,6 +38,15 @@ def test_the_key_is_a_column_that_is_no_feeds_default(run):
     assert result.stderr == ""
 
 
+def test_a_key_is_never_tidied_as_a_number_is(run):
+    keys = ["192.168.100.200", "NAN", "1,50"]
+    rows = series(*(f"{at(0)}; {key} ;1,5" for key in keys), header="\ufeffTime;Host;CPU").replace(
+        "\n", "\r\n"
+    )
+    result = run(SUM % ("host", ""), "--input x=x.csv --decimal-comma", x=rows)
+    assert pairs(result) == [(key, 1.5) for key in keys]
+
+
 def test_skipped_rows_are_told(run):
     rows = series(*(f"{at(0)},{host},1" for host in ("a", "", "b", "c", "a")), header="time,host,value")
     result = run(SUM % ("{field: host, max_keys: 1}", ""), "--input x=x.csv", x=rows)

@@ -32,6 +32,14 @@ def key_faults(program: Program, plan: Plan) -> Iterator[Fault]:
         yield Fault(program.nodes[id].places[0] if id else Place(("each",)), cause)
 
 
+def with_key_advice(fault: Fault, program: Program) -> Fault:
+    """With `each: host`, it is natural to write `{host}`."""
+    if program.each and fault.cause.startswith(missing := f"there is no node '{program.each.field}'"):
+        feed = next(iter(feeds_of(program)), "FEED")
+        return fault._replace(cause=f"{missing}; the key is a port of each feed, as in {feed}.{KEY_PORT}")
+    return fault
+
+
 def _unkeyed_faults(feeds: dict[str, Settings], plan: Plan) -> Iterator[tuple[str, str]]:
     for id, feed in feeds.items():
         if feed.get("key_word"):

@@ -22,8 +22,8 @@ class Header:
         self.notes: list[str] = []
         self._time = self._time_columns(time_column)
         self.others = [index for index, name in enumerate(table.names) if name and index not in self._time]
-        key_columns = {index for key in keys for index in self._named(key)}
-        self._values = [index for index in self.others if index not in key_columns]
+        self.keys = {index for key in keys for index in self._named(key)}
+        self._values = [index for index in self.others if index not in self.keys]
 
     def stamps(self) -> pl.Series:
         first, *rest = (self._table.columns[index] for index in self._time)

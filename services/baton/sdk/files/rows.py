@@ -137,7 +137,9 @@ class _Reading:
         self._faults = self.table.faults.fill_null(faults)
 
     def cells(self, index: int) -> pl.Series:
-        return tidy(self.table.columns[index], self._options.decimal_comma)
+        cells = self.table.columns[index]
+        # A key is no number, though it may be NAN or 192.168.100.200.
+        return cells if index in self.header.keys else tidy(cells, self._options.decimal_comma)
 
     def source(self, field: str | None) -> tuple[str | None, pl.Series]:
         """The name and the cells of the column that a feed reads."""
