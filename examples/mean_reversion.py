@@ -3,8 +3,8 @@
     python examples/mean_reversion.py backtest prices.csv --column Close
     python examples/mean_reversion.py live
 
-It goes long when the price is far below its recent mean and oversold, short in the opposite case, and flat once
-the price is back at the mean. Live, it reads {"value": 101.5} on the subject prices.acme.
+It goes long when the price is far below its recent mean and oversold, short in the opposite case, and flat
+once the price is back at the mean. Live, it reads {"value": 101.5} on the subject prices.acme.
 """
 
 import argparse

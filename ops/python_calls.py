@@ -11,12 +11,26 @@ from inspect import Parameter, Signature
 
 from baton.graph.kinds import Kind
 from baton.nodes import LIBRARY
+from baton.nodes.custom.guards import is_own
 from baton.sdk.graphs.builder import Builder
-from baton.sdk.graphs.signatures import doc_of, function_names, has_fixed_ports, python_name, signature_of
+from baton.sdk.graphs.graph import Graph
+from baton.sdk.graphs.signatures import (
+    doc_of,
+    function_names,
+    has_fixed_ports,
+    kind_named,
+    python_name,
+    signature_of,
+    type_names,
+)
+from baton.sdk.runnable import Runnable
 
 HEAD = '''\
 """Written by ops/python_calls.py from the node declarations."""
 
+# ruff: noqa: E501
+
+from datetime import timedelta
 from typing import Any, Literal
 
 from baton.sdk.graphs.builder import Builder, Param, Patch
@@ -49,7 +63,9 @@ def ports_class(kind: Kind) -> Iterator[str]:
 
 
 def method(kind: Kind) -> Iterator[str]:
-    assert not hasattr(Builder, kind.name), f"a graph already has a method named {kind.name}"
+    assert kind.name not in {*dir(Builder), *vars(Graph), *vars(Runnable)}, (
+        f"a graph already has a method named {kind.name}"
+    )
     parameters = signature_of(kind).parameters.values()
     signature = Signature([SELF, *(each.replace(annotation=Bare(each.annotation)) for each in parameters)])
     yield f"    def {python_name(kind.name)}{signature} -> {ports_name(kind)}:"
@@ -63,7 +79,7 @@ def function(name: str) -> str:
 
 
 def stub() -> str:
-    kinds = [kind for _, kind in sorted(LIBRARY.kinds.items()) if kind.__module__.startswith("baton.")]
+    kinds = [kind for kind in map(kind_named, type_names()) if is_own(kind)]
     lines = [HEAD, *(line for kind in kinds for line in ports_class(kind))]
     lines += ["class Calls(Builder):", *(line for kind in kinds for line in method(kind))]
     lines += ["class Functions(Syntax):", *map(function, function_names()), "fn: Functions"]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from baton.sdk.async_client import AsyncClient as AsyncClient
     from baton.sdk.client import Client as Client
     from baton.sdk.graphs.builder import Patch as Patch
+    from baton.sdk.graphs.builder import patch as patch
     from baton.sdk.graphs.calls import Calls as Calls
     from baton.sdk.graphs.calls import fn as fn
     from baton.sdk.graphs.graph import Graph as Graph
@@ -32,6 +33,7 @@ else:
         "connect_async": "cli.connecting",
         "fn": "sdk.graphs.calls",
         "node": "nodes.custom.decorators",
+        "patch": "sdk.graphs.builder",
         "producer": "nodes.custom.decorators",
     }
     __all__ = list(_HOMES)

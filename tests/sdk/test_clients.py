@@ -1,6 +1,7 @@
 """Submitting and watching graphs, from blocking code and from asyncio."""
 
 import asyncio
+import re
 import threading
 
 import numpy as np
@@ -11,7 +12,7 @@ from baton import AsyncClient, Client, Graph
 from baton.cli.local.fleet import LocalFleet
 from baton.sdk.errors import InvalidInputError, NotFoundError, RemovedError
 from baton.v1 import baton_pb2 as pb
-from tests.support import eventually_async
+from tests.support import ROOT, eventually_async
 
 
 @pytest.fixture(scope="module")
@@ -113,3 +114,13 @@ def test_the_two_clients_have_the_same_methods():
         return {name for name in dir(client) if not name.startswith("_")}
 
     assert public(AsyncClient) == public(Client)
+
+
+@pytest.mark.parametrize("page", ["python.md", "custom.md"])
+def test_the_examples_of_the_manual_run(page, scratch_library):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    names = {"__name__": __name__}
+    exec(compile("".join(blocks), page, "exec"), names)
+    assert sum("assert" in block for block in blocks) == len(blocks)
+    if page == "python.md":
+        assert asyncio.run(names["first_signal"]()) == 11

@@ -181,7 +181,8 @@ def test_lists_and_single_ticks_give_what_baton_run_gives(tmp_path, each):
     assert all(any(words in str(each.message) for each in warned) for words in ("sorted", "division by zero"))
 
     live, outputs = g.start(), []
-    for time, name, row in sorted((row["time"], name, row) for name in data for row in data[name]):
+    ticks = sorted((row["time"], name, row) for name in data for row in data[name])
+    for time, name, row in ticks:
         outputs += live.tick(time, {name: row["value"]}, each and row["host"])
         live = g.start(live.save())
     assert comparable([*outputs, *live.advance(time)]) == comparable(results)

@@ -6,7 +6,9 @@ import click
 
 from baton.cli.check import load_programs
 from baton.cli.errors import BadInput
+from baton.cli.program_files import set_option
 from baton.graph.faults import listed, suggest
+from baton.graph.types import Value
 from baton.sdk.errors import InvalidInputError
 from baton.sdk.export import writer
 
@@ -20,9 +22,10 @@ from baton.sdk.export import writer
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write this file, and print nothing.",
 )
-def export(file: str, program: str | None, output: Path | None) -> None:
+@set_option
+def export(file: str, program: str | None, output: Path | None, params: dict[str, Value]) -> None:
     """Write the program in FILE as a Python module that runs without Baton, as a library or a command."""
-    programs = {compiled.program.name: compiled for compiled in load_programs([file])}
+    programs = {compiled.program.name: compiled for compiled in load_programs([file], params=params)}
     if program is None and len(programs) > 1:
         raise BadInput(f"{file} holds {listed(programs)}; choose one with --program NAME")
     if program is not None and program not in programs:

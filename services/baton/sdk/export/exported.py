@@ -6,6 +6,7 @@ from typing import Any
 
 from baton.compiler import Compiled, compile_program, shapes
 from baton.graph.types import Value
+from baton.nodes import shipped
 from baton.nodes.registry import PACKAGES
 from baton.sdk.runnable import Runnable
 
@@ -17,7 +18,9 @@ def digest(source: str) -> str:
 class Exported(Runnable):
     """`written` has the code in the file, by the digest of the source for which it stands."""
 
-    def __init__(self, definition: Value, written: Mapping[str, Callable[..., dict[str, Any]]]) -> None:
+    def __init__(
+        self, definition: Value, written: Mapping[str, Callable[..., dict[str, Any]]], patches: list[str]
+    ) -> None:
         self.unwritten: dict[str, list[str]] = {}  # other source, and the names that it needs
         generate = shapes.load
 
@@ -28,6 +31,7 @@ class Exported(Runnable):
             return generate(source, objects)
 
         shapes.load = load
+        shipped.CONTENTS[:] = [each.encode() for each in patches]
         PACKAGES.is_loaded = True  # the file has all that it needs of them
         self._compiled = compile_program(definition)
 

@@ -12,6 +12,7 @@ from typing import Any, Final
 from baton.compiler import Compiled
 from baton.graph.faults import listed
 from baton.graph.program import Node
+from baton.nodes import shipped
 from baton.nodes.custom.guards import is_own, message_of
 from baton.nodes.registry import FOREIGN_OPERATORS, KINDS
 from baton.sdk.errors import InvalidInputError
@@ -46,7 +47,7 @@ PROGRAM = {definition}
 _TAIL: Final = """
 for _name in {declaring}:
     _engine.module(_name)
-_program = _engine.module("{exported}").Exported(PROGRAM, {{{written}}})
+_program = _engine.module("{exported}").Exported(PROGRAM, {{{written}}}, _BUILT_IN_PATCHES)
 run, start = _program.run, _program.start
 
 
@@ -158,5 +159,10 @@ def _engine(sources: Mapping[str, str]) -> Iterator[str]:
     yield inspect.getsource(loader).partition("\n\n")[2]
     yield "\n\n_engine = Engine(__file__)\n"
     for name, source in sorted(sources.items()):
-        escaped = re.sub(r"\\|'(?=''|'?\Z)", r"\\\g<0>", source)
-        yield f"\n_engine.add({name!r}, '''\\\n{escaped}''')\n"
+        yield f"\n_engine.add({name!r}, {_quoted(source)})\n"
+    yield f"\n_BUILT_IN_PATCHES = [{', '.join(_quoted(each.decode()) for each in shipped.CONTENTS)}]\n"
+
+
+def _quoted(text: str) -> str:
+    escaped = re.sub(r"\\|'(?=''|'?\Z)", r"\\\g<0>", text)
+    return f"'''\\\n{escaped}'''"

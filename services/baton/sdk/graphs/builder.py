@@ -17,10 +17,13 @@ from baton.sdk.graphs import ids
 from baton.sdk.graphs.origins import Origin, caller, misuse
 from baton.sdk.graphs.signatures import (
     ID,
+    Shipped,
     doc_of,
     has_fixed_ports,
+    kind_named,
     python_name,
     signature_of,
+    type_names,
     written_setting,
 )
 from baton.sdk.graphs.wires import CLOSE, OPEN, Node, Wire, join, owner_of, plain, require_own
@@ -42,10 +45,7 @@ class Param(Wire):
 
 
 class Patch:
-    """A reusable graph, from a function that takes a builder and then a wire for each input.
-
-    It returns a wire, or a dict of them by port. Each use has its own state.
-    """
+    """A reusable graph. Its function returns a wire, or a dict of them by port. Each use has its own state."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         from baton.sdk.graphs.calls import Calls
@@ -55,19 +55,30 @@ class Patch:
         if ID.name in (names := [each.name for each in inputs]):
             raise misuse(f"the patch '{self.name}' cannot have an input named 'id'")
         self.signature = Signature([*inputs, ID])
+        self.defaults = {each.name: each.default for each in inputs if each.default is not each.empty}
         self.body = body = Calls()
         result = function(body, **{name: body._reserve(name) for name in names})
         if result is None:
             raise misuse(f"the patch '{self.name}' must return a wire, or a dict of them")
         ports = result if isinstance(result, Mapping) else {"value": result}
         self.outputs = {port: f"${body._as_node(wire)._formula.text}" for port, wire in ports.items()}
-        self.written = {"inputs": names, "nodes": body._written_nodes(), "outputs": self.outputs}
+        declared = {each.name: "duration" if _is_duration(each) else "any" for each in inputs}
+        self.written = {
+            "inputs": declared if "duration" in declared.values() else names,
+            "nodes": body._written_nodes(),
+            "outputs": self.outputs,
+        }
 
     def __call__(self, *given: object, **named: object) -> Node:
         owner = owner_of([given, named])
         if not isinstance(owner, Builder):
             raise misuse(f"no input here is a wire of a graph; write g.node({self.name}, ...)")
         return owner.node(self, *given, **named)
+
+
+def patch(function: Callable[..., Any]) -> Patch:
+    """Make a patch of a function that takes a builder, and then a wire for each input."""
+    return Patch(function)
 
 
 class Builder:
@@ -83,14 +94,16 @@ class Builder:
     def node(self, type: str | Patch | Callable[..., Any], /, *given: object, **named: object) -> Node:
         """Add a node of any type: a name, a patch, or the function of a custom node."""
         if isinstance(type, Patch):
-            keys = _bound(type.name, type.signature, given, named, defaults=True)
-            return self._add(self._adopt(type), None, keys, type.outputs)
+            keys = _bound(type.name, type.signature, given, named)
+            return self._add(self._adopt(type), None, type.defaults | keys, type.outputs)
         name = type if isinstance(type, str) else _declared_name(type)
-        if (kind := LIBRARY.kinds.get(name)) is None:
+        if (kind := kind_named(name)) is None:
             if given:
-                raise misuse(f"'{name}' is no installed node type{suggest(name, LIBRARY.kinds)}")
+                raise misuse(f"'{name}' is no installed node type{suggest(name, type_names())}")
             return self._add(name, None, dict(named), None)  # an imported patch, or else a fault of the check
         keys = _bound(name, signature_of(kind), given, named)
+        if kind.body and isinstance(body := keys.get("patch"), Patch):
+            keys = body.defaults | keys
         return self._add(name, kind, keys, kind.outputs if has_fixed_ports(kind) else None)
 
     def wire(self, id: str) -> Node:
@@ -111,8 +124,8 @@ class Builder:
     def _call_of(self, name: str) -> Callable[..., Node]:
         if name.startswith("_"):
             raise AttributeError(name)
-        if (kind := LIBRARY.kinds.get(name) or LIBRARY.kinds.get(name.removesuffix("_"))) is None:
-            raise AttributeError(f"there is no node type '{name}'{suggest(name, LIBRARY.kinds)}")
+        if (kind := kind_named(name.removesuffix("_"))) is None:
+            raise AttributeError(f"there is no node type '{name}'{suggest(name, type_names())}")
 
         def add(*given: object, **named: object) -> Node:
             return self.node(kind.name, *given, **named)
@@ -134,11 +147,13 @@ class Builder:
         written: dict[str, Value] = {"type": type}
         operators: tuple[tuple[int, Origin], ...] = ()
         for key, value in keys.items():
-            if value is None and (key in settings or (key in inputs and not inputs[key].required)):
+            if value is None and not (key in inputs and inputs[key].required):
                 continue
             name, reader = (inputs[key].name, inputs[key].read) if key in inputs else (key, None)
             if key in settings:
                 written[settings[key].name] = self._setting(value, key)
+            elif isinstance(value, timedelta) and (isinstance(kind, Shipped) or key not in inputs):
+                written[name] = written_setting(value, key)  # a patch may take it as a setting
             elif reader is read_expression:
                 written[name], operators, _ = self._expression(value)._formula
             elif reader is read_template:
@@ -265,6 +280,7 @@ class Builder:
         if isinstance(value, str):
             words, fields = self._pieces(value)
             names = [f"${{{self._parameter(wire, key)}}}" for wire, _ in fields]
+            words = [re.sub(r"\$(?=[a-z{])", "$$", word) for word in words]
             return "".join(word + name for word, name in zip(words, [*names, ""], strict=True))
         return written_setting(value, key)
 
@@ -273,6 +289,10 @@ class Builder:
         if wire._formula.text not in self._reserved:
             raise misuse(f"'{key}' is a setting, which takes a value or a parameter, and not a wire")
         return wire._formula.text
+
+
+def _is_duration(input: Parameter) -> bool:
+    return input.annotation in (timedelta, "timedelta") or isinstance(input.default, timedelta)
 
 
 def _declared_name(declared: object) -> str:
@@ -295,7 +315,6 @@ def _bound(
     declared: Signature,
     given: tuple[object, ...],
     named: dict[str, object],
-    defaults: bool = False,
 ) -> dict[str, Any]:
     parameters = declared.parameters
     takes_more = [each.name for each in parameters.values() if each.kind is Parameter.VAR_KEYWORD]
@@ -306,7 +325,5 @@ def _bound(
         bound = declared.bind(*given, **named)
     except TypeError as error:
         raise misuse(f"{name}(): {error}") from None
-    if defaults:
-        bound.apply_defaults()
     more = bound.arguments.pop(takes_more[0], {}) if takes_more else {}
     return {**bound.arguments, **more}

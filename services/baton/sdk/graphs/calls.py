@@ -7,7 +7,7 @@ from typing import Final
 from baton.graph.faults import suggest
 from baton.nodes import LIBRARY
 from baton.sdk.graphs.builder import Builder
-from baton.sdk.graphs.signatures import function_names, python_name
+from baton.sdk.graphs.signatures import function_names, python_name, type_names
 from baton.sdk.graphs.wires import Node, Syntax, Wire, call
 
 
@@ -16,7 +16,7 @@ class Calls(Builder):
         return self._call_of(name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *map(python_name, LIBRARY.kinds)]
+        return [*super().__dir__(), *map(python_name, type_names())]
 
 
 class Functions(Syntax):

@@ -1,5 +1,8 @@
 """Written by ops/python_calls.py from the node declarations."""
 
+# ruff: noqa: E501
+
+from datetime import timedelta
 from typing import Any, Literal
 
 from baton.sdk.graphs.builder import Builder, Param, Patch
@@ -47,6 +50,12 @@ class ChangedPorts(Ports):
     def value(self) -> Wire:
         """A pulse when `x` differs from its last present value."""
 
+class ClampPorts(Ports):
+    """The `clamp` node."""
+    @property
+    def value(self) -> Wire:
+        """`x`, or the bound that it is past."""
+
 class ConstantPorts(Ports):
     """The `constant` node."""
     @property
@@ -88,6 +97,12 @@ class CrossPorts(Ports):
     @property
     def down(self) -> Wire:
         """A pulse as `a` comes out below `b`."""
+
+class DeadbandPorts(Ports):
+    """The `deadband` node."""
+    @property
+    def value(self) -> Wire:
+        """The last `x` that was at least `width` from the one kept before it."""
 
 class DebouncePorts(Ports):
     """The `debounce` node."""
@@ -197,6 +212,12 @@ class LatchPorts(Ports):
     def value(self) -> Wire:
         """Its state, which is never absent."""
 
+class LerpPorts(Ports):
+    """The `lerp` node."""
+    @property
+    def value(self) -> Wire:
+        """The mix."""
+
 class LoopPorts(Node):
     """The `loop` node."""
     @property
@@ -215,6 +236,33 @@ class MergePorts(Ports):
     def last(self) -> Wire:
         """The latest value that `value` carried."""
 
+class MqttInPorts(Ports):
+    """The `mqtt_in` node."""
+    @property
+    def value(self) -> Wire:
+        """The latest tick, unless it is stale."""
+    @property
+    def time(self) -> Wire:
+        """The time of the latest tick."""
+    @property
+    def window(self) -> Wire:
+        """The last `window` ticks, oldest first; short until full."""
+    @property
+    def ticked(self) -> Wire:
+        """A pulse in the cycle that takes a tick."""
+    @property
+    def stale(self) -> Wire:
+        """Whether `max_age` has passed with no tick."""
+    @property
+    def last(self) -> Wire:
+        """The latest tick, stale or not."""
+    @property
+    def key(self) -> Wire:
+        """With `each`: the key, as text, from the key's start."""
+
+class MqttOutPorts(Ports):
+    """The `mqtt_out` node."""
+
 class MulPorts(Ports):
     """The `mul` node."""
     @property
@@ -223,6 +271,30 @@ class MulPorts(Ports):
 
 class OutputPorts(Ports):
     """The `output` node."""
+
+class PollPorts(Ports):
+    """The `poll` node."""
+    @property
+    def value(self) -> Wire:
+        """The latest tick, unless it is stale."""
+    @property
+    def time(self) -> Wire:
+        """The time of the latest tick."""
+    @property
+    def window(self) -> Wire:
+        """The last `window` ticks, oldest first; short until full."""
+    @property
+    def ticked(self) -> Wire:
+        """A pulse in the cycle that takes a tick."""
+    @property
+    def stale(self) -> Wire:
+        """Whether `max_age` has passed with no tick."""
+    @property
+    def last(self) -> Wire:
+        """The latest tick, stale or not."""
+    @property
+    def key(self) -> Wire:
+        """With `each`: the key, as text, from the key's start."""
 
 class RatePorts(Ports):
     """The `rate` node."""
@@ -280,6 +352,12 @@ class SamplePorts(Ports):
     @property
     def last(self) -> Wire:
         """The latest value that `value` carried."""
+
+class ScalePorts(Ports):
+    """The `scale` node."""
+    @property
+    def value(self) -> Wire:
+        """The scaled value."""
 
 class SelectPorts(Ports):
     """The `select` node."""
@@ -467,6 +545,20 @@ class Calls(Builder):
         x: The value.
         first: Whether the first value counts as a change.
         """
+    def clamp(
+        self,
+        x: Given | timedelta,
+        *,
+        low: Given | timedelta | None = None,
+        high: Given | timedelta | None = None,
+        id: str | None = None,
+    ) -> ClampPorts:
+        """Keeps a value within bounds. It works on any type that has `min()` and `max()`.
+
+        x: The value.
+        low: The least result.
+        high: The greatest result.
+        """
     def constant(self, value: Given, *, id: str | None = None) -> ConstantPorts:
         """A value with a name.
 
@@ -516,6 +608,14 @@ class Calls(Builder):
 
         a: The series.
         b: The level or series that it may pass.
+        """
+    def deadband(
+        self, x: Given | timedelta, width: Given | timedelta, *, id: str | None = None
+    ) -> DeadbandPorts:
+        """Follows a value only once it has moved far enough, and so takes the jitter out of a sensor.
+
+        x: The value.
+        width: The least move that is followed.
         """
     def debounce(self, x: Given, for_: Duration | Param, *, id: str | None = None) -> DebouncePorts:
         """Passes on the last value of a burst, once no other has arrived for `for`.
@@ -648,6 +748,15 @@ class Calls(Builder):
         reset: Turns it off.
         initial: Its state at the start.
         """
+    def lerp(
+        self, a: Given | timedelta, b: Given | timedelta, t: Given | timedelta, *, id: str | None = None
+    ) -> LerpPorts:
+        """Mixes two values. It works on any type that has `+`, `-`, `*` and `one()`.
+
+        a: The value when `t` is 0.
+        b: The value when `t` is 1.
+        t: How far from `a` towards `b`.
+        """
     def loop(
         self,
         patch: Patch | str,
@@ -673,6 +782,7 @@ class Calls(Builder):
         key: Given | None = None,
         limit: int | Param | None = None,
         expire: Duration | Param | None = None,
+        expire_alerting: Duration | Param | None = None,
         gaps: Literal["absent", "skip"] | Param | None = None,
         id: str | None = None,
         **inputs: Given,
@@ -685,6 +795,7 @@ class Calls(Builder):
         patch: The patch. Its inputs are further keys of this node.
         limit: The most instances: by default 1,000 keys, or 100,000 slices.
         expire: Drop a key that has had no input for so long.
+        expire_alerting: Drop it after so long even if it has an alert open.
         gaps: If a slice has no result, the whole is `absent` (the default), or it can `skip` that slice.
         """
     def merge(self, from_: Given, *, id: str | None = None) -> MergePorts:
@@ -694,6 +805,72 @@ class Calls(Builder):
         instant, in cycles of their own. Feeds that tick apart need `trigger: any`.
 
         from_: A list of values of one type.
+        """
+    def mqtt_in(
+        self,
+        broker: str | Param,
+        topic: str | Param,
+        *,
+        username: str | Param | None = None,
+        password: str | Param | None = None,
+        ca: str | Param | None = None,
+        retained: bool | Param | None = True,
+        field: str | Param | None = None,
+        of: Literal["number", "int", "bool", "text", "time", "json"] | Param | None = "number",
+        initial: Any | Param | None = None,
+        max_age: Duration | Param | None = None,
+        shared: bool | Param | None = False,
+        window: int | Param | None = 1,
+        passive: bool | Param | None = False,
+        id: str | None = None,
+    ) -> MqttInPorts:
+        """Ticks with each message on an MQTT topic: JSON, a bare number, or bare text such as `ON`.
+
+        The broker keeps the messages of QoS 1 and 2 until they are stored, also while no executor is connected.
+
+        broker: `mqtt://HOST:PORT`, or `mqtts://` for TLS.
+        topic: With `+` and `#`. A level `{room}` is a `+` that gives the message a field `room`.
+        username: It may hold `{secret.NAME}`.
+        password: Best written `"{secret.NAME}"`.
+        ca: PEM certificates to trust in place of the system's, or a secret with them.
+        retained: Begin with the topic's retained messages.
+        field: The key, dotted path or column; by default `value`. `.` is all.
+        of: The type: number, int, bool, text, time, json.
+        initial: The value from the start; a tick in the group's first cycle.
+        max_age: How long a tick stays fresh.
+        shared: With `each`: it has no key, and ticks every key.
+        window: How many ticks to keep.
+        passive: Never waited for; its ticks join the group's next cycle.
+        """
+    def mqtt_out(
+        self,
+        x: Given,
+        broker: str | Param,
+        topic: str | Param,
+        *,
+        when: Given | None = None,
+        username: str | Param | None = None,
+        password: str | Param | None = None,
+        ca: str | Param | None = None,
+        payload: Any | Param | None = "{value}",
+        retain: bool | Param | None = False,
+        timeout: Duration | Param | None = "10s",
+        retry_for: Duration | Param | None = None,
+        id: str | None = None,
+    ) -> MqttOutPorts:
+        """An `output` that is also published to an MQTT topic, in order and with QoS 1.
+
+        x: The value.
+        when: Emit only if this is true.
+        broker: `mqtt://HOST:PORT`, or `mqtts://` for TLS.
+        topic: It may hold `{key}` or `{value.field}`, which stay within their level.
+        username: It may hold `{secret.NAME}`.
+        password: Best written `"{secret.NAME}"`.
+        ca: PEM certificates to trust in place of the system's, or a secret with them.
+        payload: A text with blanks, sent bare, or a map, sent as JSON. By default the value.
+        retain: The broker keeps the last message for later subscribers.
+        timeout: How long one try may take; 10s by default.
+        retry_for: An output that fails when it is this old becomes a dead letter. By default it is tried for ever.
         """
     def mul(self, a: Given, b: Given, *, id: str | None = None) -> MulPorts:
         """`a * b`.
@@ -706,6 +883,40 @@ class Calls(Builder):
 
         x: The value.
         when: Emit only if this is true.
+        """
+    def poll(
+        self,
+        url: str | Param,
+        every: Duration | Param,
+        *,
+        headers: Any | Param | None = None,
+        max_bytes: int | Param | None = 1000000,
+        timeout: Duration | Param | None = "10s",
+        field: str | Param | None = None,
+        of: Literal["number", "int", "bool", "text", "time", "json"] | Param | None = "number",
+        initial: Any | Param | None = None,
+        max_age: Duration | Param | None = None,
+        shared: bool | Param | None = False,
+        window: int | Param | None = 1,
+        passive: bool | Param | None = False,
+        id: str | None = None,
+    ) -> PollPorts:
+        """Ticks with the answer to a GET of `url`, once in each `every`. The answer is JSON, or bare text.
+
+        A failed request is no tick, so `max_age` and `stale` tell of an outage. `baton status` shows the cause.
+
+        url: It may hold `{secret.NAME}`.
+        headers: A map of texts, which may hold `{secret.NAME}`.
+        max_bytes: A longer answer is a failure.
+        every: The time between fetches; the first is at the start.
+        timeout: How long a fetch may take; 10s by default.
+        field: The key, dotted path or column; by default `value`. `.` is all.
+        of: The type: number, int, bool, text, time, json.
+        initial: The value from the start; a tick in the group's first cycle.
+        max_age: How long a tick stays fresh.
+        shared: With `each`: it has no key, and ticks every key.
+        window: How many ticks to keep.
+        passive: Never waited for; its ticks join the group's next cycle.
         """
     def rate(
         self,
@@ -779,6 +990,24 @@ class Calls(Builder):
         every: Sample at each multiple of this on the clock.
         n: Sample the `n`th value, the 2`n`th and so on.
         zone: The time zone, such as `Europe/Berlin`.
+        """
+    def scale(
+        self,
+        x: Given | timedelta,
+        low: Given | timedelta,
+        high: Given | timedelta,
+        *,
+        to_low: Given | timedelta | None = None,
+        to_high: Given | timedelta | None = None,
+        id: str | None = None,
+    ) -> ScalePorts:
+        """Maps one range onto another in a straight line, which goes on past their ends.
+
+        x: The value.
+        low: The `x` that gives `to_low`.
+        high: The `x` that gives `to_high`. It is an error if this equals `low`.
+        to_low: The result at `low`.
+        to_high: The result at `high`.
         """
     def select(self, from_: Given, *, id: str | None = None) -> SelectPorts:
         """Joins branches again.
@@ -930,6 +1159,7 @@ class Functions(Syntax):
     def any(self, a: Given, /) -> Wire: ...
     def argmax(self, a: Given, /) -> Wire: ...
     def argmin(self, a: Given, /) -> Wire: ...
+    def bool(self, a: Given, /) -> Wire: ...
     def bottom(self, a: Given, b: Given, c: Given = ..., /) -> Wire: ...
     def concat(self, a: Given, b: Given, /) -> Wire: ...
     def cumsum(self, a: Given, /) -> Wire: ...
@@ -937,6 +1167,7 @@ class Functions(Syntax):
     def exp(self, a: Given, /) -> Wire: ...
     def filter(self, a: Given, b: Given, /) -> Wire: ...
     def hour(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def int(self, a: Given, /) -> Wire: ...
     def len(self, a: Given, /) -> Wire: ...
     def log(self, a: Given, b: Given = ..., /) -> Wire: ...
     def max(self, a: Given, b: Given = ..., /) -> Wire: ...
@@ -945,6 +1176,8 @@ class Functions(Syntax):
     def min(self, a: Given, b: Given = ..., /) -> Wire: ...
     def minute(self, a: Given, b: Given = ..., /) -> Wire: ...
     def month(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def number(self, a: Given, /) -> Wire: ...
+    def one(self, a: Given, /) -> Wire: ...
     def percentile(self, a: Given, b: Given, /) -> Wire: ...
     def product(self, a: Given, /) -> Wire: ...
     def pstdev(self, a: Given, /) -> Wire: ...
@@ -956,10 +1189,13 @@ class Functions(Syntax):
     def sqrt(self, a: Given, /) -> Wire: ...
     def stdev(self, a: Given, /) -> Wire: ...
     def sum(self, a: Given, /) -> Wire: ...
+    def text(self, a: Given, /) -> Wire: ...
+    def time(self, a: Given, /) -> Wire: ...
     def top(self, a: Given, b: Given, c: Given = ..., /) -> Wire: ...
     def unique(self, a: Given, /) -> Wire: ...
     def weekday(self, a: Given, b: Given = ..., /) -> Wire: ...
     def year(self, a: Given, b: Given = ..., /) -> Wire: ...
+    def zero(self, a: Given, /) -> Wire: ...
     def zip(self, a: Given, b: Given = ..., /) -> Wire: ...
 
 fn: Functions

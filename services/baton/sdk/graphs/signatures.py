@@ -11,10 +11,15 @@ from baton.graph.kinds import Input, Kind, Setting
 from baton.graph.times import SECOND, format_duration
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
+from baton.nodes.shipped import shipped_patches
 from baton.sdk.graphs.origins import misuse
 
 ID: Final = Parameter("id", Parameter.KEYWORD_ONLY, default=None, annotation="str | None")
 _PLAIN: Final = {bool: "bool", int: "int", float: "float", str: "str"}
+
+
+class Shipped(Kind):
+    pass
 
 
 def python_name(key: str, *, is_port: bool = False) -> str:
@@ -24,6 +29,29 @@ def python_name(key: str, *, is_port: bool = False) -> str:
 
 def has_fixed_ports(kind: Kind) -> bool:
     return type(kind).ports is Kind.ports and not kind.body
+
+
+def kind_named(name: str) -> Kind | None:
+    return _described(name) if name in shipped_patches() else LIBRARY.kinds.get(name)
+
+
+def type_names() -> list[str]:
+    return sorted({*LIBRARY.kinds, *shipped_patches()})
+
+
+@cache
+def _described(name: str) -> Kind:
+    """A patch that comes with Baton, as a call sees it. Of several overloads, any may be meant."""
+    overloads = shipped_patches()[name]
+    inputs = {
+        key: Input(key, each.doc, required=all(key in other.inputs and each.required for other in overloads))
+        for patch in overloads
+        for key, each in patch.inputs.items()
+    }
+    outputs = {port: each.doc for patch in overloads for port, each in patch.outputs.items()}
+    parts = {"name": name, "inputs": tuple(inputs.values()), "outputs": outputs, "__doc__": overloads[0].doc}
+    kind: Kind = type(name, (Shipped,), parts | {"__module__": __name__})()
+    return kind
 
 
 def function_names() -> list[str]:
@@ -48,7 +76,7 @@ def doc_of(kind: Kind) -> str:
 def _parameter(kind: Kind, key: Input | Setting) -> Parameter:
     name = python_name(key.name)
     if isinstance(key, Input):
-        hint, default = "Given", None
+        hint, default = "Given | timedelta" if isinstance(kind, Shipped) else "Given", None
     elif kind.body and name == "patch":
         hint, default = "Patch | str", None
     else:

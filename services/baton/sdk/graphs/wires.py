@@ -70,7 +70,14 @@ class Wire:
     __or__, __ror__ = _both_ways("or")
     __lt__, __le__ = _operator("{} < {}"), _operator("{} <= {}")
     __gt__, __ge__ = _operator("{} > {}"), _operator("{} >= {}")
-    __getitem__ = _operator("{}[{}]")
+
+    def __getitem__(self, item: "Given | slice") -> "Wire":
+        """An item or a slice of a spread, or a field of a struct."""
+        if not isinstance(item, slice):
+            return combine("{}[{}]", self, item)
+        ends = (item.start, item.stop, item.step)
+        form = ":".join("" if end is None else "{}" for end in ends).removesuffix(":")
+        return combine(f"{{}}[{form}]", self, *(end for end in ends if end is not None))
 
     def __eq__(self, other: object) -> "Wire":  # type: ignore[override]
         return combine("{} == {}", self, other)

@@ -11,11 +11,15 @@ from baton.graph.types import Value
 _BARE: Final = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)\Z)[A-Za-z_$][\w.-]*", re.ASCII)
 
 
+def yaml_text(written: dict[str, Value]) -> str:
+    return "".join(f"{line}\n" for _, line in yaml_lines(written))
+
+
 def yaml_lines(written: dict[str, Value], path: Path = ()) -> Iterator[tuple[Path, str]]:
     """Each line, with the path of what is on it."""
     for key, value in written.items():
         here, start = (*path, key), f"{'  ' * len(path)}{_flow(key)}:"
-        if value and _opens(here):
+        if value and isinstance(value, dict) and _opens(here):
             yield here, start
             yield from yaml_lines(value, here)
         else:
