@@ -270,3 +270,51 @@ def test_a_function_of_expressions_is_guarded_too():
     g.output(fn.gamma(g.feed("x")))
     with pytest.warns(RunWarning, match="ValueError"):
         assert g.run([4, 0]).values() == [6]
+
+
+@dataclass
+class Sum:
+    total: float = 0.0
+
+
+@pytest.mark.filterwarnings("ignore::baton.sdk.runnable.RunWarning")
+def test_each_key_slice_and_instance_has_its_own_state_and_catch_reads_the_message():
+    @baton.node
+    def summed(state: Sum, x: float) -> float:
+        if x < 0:
+            raise ValueError("below zero")
+        state.total += x
+        return state.total
+
+    @baton.patch
+    def inner(g, item):
+        return g.summed(item)
+
+    g = Graph("test", each="host")
+    x = g.feed("x")
+    one, mapped = g.summed(x), g.map(inner, item=[x, 1])
+    g.output([{"one": one, "sliced": g.summed([x, 1]), "mapped": mapped, "why": g.catch(one)}])
+    live, values = g.start(), []
+    for second, (host, x) in enumerate([("a", 1), ("b", 5), ("a", 2), ("b", -1)]):
+        values += [each.value[0] for each in live.tick(second, {"x": x}, host)]
+        live = restored(g, live)
+    assert values[2] == {"one": 3, "sliced": [3, 2], "mapped": [3, 2], "why": None}
+    assert (values[3]["one"], values[3]["why"]) == (None, "ValueError: below zero")
+
+
+async def test_a_producer_gives_plain_data_whether_it_waits_or_blocks():
+    @baton.producer(name="quotes")
+    async def get_quotes(outside: object, *, depth: int = 1) -> Summary:
+        return Summary(np.float32(depth), outside)
+
+    @baton.producer(secrets=["token"])
+    def count(*, token: str) -> int:
+        return np.int64(len(token))
+
+    g = Graph("test", trigger="any")
+    g.output([g.quotes("1s", depth=2, field="total", id="a"), g.count("{secret.x}", "1s", id="b")])
+    a, b = (g.compiled().program.nodes[id] for id in "ab")
+    assert await a.outline.kind.fetch(a.settings, 7) == {"total": 2, "idle": 7}
+    assert (b.outline.kind.fetch(b.settings, None), b.settings["of"]) == (10, "int")
+    with pytest.raises(TypeError, match="a producer has no inputs"):
+        baton.producer(with_a_type)

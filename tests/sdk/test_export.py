@@ -77,6 +77,8 @@ def test_the_command_prints_what_baton_run_prints_for_every_type_of_node(tmp_pat
         flags.append(f"--input={feed.node}={file}")
     expected, found = CliRunner().invoke(run, [str(program), *flags]), alone(module, module, *flags)
     assert (found.returncode, found.stdout) == (0, expected.stdout), found.stderr
+    if not each:  # all that runs is the code in the file
+        assert alone(module, "-c", "import signal_lib as m; print(m._program.unwritten)").stdout == "{}\n"
     emitting = {json.loads(line)["output"].partition("/")[0] for line in found.stdout.splitlines()}
     assert emitting >= {f"the_{name}" for name in ("map", "loop", "reduce", "lerp", "rolling", "timer")}
 

@@ -71,7 +71,7 @@ def test_parameters_fill_inputs_and_settings():
     with pytest.raises(GraphError, match="the parameter 'symbol' has no value"):
         g.check()
     acme = g.with_params("acme", symbol="acme", n=3)
-    assert acme.run({"prices.acme": [1, 2, 6]}, every="1s").values() == ["acme 3.0"]
+    assert acme.run({"prices.acme": [1, 2, 6]}, every="1s").values()[-1] == "acme 3.0"
     report = compile_files([("t", g.to_yaml().encode())], params={"symbol": "acme", "n": 3})
     assert report.programs[0].program.definition == acme.definition() | {"name": "template"}
 

@@ -29,7 +29,8 @@ def test_mypy_knows_the_calls_and_ports(tmp_path):
     files = [script, ROOT / "examples/mean_reversion.py"]
     # Other packages are left unread, which is most of the time.
     (config := tmp_path / "mypy.ini").write_text(
-        "[mypy]\nstrict = true\nfollow_imports = silent\nno_site_packages = true\nignore_missing_imports = true\n"
+        "[mypy]\nstrict = true\nno_site_packages = true\nignore_missing_imports = true\n"
+        "[mypy-baton.*]\nignore_errors = true\n"
     )
     result = subprocess.run(
         [sys.executable, "-m", "mypy", "--config-file", config, *files],

@@ -7,6 +7,7 @@ from datetime import timedelta
 from inspect import Parameter, Signature, signature
 from typing import Any, Final, NamedTuple
 
+from baton.graph.constants import substituted
 from baton.graph.expressions import read_expression
 from baton.graph.faults import Path, suggest
 from baton.graph.kinds import Kind
@@ -45,7 +46,7 @@ class Param(Wire):
 
 
 class Patch:
-    """A reusable graph. Its function returns a wire, or a dict of them by port. Each use has its own state."""
+    """A reusable graph. Its function returns a wire, or a dict of them by port."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         from baton.sdk.graphs.calls import Calls
@@ -195,7 +196,8 @@ class Builder:
         return patch.name
 
     def _written_nodes(self) -> dict[str, Value]:
-        return {id: made.written for id, made in self._nodes.items()}
+        nodes = {id: made.written for id, made in self._nodes.items()}
+        return nodes if self._reserved else {id: _unescaped(written) for id, written in nodes.items()}
 
     def _input(self, given: object, within: Path) -> Value:
         """`within` names the nodes that this needs after a named node, which so outlives their edits."""
@@ -289,6 +291,13 @@ class Builder:
         if wire._formula.text not in self._reserved:
             raise misuse(f"'{key}' is a setting, which takes a value or a parameter, and not a wire")
         return wire._formula.text
+
+
+def _unescaped(written: dict[str, Value]) -> dict[str, Value]:
+    """Where there is no parameter or input, the language takes a `$` in a setting as it is."""
+    kind = LIBRARY.kinds.get(written["type"]) if "$$" in str(written) else None
+    names = {each.name for each in kind.settings} if kind else set()
+    return {key: substituted(value, {}, key) if key in names else value for key, value in written.items()}
 
 
 def _is_duration(input: Parameter) -> bool:

@@ -26,6 +26,18 @@ class AlertPorts(Ports):
     def flapping(self) -> Wire:
         """Whether `damp` keeps the level from falling."""
 
+class BollingerPorts(Ports):
+    """The `bollinger` node."""
+    @property
+    def middle(self) -> Wire:
+        """The mean."""
+    @property
+    def upper(self) -> Wire:
+        """The upper band."""
+    @property
+    def lower(self) -> Wire:
+        """The lower band."""
+
 class CatchPorts(Ports):
     """The `catch` node."""
     @property
@@ -223,6 +235,18 @@ class LoopPorts(Node):
     @property
     def rounds(self) -> Wire:
         """How many there were."""
+
+class MacdPorts(Ports):
+    """The `macd` node."""
+    @property
+    def value(self) -> Wire:
+        """The fast average less the slow; absent until the `slow`th value."""
+    @property
+    def signal(self) -> Wire:
+        """The average of `value`."""
+    @property
+    def histogram(self) -> Wire:
+        """`value` less `signal`."""
 
 class MapPorts(Node):
     """The `map` node."""
@@ -534,6 +558,20 @@ class Calls(Builder):
         damp: How long a flapping level must be steady before it falls.
         flaps: How many flaps it takes to be flapping.
         """
+    def bollinger(
+        self,
+        x: Given | timedelta,
+        *,
+        n: Given | timedelta | None = None,
+        k: Given | timedelta | None = None,
+        id: str | None = None,
+    ) -> BollingerPorts:
+        """Bollinger bands, at `k` population deviations around a moving mean. All ports are absent until the `n`th value.
+
+        x: The series.
+        n: How many values the mean is of.
+        k: How many deviations each band lies from it.
+        """
     def catch(self, of: Given, *, id: str | None = None) -> CatchPorts:
         """Gives the errors of other nodes as values. They still count, and `on_error` still applies.
 
@@ -774,6 +812,22 @@ class Calls(Builder):
         patch: The patch. Its inputs are further keys of this node.
         limit: The most rounds in a cycle.
         at_limit: If `while` is still true then: an `error`, or `stop` and give the values reached.
+        """
+    def macd(
+        self,
+        x: Given | timedelta,
+        *,
+        fast: Given | timedelta | None = None,
+        slow: Given | timedelta | None = None,
+        signal: Given | timedelta | None = None,
+        id: str | None = None,
+    ) -> MacdPorts:
+        """Moving average convergence and divergence. Its averages are those of `ema`, and of pandas with `adjust=False`. TA-Lib starts its own from a plain mean, so the two differ at first and agree once that start has faded.
+
+        x: The series.
+        fast: The span of the fast average.
+        slow: The span of the slow one.
+        signal: The span of the average of their difference.
         """
     def map(
         self,

@@ -111,7 +111,7 @@ class Graph(Calls, Runnable):
         return self._checked[1]
 
     def check(self) -> None:
-        """Raise GraphError with every fault, each at its line of Python. Running or writing it does so too."""
+        """Raise GraphError with every fault, each at its line of Python. Running it does so too."""
         self.compiled()
 
     def definition(self) -> dict[str, Value]:
