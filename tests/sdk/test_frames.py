@@ -38,6 +38,8 @@ def echo(**settings):
         [(date(2024, 3, 1), "1.5"), ("2024-03-02", ""), (np.datetime64("2024-03-03", "ns"), np.int8(3))],
         [(day.timestamp(), value) for day, value in zip(UTC_DAYS, VALUES, strict=True)],
         [{"time": DAYS[0], "value": 1.5, "other": 0}, {"time": DAYS[1]}, {"time": DAYS[2], "value": 3}],
+        (DAYS, VALUES),
+        (pd.DatetimeIndex(UTC_DAYS), np.array(VALUES, float)),
         pl.DataFrame({"price": [1.5, math.nan, 3], "Date": [day.date() for day in DAYS]}),
         pl.LazyFrame({"when": ["2024-03-01", "2024-03-02", "2024-03-03"], "price": VALUES}),
         pl.DataFrame({"at": pl.Series(UTC_DAYS).dt.convert_time_zone("Asia/Tokyo"), "price": VALUES}),
@@ -96,6 +98,7 @@ def test_a_feed_reads_its_type_and_field(settings, data, values):
         (pl.DataFrame({"a": DAYS, "b": DAYS, "value": VALUES}), {}, "give time_column="),
         ([(20240301, 1)], {}, "add time_format='%Y%m%d'"),
         ([(DAYS[0], 1), 2], {}, r"row 1 is not a \(time, value\) pair"),
+        ((DAYS, [1]), {}, "x: there are 3 times and 1 values"),
         ("prices.csv", {}, "read a file with"),
         ({"y": [1]}, {}, "there is no feed or subject 'y'"),
         (None, {}, "the feed 'x' has no data; give it as"),
@@ -116,6 +119,16 @@ def test_times_are_not_made_up_where_they_matter():
         g.run([1, 2, 3])
     (only,) = g.run([1, 2, 3], every="1m", start=DAYS[0])
     assert (only.time, only.value) == (UTC_DAYS[0] + timedelta(minutes=2), 5)
+
+
+@pytest.mark.parametrize(
+    "timed", [lambda g, x: g.rate(x), lambda g, x: x.time, lambda g, x: [x > 0, g.during()]]
+)
+def test_a_rate_a_stamp_and_a_schedule_need_times_too(timed):
+    g = Graph("timed")
+    g.output(timed(g, g.feed("x")))
+    with pytest.raises(DataError, match="x has no times"):
+        g.run([1, 2])
 
 
 def test_a_zone_is_for_times_that_name_none():

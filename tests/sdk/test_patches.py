@@ -29,6 +29,16 @@ def test_patches_nest_and_each_use_has_its_own_state():
     assert g.run([0, 1, 8], every="1s").values()[-1] == {"x": True, "tenth": False, "top": 4}
 
 
+def test_a_patch_may_only_emit():
+    @baton.patch
+    def page(g, x):
+        g.output(x, id="sent")
+
+    g = Graph("emitting")
+    page(g.feed("x"))
+    assert g.run([1]).values("page/sent") == [1]
+
+
 def test_built_in_patches_have_calls():
     g = Graph("shipped")
     g.output(g.clamp(g.lerp(g.feed("x"), 10, 0.5), high=7))

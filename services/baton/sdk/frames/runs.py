@@ -8,8 +8,7 @@ from typing import Any, Final, NamedTuple
 from zoneinfo import ZoneInfo
 
 from baton.compiler import Compiled
-from baton.graph import settings
-from baton.graph.kinds import ProducerKind
+from baton.graph import program, settings
 from baton.graph.times import EARLIEST, SECOND
 from baton.graph.zones import read_zone
 from baton.sdk.backtest import Backtest
@@ -103,7 +102,8 @@ def run_on(
     except DataError as error:
         raise DataError(_for_python(str(error), sources)) from None
     results = Results(backtest, EARLIEST if emit_from is None else emit_from)
-    return results, [*(_for_python(note, sources) for note in backtest.notes), *backtest.troubles()]
+    troubles = re.findall(r".+(?:\n .*)*", "\n".join(backtest.troubles()))  # a table stays with its heading
+    return results, [*(_for_python(note, sources) for note in backtest.notes), *troubles]
 
 
 def _require_times(compiled: Compiled, sources: list[Source]) -> None:
@@ -112,15 +112,18 @@ def _require_times(compiled: Compiled, sources: list[Source]) -> None:
         return
     if len(bare) < len(sources):
         raise DataError(f"{bare[0]} has no times, and other data has; give times, or start= and every=")
-    feeds = {feed.node for feed in compiled.feeds}
     for id, node in compiled.program.nodes.items():
-        kind = node.outline.kind
-        assert kind
-        durations = [
-            each for each in kind.settings if is_duration(each) and node.settings[each.name] != each.default
-        ]
-        if durations or (isinstance(kind, ProducerKind) and id not in feeds):
+        if "time" in compiled.shape.plan.nodes[id].wired or _goes_by_time(node):
             raise DataError(f"{bare[0]} has no times, which the node '{id}' needs; give times, or every='1m'")
+
+
+def _goes_by_time(node: program.Node) -> bool:
+    kind = node.outline.kind
+    if kind is None or (kind.inputs and not kind.outputs):  # a sink's durations are for its delivery
+        return False
+    is_schedule = kind.stateful and not (kind.inputs or kind.body or "subject" in node.settings)
+    has_duration = any(is_duration(each) and node.settings.get(each.name) for each in kind.settings)
+    return is_schedule or has_duration or any(map(_goes_by_time, node.body.values()))
 
 
 def _for_python(message: str, sources: Mapping[Path, Source]) -> str:

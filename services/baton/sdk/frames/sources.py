@@ -39,8 +39,11 @@ class Source:
     def __init__(self, label: str, data: Any, options: ReadOptions) -> None:
         self.label, self._options = label, options
         self._is_bare = False  # values alone, which every feed reads whatever its `field`
-        self._columns = self._columns_of(data)
-        self._time = self._time_column()
+        try:
+            self._columns = self._columns_of(data)
+            self._time = self._time_column()
+        except DataError as error:
+            raise DataError(f"{label}: {error}") from None
 
     @property
     def has_times(self) -> bool:
@@ -76,12 +79,22 @@ class Source:
         if hasattr(data, "iloc"):
             self._is_bare = data.ndim == 1
             return self._of_pandas(data)
-        if isinstance(data, pl.Series) or (hasattr(data, "dtype") and getattr(data, "ndim", 0) == 1):
+        if _is_array(data):
             self._is_bare = True
-            return {_VALUE: data if isinstance(data, pl.Series) else _of_array(data)}
+            return {_VALUE: _of_array(data)}
+        if (
+            isinstance(data, tuple)
+            and len(data) == 2
+            and all(_is_array(each) or isinstance(each, list | range) for each in data)
+        ):
+            self._is_bare = True
+            times, values = (_of_array(each) if _is_array(each) else list(each) for each in data)
+            if len(times) != len(values):
+                raise DataError(f"there are {len(times):,} times and {len(values):,} values")
+            return {_TIME: times, _VALUE: values}
         if isinstance(data, str | bytes | Mapping | set) or not isinstance(data, Iterable):
             advice = "; read a file with polars.read_csv" if isinstance(data, str) else ""
-            raise DataError(f"{self.label}: data is a list or a frame, not a {type(data).__name__}{advice}")
+            raise DataError(f"data is a list or a frame, not a {type(data).__name__}{advice}")
         return self._of_list(data if isinstance(data, list) else list(data))
 
     def _of_list(self, rows: list[Any]) -> dict[str, Cells]:
@@ -98,12 +111,12 @@ class Source:
 
     def _require(self, fits: list[bool], what: str) -> None:
         if not all(fits):
-            raise DataError(f"{self.label}: row {fits.index(False)} is not {what}, as the first is")
+            raise DataError(f"row {fits.index(False)} is not {what}, as the first is")
 
     def _of_pandas(self, data: Any) -> dict[str, Cells]:
         frame, index = data.to_frame(_VALUE) if data.ndim == 1 else data, data.index
         if not frame.columns.is_unique:
-            raise DataError(f"{self.label}: two columns have the same name; rename one")
+            raise DataError("two columns have the same name; rename one")
         columns = {str(name): _of_array(frame[name]) for name in frame.columns}
         for level in map(index.get_level_values, range(index.nlevels)):
             if hasattr(level, "to_timestamp"):
@@ -123,9 +136,7 @@ class Source:
         found = [folded[name] for name in TIME_NAMES if name in folded]
         found = found or [name for name in names if _looks_like_times(self._columns[name])]
         if len(found) > 1:
-            raise DataError(
-                f"{self.label}: both {found[0]!r} and {found[1]!r} may be the time; give time_column="
-            )
+            raise DataError(f"both {found[0]!r} and {found[1]!r} may be the time; give time_column=")
         return found[0] if found else None
 
     def _find(self, field: str) -> str:
@@ -185,8 +196,14 @@ def _looks_like_times(cells: Cells) -> bool:
     return False
 
 
+def _is_array(data: object) -> bool:
+    return isinstance(data, pl.Series) or (hasattr(data, "dtype") and getattr(data, "ndim", 0) == 1)
+
+
 def _of_array(array: Any) -> Cells:
-    """Of numpy or pandas. By way of numpy, as polars needs pyarrow for more."""
+    """Those of pandas go by way of numpy, as polars needs pyarrow for more."""
+    if isinstance(array, pl.Series):
+        return array
     dtype = array.dtype
     if getattr(dtype, "tz", None):
         return pl.Series(array.to_numpy(dtype="M8[us]")).dt.replace_time_zone("UTC")

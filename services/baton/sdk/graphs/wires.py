@@ -4,6 +4,7 @@ import keyword
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
+from decimal import Decimal
 from enum import Enum
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeAlias
 
@@ -245,6 +246,8 @@ def plain(value: object) -> Any:
     """The outermost layer of a value in Python's own types, whichever library made it."""
     if isinstance(value, Enum):
         return plain(value.value)
+    if isinstance(value, Decimal):
+        return plain(float(value))
     if isinstance(value, float) and not math.isfinite(value):
         raise misuse(f"a number must be finite, not {value}")
     if value is None or isinstance(value, Wire | bool):
