@@ -14,8 +14,13 @@ from baton.graph.terms import ABSENT, Field, Term, Wire, rewritten, wires
 
 def connected(node: Node, graph: Inliner) -> Node:
     """Its `reads` then have the uses on the way too. Raises ProgramError."""
-    if all(_is_direct(other, port, graph) for other, port in node.reads):
-        return node
+    for other, port in node.reads:
+        if not (port == "value" and other in graph.nodes) and not _is_direct(other, port, graph):
+            return _led_through(node, graph)
+    return node
+
+
+def _led_through(node: Node, graph: Inliner) -> Node:
     scope = Scope(Namespace(()), node.places[0])
     scope.literals, scope.places, scope.reads = [*node.literals], [*node.places], dict.fromkeys(node.reads)
 

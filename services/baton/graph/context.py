@@ -59,15 +59,14 @@ class Context:
             )
 
     def count(self, node: Node) -> None:
-        self.terms += node.terms
-        for count, most, owner in (
-            (node.terms, limits.NODE_TERMS, "a node"),
-            (self.terms, limits.PROGRAM_TERMS, "a program"),
-        ):
-            if count > most:
-                raise TooLargeError(
-                    node.places[0], f"{owner} has at most {most:,} literals, wires and operators"
-                )
+        self.terms += (terms := node.terms)
+        if terms > limits.NODE_TERMS or self.terms > limits.PROGRAM_TERMS:
+            owner, most = (
+                ("a node", limits.NODE_TERMS)
+                if terms > limits.NODE_TERMS
+                else ("a program", limits.PROGRAM_TERMS)
+            )
+            raise TooLargeError(node.places[0], f"{owner} has at most {most:,} literals, wires and operators")
 
 
 def is_shipped(node: Node) -> bool:

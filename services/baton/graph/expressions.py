@@ -47,6 +47,8 @@ _TOKEN: Final = re.compile(
     r"|(?P<word>\d[\w.]*|\w+)|&&|\|\||[<>=!]=|\S|\n",
     re.DOTALL,
 )
+_PLAIN: Final = re.compile(r"(?:[<>=!]=|[\w .,+*/%<>()-])*+")  # holds no slip, text or line break
+_KEYWORD: Final = re.compile(rf"(\. *+)?\b({'|'.join(keyword.kwlist)})\b")
 _SLIPS: Final = {
     "$": "an expression names a node without $",
     "&&": "write 'and' for &&",
@@ -78,6 +80,7 @@ class _Expression:
         self._indent = len(text) - len(text.lstrip())
         self._written = text.strip()
         self._bytes = self._written.encode()  # Python's columns count bytes
+        self._is_ascii = self._written.isascii()
 
     def read(self) -> Term:
         try:
@@ -94,6 +97,9 @@ class _Expression:
 
     def _as_python(self) -> str:
         """The text on one line, with ids such as `yield` or `in` capitalised so that they parse as names."""
+        text, ids = self._written, self._scope.ids
+        if _PLAIN.fullmatch(text) and not any(dot or word in ids for dot, word in _KEYWORD.findall(text)):
+            return text
         wants_value, before = True, ""
 
         def respell(token: re.Match[str]) -> str:
@@ -127,30 +133,31 @@ class _Expression:
             return tuple([self._term(each, depth) for each in nodes])
 
         match node:
-            case ast.Constant(bool() | int() | float() | str() as value):
-                return self._literal(value, place)
-            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if type(value) is not bool:
-                return scope.literal(-value, place)
-            case ast.Name("true" | "false" as word):
+            case ast.Name(id=word):
+                if word not in ("true", "false"):
+                    return scope.wire(self._spelling(node), None, place)
                 if word in scope.ids:
                     raise fault(place, f"'{word}' is both a value and a node here; rename the node")
                 return scope.literal(word == "true", place)
-            case ast.Name():
-                return scope.wire(self._spelling(node), None, place)
             case ast.Attribute(owner):
                 field = self._spelling(node).rpartition(".")[2].strip()
                 if isinstance(owner, ast.Name):
                     return scope.wire(self._spelling(owner), field, place)
                 return Field((self._term(owner, depth),), field, scope.at(place))
-            case ast.UnaryOp(operator, operand):
-                return Apply(_OPERATORS[type(operator)], terms(operand), scope.at(place))
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                return Apply(_OPERATORS[type(operator)], terms(left, right), scope.at(place))
+                return self._applied(_OPERATORS[type(operator)], terms(left, right), place)
+            case ast.Constant(bool() | int() | float() | str() as value):
+                return self._literal(value, place)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if type(value) is not bool:
+                return scope.literal(-value, place)
+            case ast.UnaryOp(operator, operand):
+                return self._applied(_OPERATORS[type(operator)], terms(operand), place)
             case ast.BoolOp(operator, values):
                 return Logic(_OPERATORS[type(operator)], terms(*values), scope.at(place))
             case ast.Compare(left, operators, rights) if all(type(each) in _OPERATORS for each in operators):
                 if any(_has_chain(middle) for middle in rights[:-1]):  # the code would double at each level
                     raise fault(place, "a chain of comparisons cannot hold another; join them with 'and'")
+                scope.calls.update({(_OPERATORS[type(each)], 2): None for each in operators})
                 return _chain(operators, terms(left, *rights), scope.at(place))
             case ast.IfExp(condition, then, otherwise):
                 a, b, c = terms(condition, then, otherwise)
@@ -174,8 +181,12 @@ class _Expression:
             case ast.Call(ast.Name(function), arguments, []):
                 if function in CALENDAR_FUNCTIONS and len(arguments) == 2:
                     self._check_zone(arguments[1])
-                return Apply(f"{function}()", terms(*arguments), scope.at(place))
+                return self._applied(f"{function}()", terms(*arguments), place)
         raise self._refusal(node)
+
+    def _applied(self, operator: str, items: tuple[Term, ...], place: Place) -> Term:
+        self._scope.calls[operator, len(items)] = None
+        return Apply(operator, items, self._scope.at(place))
 
     def _literal(self, value: Value, place: Place) -> Term:
         return self._scope.literal(self._text(value, place) if isinstance(value, str) else value, place)
@@ -214,6 +225,8 @@ class _Expression:
         return self._bytes[node.col_offset : node.end_col_offset].decode()
 
     def _place_of(self, node: ast.expr) -> Place:
+        if self._is_ascii:
+            return Place(self._place.path, self._indent + node.col_offset)
         return self._offset(len(self._bytes[: node.col_offset].decode()))
 
     def _offset(self, offset: int) -> Place:

@@ -18,7 +18,7 @@ class Place(NamedTuple):
     inner: tuple["Place", ...] = ()  # if a patch is used here: the way on through it, and those that it uses
 
     def then(self, *places: "Place") -> "Place":
-        return self._replace(inner=(*self.inner, *places))
+        return Place(self.path, self.offset, self.on_key, (*self.inner, *places))
 
 
 class Fault(NamedTuple):

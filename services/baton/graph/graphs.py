@@ -36,7 +36,9 @@ class GraphReader:
         self._context, self._build = context, build
         self._entries: dict[Called, tuple[Function | str, ...]] = {}
         self._functions: dict[frozenset[Called], Functions] = {}
-        self._purity: dict[Patch, bool] = {}
+        self._supplied = {
+            name if name in OPERATORS else f"{name}()" for name in (*context.patches, *context.shipped)
+        }
 
     def graph(
         self, fill: Callable[[Inliner], None], *, calling: bool = True
@@ -69,7 +71,7 @@ class GraphReader:
         except ProgramError as error:
             self._context.faults += error.faults[: max(0, limits.FAULTS + 1 - len(self._context.faults))]
             return replace(node, outline=Outline(node.outline.id, None))
-        return self._calling(node) if calling and node.calls else node
+        return self._calling(node) if calling else node
 
     def _inside(
         self, patch: Patch, arguments: Mapping[str, Argument], place: Place | None, site: Site, calling: bool
@@ -178,7 +180,7 @@ class GraphReader:
 
     def _calling(self, node: Node) -> Node:
         """The node with all the patches that its operators and functions could lead to."""
-        if not (direct := self._called_by(node)):
+        if not (node.calls and (direct := self._called_by(node))):
             return node
         if (key := frozenset(direct)) not in self._functions:
             table, left = {}, direct
@@ -194,12 +196,10 @@ class GraphReader:
         )
 
     def _called_by(self, node: Node) -> list[Called]:
-        context = self._context
         return [
             Called(operator, count, is_shipped(node))
             for operator, count in node.calls
-            if (name := operator.removesuffix("()")) in context.patches or name in context.shipped
-            if name != operator or name in OPERATORS
+            if operator in self._supplied
         ]
 
     def _entries_for(self, called: Called) -> tuple[Function | str, ...]:

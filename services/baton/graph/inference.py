@@ -119,6 +119,8 @@ class Typer:
                 return t.Present((plain[0],)), BOOL
             case t.Apply(operator, _, at):
                 call, of = _called(self._resolve(operator, [of for _, of in items], at), items)
+                if of.nesting > limits.NESTING:  # as zip() makes it around a loop
+                    return _built(call, of, items, at)
                 return (
                     (msgspec.structs.replace(call, absent=True), NOTHING)
                     if _any_absent(items)

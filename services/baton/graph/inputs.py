@@ -41,9 +41,11 @@ class Scope:
         self.literals: list[Value] = []
         self.places = [place]
         self.reads: dict[tuple[str, str], None] = {}  # nodes and ports
+        self.calls: dict[tuple[str, int], None] = {}  # operators, and how many arguments each is given
 
     def at(self, place: Place) -> int:
-        self.places.append(self.space.placed(place))
+        use = self.space.use
+        self.places.append(use.then(place) if use else place)
         return len(self.places) - 1
 
     def wire(self, node: str, port: str | None, place: Place) -> Term:
@@ -130,9 +132,9 @@ def _read_text(raw: str, place: Place, scope: Scope) -> Term:
         return scope.literal(raw[1:], place)
     arguments = scope.space.arguments
     if wire := REFERENCE.fullmatch(raw):
-        is_text = wire[1] in arguments and isinstance(arguments[wire[1]].value, str)
-        if not is_text or wire[2] in ("", ".value"):  # or else it is a subject such as $site.temp
-            return scope.path(raw[1:].split("."), place)
+        is_text = wire[2] and wire[1] in arguments and isinstance(arguments[wire[1]].value, str)
+        if not is_text or wire[2] == ".value":  # or else it is a subject such as $site.temp
+            return scope.path(raw[1:].split("."), place) if wire[2] else scope.wire(wire[1], None, place)
     if raw.startswith("$") and raw[1:] in scope.ids:  # a bad id is the fault of the node that has it
         return scope.wire(raw[1:], None, place)
     for mention in _MENTION.finditer(raw):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Final, TypeVar
 
 import msgpack
@@ -13,7 +13,7 @@ from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest,
 from baton.graph.inputs import Namespace, Scope, read_input
 from baton.graph.kinds import Kind, Setting, SettingError
 from baton.graph.program import ID, STAGE, Node, Outline, naming_rule
-from baton.graph.terms import Apply, Term, Wire, walk, wires
+from baton.graph.terms import Wire, wires
 from baton.graph.types import Value
 
 _T = TypeVar("_T")
@@ -125,8 +125,7 @@ class Reader:
         scope = Scope(self.space, self.space.placed(Place(path, on_key=True)))
         self.check_id(id, path)
         owner = f"the {kind.name} node '{id:.{limits.NAME_LENGTH}}'"
-        known = ["type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
-        self.refuse_unknown(raw, path, [*known, *passed, STAGE.name], owner)
+        self.refuse_unknown(raw, path, [*_keys(kind), *passed, STAGE.name], owner)
         stage = self.settings(raw, path, [STAGE], owner)[STAGE.name] if STAGE.name in raw else None
         values = self.settings(raw, path, kind.settings, owner, getattr(kind, "with_blanks", ()))
         inputs, places, given = [], [], self.written(raw)
@@ -151,9 +150,16 @@ class Reader:
         shaping = tuple((each.name, values[each.name]) for each in kind.settings if each.shapes)
         sound = kind if len(self.faults) == before else None
         outline = Outline(self.space.prefix + id, sound, tuple(inputs), shaping, tuple(places))
-        calls = _calls(kind, [term for _, term in inputs])
+        if operator := getattr(kind, "operator", None):
+            scope.calls[operator, len(inputs)] = None
         return Node(
-            outline, values, scope.literals, scope.places, stage, reads=tuple(scope.reads), calls=calls
+            outline,
+            values,
+            scope.literals,
+            scope.places,
+            stage,
+            reads=tuple(scope.reads),
+            calls=tuple(scope.calls),
         )
 
     def shared_node(self, id: str, raw: Value, kind: Kind) -> Node | None:
@@ -176,11 +182,9 @@ def _sound_node(
     return None if reader.faults or not node or ("", "") in node.reads else node
 
 
-def _calls(kind: Kind, terms: list[Term]) -> tuple[tuple[str, int], ...]:
-    applied = (part for term in terms if not isinstance(term, Wire) for part in walk(term))
-    found = {(part.operator, len(part.items)): None for part in applied if isinstance(part, Apply)}
-    operator = getattr(kind, "operator", None)
-    return (*found, (operator, len(terms))) if operator else tuple(found)
+@cache
+def _keys(kind: Kind) -> tuple[str, ...]:
+    return ("type", *(each.name for each in (*kind.inputs, *kind.settings)))
 
 
 def _bad_setting(name: str, raw: Value, value: Value, error: ValueError) -> str:
