@@ -144,7 +144,7 @@ def chain(depth, width, node):
         (chain(30, 2, lambda inner: {"type": inner, "x": "$x"}), "more than 10,000 nodes"),
         (chain(40, 1, lambda inner: {"type": inner, "x": "$x"}), "patches nest at most 32 deep"),
         (chain(30, 1, lambda inner: {"type": inner, "x": [1, "$x", "$x"]}), "spreads would hold"),
-        (chain(12, 2, lambda inner: {"type": inner, "x": "a" * 20_000}), "more than 16 MiB"),
+        (chain(11, 2, lambda inner: {"type": inner, "x": "a" * 30_000}), "more than 16 MiB"),
         (chain(2, 1, lambda inner: {"type": "p2", "x": 1}), "a patch cannot use itself: p2 -> p2"),
         (chain(2, 1, lambda inner: {"type": "expr", "expr": "p2(x)"}), "a patch cannot use itself: p2 -> p2"),
         (chain(12, 5, lambda inner: {"type": "expr", "expr": f"{inner}(x)"}), "more than 50,000 operators"),

@@ -10,7 +10,7 @@ from baton.compiler.shapes import Shape, shape_of
 from baton.graph.blank_types import blank_faults
 from baton.graph.definitions import read_program
 from baton.graph.faults import Fault, ProgramError
-from baton.graph.keys import key_faults
+from baton.graph.keys import key_faults, with_key_advice
 from baton.graph.plan import Finding, ShapeError
 from baton.graph.program import Program
 from baton.graph.sizes import Inside, keeps_of, size_findings
@@ -62,7 +62,7 @@ def compile_program(definition: Value) -> Compiled:
     try:
         shape = shape_of(tuple(node.outline for node in program.nodes.values()))
     except ShapeError as error:
-        faults += _placed(error.findings, program)
+        faults = [with_key_advice(each, program) for each in (*faults, *_placed(error.findings, program))]
         raise ProgramError(*faults, *trigger_faults(program, error.groups)) from None
     faults += trigger_faults(program, shape.plan.groups)
     faults = faults or [*key_faults(program, shape.plan), *blank_faults(program, shape.plan)]

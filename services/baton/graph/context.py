@@ -34,6 +34,7 @@ class Context:
     nodes: int = 0
     terms: int = 0
     inlined_bytes: int = 0
+    _sizes: dict[Patch, int] = field(default_factory=dict)
 
     def overloads(self, name: object, *, for_shipped: bool) -> tuple[Patch, ...] | None:
         """A program's own patch hides all else, so that no later release can change what its name means."""
@@ -52,11 +53,22 @@ class Context:
         self.inlined_bytes += len(patch.packed)
         if len(outer) >= PATCH_DEPTH:
             raise TooLargeError(place._replace(inner=()), f"patches nest at most {PATCH_DEPTH} deep")
-        if self.nodes > limits.NODES or self.inlined_bytes > INLINED_BYTES:
-            limit = f"{limits.NODES:,} nodes" if self.nodes > limits.NODES else f"{INLINED_BYTES >> 20} MiB"
+        too_many = max(self.nodes, self._least_nodes(patch, 0)) > limits.NODES
+        if too_many or self.inlined_bytes > INLINED_BYTES:
+            limit = f"{limits.NODES:,} nodes" if too_many else f"{INLINED_BYTES >> 20} MiB"
             raise TooLargeError(
                 place._replace(inner=()), f"with its patches written out, the program has more than {limit}"
             )
+
+    def _least_nodes(self, patch: Patch, depth: int) -> int:
+        """So that patches which double at each level are refused before any is written out."""
+        if patch not in self._sizes and depth < PATCH_DEPTH:
+            self._sizes[patch] = 0  # should it use itself
+            names = (raw.get("type") for raw in patch.nodes.values() if isinstance(raw, dict))
+            used = filter(None, (self.overloads(name, for_shipped=patch.is_shipped) for name in names))
+            inner = sum(min(self._least_nodes(each, depth + 1) for each in overloads) for overloads in used)
+            self._sizes[patch] = len(patch.nodes) + inner
+        return self._sizes.get(patch, 0)
 
     def count(self, node: Node) -> None:
         self.terms += (terms := node.terms)

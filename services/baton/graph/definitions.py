@@ -1,6 +1,6 @@
 """Reads a program's definition: plain data that stands alone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Final
 
@@ -17,7 +17,7 @@ from baton.graph.inputs import Namespace
 from baton.graph.kinds import Library
 from baton.graph.parameters import read_parameters
 from baton.graph.patches import Patches, read_patches
-from baton.graph.program import PROGRAM_KEYS, Program
+from baton.graph.program import PROGRAM_KEYS, Node, Program
 from baton.graph.reading import Reader
 from baton.graph.storable import require_room, wide_ints
 from baton.graph.types import Value
@@ -25,6 +25,8 @@ from baton.graph.types import Value
 SECTIONS: Final = ("nodes", "params", "patches", "types")
 # A file may have these, but they are gone from the definitions that it gives.
 FILE_KEYS: Final = ("import", "instances")
+_KEYS: Final = [*(key.name for key in PROGRAM_KEYS), *SECTIONS, *FILE_KEYS]
+_DECLARING: Final = frozenset((*SECTIONS, *FILE_KEYS)) - {"nodes"}
 NO_PROGRAM: Final = "a program is a map with a name and nodes; put --- between programs"
 _NO_TYPES: Final = NamedTypes({})
 
@@ -38,22 +40,25 @@ def read_program(
     require_room(definition)  # before the work of reading it
     context = Context(library, shipped, [])
     reader = Reader(context.faults)
-    reader.refuse_unknown(
-        definition, (), [*(key.name for key in PROGRAM_KEYS), *SECTIONS, *FILE_KEYS], "a program"
-    )
+    reader.refuse_unknown(definition, (), _KEYS, "a program")
     _read_declarations(definition, context, reader)
     reader.space = Namespace((), context.params)
     keys = reader.settings(definition, (), PROGRAM_KEYS, "the program")
     if "trigger" in definition or ("trigger",) in reader.misspelt:
         keys["trigger"] = keys["trigger"] or "any"  # a bad one is a fault already; it is not missing too
-    program = Program(**keys, nodes={}, definition=definition)
+    nodes: Mapping[str, Node] = {}
+    graph = None
     if "nodes" in definition or ("nodes",) not in reader.misspelt:
         try:
-            program = _with_nodes(program, context, build)
+            nodes, graph = _read_nodes(definition.get("nodes"), context, build)
         except TooLargeError as error:
             context.faults.append(error.fault)
         except ProgramError as error:
             context.faults += error.faults
+    program = Program(**keys, nodes=nodes, definition=definition)
+    if graph and (graph.uses or context.shipped_ports):
+        warnings, ports = tuple(unused(graph, nodes.values())), tuple(context.shipped_ports)
+        program = replace(program, offered=offered(graph), warnings=warnings, shipped_ports=ports)
     blamed = {each.place.path for each in context.faults}
     context.faults += [each for each in wide_ints(definition) if each.place.path not in blamed]
     reader.attempt(require_room, definition, [node.settings for node in program.nodes.values()])
@@ -62,6 +67,8 @@ def read_program(
 
 def _read_declarations(definition: dict[str, Value], context: Context, reader: Reader) -> None:
     """Raises ProgramError if all else would only repeat their faults."""
+    if definition.keys().isdisjoint(_DECLARING):
+        return
     before = len(context.faults)
     for key in definition.keys() & FILE_KEYS:
         reader.note(
@@ -76,8 +83,8 @@ def _read_declarations(definition: dict[str, Value], context: Context, reader: R
         context.patches = read_patches(definition["patches"], named, reader)
 
 
-def _with_nodes(program: Program, context: Context, build: Build) -> Program:
-    written, params = program.definition.get("nodes"), context.params
+def _read_nodes(written: Value, context: Context, build: Build) -> tuple[dict[str, Node], Inliner]:
+    params = context.params
     if not isinstance(written, dict) or not written:
         cause = "a program needs nodes: a map from ids to nodes, such as x: {type: feed, subject: x}"
         raise fault(Place(("nodes",)), cause)
@@ -86,14 +93,9 @@ def _with_nodes(program: Program, context: Context, build: Build) -> Program:
     for id in params.keys() & written.keys():
         raise fault(Place(("nodes", id), on_key=True), f"'{id}' is both a parameter and a node; rename one")
     context.nodes = len(written)
-    names = (raw.get("type") for raw in written.values() if isinstance(raw, dict))
-    strict = bool(params or context.patches) or any(str(name) in context.shipped for name in names)
-    site = Site(Reader(context.faults, Namespace(frozenset((*written, *params)), params, strict)))
-    nodes, graph = GraphReader(context, build).graph(lambda graph: graph.add(written, site))
-    program = replace(program, nodes=nodes, shipped_ports=tuple(context.shipped_ports))
-    if not graph.uses:
-        return program
-    return replace(program, offered=offered(graph), warnings=tuple(unused(graph, nodes.values())))
+    space = Namespace(frozenset((*written, *params)), params, strict=bool(params or context.patches))
+    site = Site(Reader(context.faults, space))
+    return GraphReader(context, build).graph(lambda graph: graph.add(written, site))
 
 
 def check_patches(

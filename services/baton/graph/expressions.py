@@ -4,6 +4,7 @@ import ast
 import keyword
 import re
 import warnings
+from functools import lru_cache
 from typing import Final
 
 from baton.graph import limits
@@ -49,6 +50,7 @@ _TOKEN: Final = re.compile(
 )
 _PLAIN: Final = re.compile(r"(?:[<>=!]=|[\w .,+*/%<>()-])*+")  # holds no slip, text or line break
 _KEYWORD: Final = re.compile(rf"(\. *+)?\b({'|'.join(keyword.kwlist)})\b")
+_SHARED_LENGTH: Final = 256
 _SLIPS: Final = {
     "$": "an expression names a node without $",
     "&&": "write 'and' for &&",
@@ -74,6 +76,14 @@ def read_expression(raw: Value, place: Place, scope: Scope) -> Term:
     return _Expression(raw, place, scope).read()
 
 
+def _parsed(source: str) -> ast.Expression:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(source, mode="eval")
+
+
+_parsed_once: Final = lru_cache(maxsize=256)(_parsed)  # each use of a patch or template has the same
+
+
 class _Expression:
     def __init__(self, text: str, place: Place, scope: Scope) -> None:
         self._place, self._scope = place, scope
@@ -84,8 +94,8 @@ class _Expression:
 
     def read(self) -> Term:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(self._as_python(), mode="eval")
+            source = self._as_python()
+            tree = _parsed(source) if len(source) > _SHARED_LENGTH else _parsed_once(source)
         except SyntaxError as error:
             offset = error.offset - 1 if error.offset else len(self._written)
             raise fault(self._offset(offset), f"the expression cannot be read: {error.msg}") from None

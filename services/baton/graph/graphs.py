@@ -15,7 +15,7 @@ from baton.graph.functions import Build, Called, Function, Functions, View
 from baton.graph.inlining import Inliner, Site, declared_as, default_of, read_arguments
 from baton.graph.kinds import Kind, MemoryKind
 from baton.graph.overloading import Chooser
-from baton.graph.patches import OPERATORS, Patch
+from baton.graph.patches import OPERATORS, Patch, Patches
 from baton.graph.program import Node, Outline
 from baton.graph.reading import Reader
 from baton.graph.terms import Wire
@@ -36,9 +36,6 @@ class GraphReader:
         self._context, self._build = context, build
         self._entries: dict[Called, tuple[Function | str, ...]] = {}
         self._functions: dict[frozenset[Called], Functions] = {}
-        self._supplied = {
-            name if name in OPERATORS else f"{name}()" for name in (*context.patches, *context.shipped)
-        }
 
     def graph(
         self, fill: Callable[[Inliner], None], *, calling: bool = True
@@ -196,10 +193,11 @@ class GraphReader:
         )
 
     def _called_by(self, node: Node) -> list[Called]:
+        patches, shipped = self._context.patches, self._context.shipped
         return [
             Called(operator, count, is_shipped(node))
             for operator, count in node.calls
-            if operator in self._supplied
+            if (operator in patches if operator in OPERATORS else _names(operator, patches, shipped))
         ]
 
     def _entries_for(self, called: Called) -> tuple[Function | str, ...]:
@@ -248,6 +246,10 @@ class GraphReader:
                 elif _has_state(self._context.library.kinds.get(str(name))):
                     return False
         return True
+
+
+def _names(function: str, *patches: Patches) -> bool:
+    return function.endswith("()") and any(function[:-2] in each for each in patches)
 
 
 def _has_state(kind: Kind | None) -> bool:

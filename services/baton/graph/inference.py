@@ -181,7 +181,7 @@ def _advice(given: Sequence[Type]) -> str:
     if BOOL in scalars and scalars & {INT, NUMBER}:
         return "; '1 if x else 0' makes a number of a bool, and 'x != 0' a bool of a number"
     if any(isinstance(of, Struct) for of in scalars):
-        return "; read a field, as in p.x, or supply this for the struct with a patch"
+        return "; read a field, or supply it by a patch"
     if JSON in scalars:
         return "; number(), int(), bool(), text() and time() read json as a type"
     if TEXT in scalars:

@@ -62,10 +62,11 @@ class Inliner:
 
     def add(self, written: Mapping[str, Value], site: Site) -> None:
         """Follows all uses before it reads any other node, so that too many are refused at once."""
+        is_shipped = site.is_shipped
         for id in sorted(written):
             raw = written[id]
             name = raw.get("type") if isinstance(raw, dict) else None
-            overloads = self.context.overloads(name, for_shipped=site.is_shipped)
+            overloads = self.context.overloads(name, for_shipped=is_shipped)
             if overloads is None:
                 self._unread.append((id, raw, site))
             elif not (overloads and not site.reader.is_full and self._use(id, raw, overloads, site)):

@@ -8,12 +8,12 @@ from typing import Any, Final, TypeVar
 import msgpack
 
 from baton.graph import limits
-from baton.graph.constants import Argument, is_left_out, substituted, without_blanks
+from baton.graph.constants import REFERENCE, Argument, is_left_out, substituted, without_blanks
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Namespace, Scope, read_input
 from baton.graph.kinds import Kind, Setting, SettingError
 from baton.graph.program import ID, STAGE, Node, Outline, naming_rule
-from baton.graph.terms import Wire, wires
+from baton.graph.terms import Wire
 from baton.graph.types import Value
 
 _T = TypeVar("_T")
@@ -100,19 +100,25 @@ class Reader:
         if not (term := self.attempt(read_input, raw, place, scope)):
             return None
         argument = Argument(term, scope.literals, scope.places)
-        if any(wires(term)) and not self.space.use:  # inside a body, even a constant comes by a wire
+        if scope.reads and not self._names_only_constants(raw):  # in a body, those come by wires too
             return argument
         try:
             value = substituted(raw, self.space.arguments, path[-1])
             template = substituted(raw, self.space.arguments, path[-1], blanks=True)
         except ValueError:
-            if any(wires(term)) or not isinstance(raw, str):
+            if scope.reads or not isinstance(raw, str):
                 return argument
             value = scope.literals[0] if scope.literals else None  # its $ names nothing
             template = without_blanks(value)
         if isinstance(raw, str) and raw.startswith("$$"):
             value = template = raw[1:]
         return argument._replace(is_constant=True, value=value, template=template)
+
+    def _names_only_constants(self, raw: Value) -> bool:
+        arguments = self.space.arguments
+        return all(
+            name in arguments and arguments[name].is_constant for name, _ in REFERENCE.findall(str(raw))
+        )
 
     def broken(self, id: str) -> Node:
         """A node too broken to check against."""

@@ -1,15 +1,16 @@
-"""Slices of spreads and texts, and what reads a JSON value as a type. These stay on Python."""
+"""Slices of spreads and texts, and what reads a JSON value as a type."""
 
-import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 from baton.graph.operators import Overload
 from baton.graph.terms import OPEN_END
-from baton.graph.types import ANY, INT, INT_MAX, JSON, NUMBER, SCALARS, TEXT, Scalar, Spread, Value
+from baton.graph.types import ANY, INT, JSON, NUMBER, SCALARS, TEXT, Scalar, Spread, Value
 from baton.graph.values import UnreadableError, read_value
-from baton.nodes.kernels import INT_OVERFLOW, OUT_OF_RANGE, fail
+from baton.nodes.kernels import INT_OVERFLOW, OUT_OF_RANGE, fail, kernel
 from baton.nodes.registry import offer, operator
+
+_INT_END: Final = 2.0**63
 
 
 @operator("[:]", TEXT, INT, INT, INT, TEXT, whole=True)
@@ -22,8 +23,9 @@ def sliced(fault: list[int], items: Any, start: int, stop: int, step: int) -> An
 
 
 @operator("int()")
+@kernel
 def truncated(fault: list[int], a: float) -> int:
-    return math.trunc(a) if abs(a) <= INT_MAX else fail(fault, INT_OVERFLOW)
+    return int(a) if -_INT_END <= a < _INT_END else fail(fault, INT_OVERFLOW)
 
 
 def _reader(of: Scalar) -> Callable[[list[Any], Value], Value]:
