@@ -8,7 +8,7 @@ import pytest
 from baton.compiler import compile_program
 from baton.executor.sources.polling import slot_at
 from baton.protocol import codec
-from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Receipt, Slot, subject_read
+from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Ticket, Slot, subject_read
 from tests.protocol.world import Copy, Feed, Journal, run
 
 POLL = {"type": "poll", "url": "https://x.invalid", "every": "1s"}
@@ -145,12 +145,12 @@ def test_a_broker_that_counts_its_ids_doubles_and_loses_nothing(seed):
         link, in_flight = feed.connect(), dice.choice([5, IN_FLIGHT, 300])
         ahead = sent[acknowledged : acknowledged + in_flight]
         copies = [
-            (value, Receipt(link, number, packet, again=acknowledged + number <= offered))
+            (value, Ticket(link, number, packet, again=acknowledged + number <= offered))
             for number, (value, packet) in enumerate(ahead, 1)
         ]
         offered, stored = max(offered, acknowledged + len(ahead)), dice.randint(0, len(ahead))
-        for value, receipt in copies[:stored] * dice.randint(1, 2) + late:
-            feed.arrive(value, receipt=receipt)
+        for value, ticket in copies[:stored] * dice.randint(1, 2) + late:
+            feed.arrive(value, ticket=ticket)
         acknowledged, late = acknowledged + dice.randint(0, stored), copies[stored:]
     assert feed.values() == [value for value, _ in sent]
 
@@ -159,16 +159,28 @@ def test_a_broker_that_uses_ids_again_at_once_may_double_but_loses_nothing():
     feed, numbers = Fed(MQTT), count(1)
     link = feed.connect()
     for packet in 1, 2, 1:
-        feed.arrive(7, receipt=Receipt(link, next(numbers), packet, again=False))
-    feed.arrive(7, receipt=Receipt(feed.connect(), 1, 1, again=True))  # perhaps the last, perhaps a new one
+        feed.arrive(7, ticket=Ticket(link, next(numbers), packet, again=False))
+    feed.arrive(7, ticket=Ticket(feed.connect(), 1, 1, again=True))  # perhaps the last, perhaps a new one
     assert feed.values() == [7] * 4
+
+
+def test_a_source_fails_until_its_subscription_stands():
+    def is_failing():
+        return bool(run(feed).hosted("p").standing.sources[feed.subject].failing_since)
+
+    feed = Fed(MQTT)
+    feed.arrive(failure="the broker refused the subscription")
+    feed.connect()
+    assert is_failing()
+    feed.arrive()
+    assert not is_failing()
 
 
 def test_a_new_session_is_not_taken_for_the_old_one():
     feed = Fed(MQTT)
     old = feed.connect()
-    feed.arrive(1, receipt=Receipt(old, 1, 1, again=False))
+    feed.arrive(1, ticket=Ticket(old, 1, 1, again=False))
     feed.connect(resumed=False)
-    feed.arrive(2, receipt=Receipt(old, 2, 2, again=False))  # which no broker has any more
-    feed.arrive(1, receipt=Receipt(feed.connect(), 1, 1, again=True))
+    feed.arrive(2, ticket=Ticket(old, 2, 2, again=False))  # which no broker has any more
+    feed.arrive(1, ticket=Ticket(feed.connect(), 1, 1, again=True))
     assert feed.values() == [1, 2, 1]

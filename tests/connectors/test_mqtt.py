@@ -87,6 +87,11 @@ def test_tls_and_a_password_from_a_secret(user, broker, device):
         "its TLS certificate is not trusted: self": {key: source[key] for key in source.keys() - {"ca"}},
         "its TLS certificate is not trusted: IP address mismatch": source | {"broker": by_address},
         "'ca' does not hold PEM certificates": source | {"ca": "ca.crt"},
+        "the broker hung up": {
+            "type": "mqtt_in",
+            "topic": "a",
+            "broker": f"mqtt://127.0.0.1:{broker.tls_port}",
+        },
         "the TLS handshake failed": source | {"broker": f"mqtts://localhost:{broker.port}"},
     }
     for number, (cause, settings) in enumerate(cases.items()):
@@ -94,11 +99,10 @@ def test_tls_and_a_password_from_a_secret(user, broker, device):
         assert eventually(lambda n=number: user.failure(f"case-{n}")).startswith(cause)
 
     user.set_secret("plant", PASSWORD)
-    broker.subscriber_of("plant/press")
+    eventually(lambda: not user.failure("case-0"))
     relay(user, "orders", topic="{value.to}/press", payload="{value.bar}", **access)
     user.send("orders", {"to": "office", "bar": 1}, {"to": "plant", "bar": 7})
     assert user.values("case-0", 1) == [7]  # the first was not allowed, and has not held it up
-    assert not user.failure("case-0")
 
 
 async def test_the_address_rule_holds_after_the_look_up(broker):
@@ -183,7 +187,7 @@ def test_nothing_is_lost_or_doubled_by_a_release_or_a_kill(fleet, user, broker, 
         fleet.stop_executor(victim)
         fleet.add_executor("v2")
     assert user.values("meter", len(sent)) == sent
-    assert any(each.receipt and each.receipt.again for each in user.arrivals("meter"))
+    assert any(each.ticket and each.ticket.again for each in user.arrivals("meter"))
 
 
 def test_a_session_is_ended_though_all_was_down_at_the_removal(fleet, user, broker):

@@ -11,6 +11,7 @@ from baton.protocol import subjects
 from baton.store import Store
 from baton.store.connection import persistently
 from baton.store.errors import StoreError, UnansweredError
+from baton.store.feed import Once
 from loadtest.cluster import Cluster
 from tests.store.support import commit, numbers, opened, race, read, stored_outputs
 from tests.support import PATIENCE_SECONDS, eventually_async
@@ -153,3 +154,13 @@ async def test_a_server_whose_jetstream_is_off_still_leads_to_the_others(cluster
         await store.close()
     finally:
         await asyncio.to_thread(peer.restart)
+
+
+@pytest.mark.parametrize("payloads", [[b"1"], [b"1", b"2", b"3"]], ids=len)
+async def test_racing_tries_of_one_write_to_the_feed_are_stored_once(stores, payloads):
+    subject = subjects.feed("default", f"once.{len(payloads)}")
+    for number in range(10):
+        once = Once(f"{subject}.{number}", "digest")
+        tries = (persistently(partial(store.feed.append, subject, payloads, once)) for store in stores)
+        await asyncio.gather(*tries)
+    assert [entry.data async for entry in stores[0].feed.span.each(0, subject)] == payloads * 10

@@ -79,13 +79,14 @@ class Link(asyncio.Protocol):
 
     def __init__(self, session: Session, hear: Callable[[paho.MQTTMessage], None] = lambda _: None) -> None:
         self.ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.subscribed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.resumed = False  # the broker had the session
         self._session, self._hear = session, hear
         self._unread = bytearray()
         self._since_packet = 0
         self._granted: Properties | None = None
         self._answers: dict[int, asyncio.Future[ReasonCode]] = {}  # by packet id; 0 for the connect
-        self._cause = "the broker closed the connection"
+        self._cause = "the broker hung up with no answer; is this the right port, and is it one for TLS?"
         self._client = client = _Client(
             CallbackAPIVersion.VERSION2,
             session.client_id,
@@ -180,7 +181,8 @@ class Link(asyncio.Protocol):
     async def _answer(self, id: int, seconds: float | None = None) -> ReasonCode:
         answer = self._answers[id] = asyncio.Future[ReasonCode]()
         try:
-            await asyncio.wait([answer, self.ended], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [answer, self.ended]
+            await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
             self._answers.pop(id, None)
         if answer.done():
@@ -198,6 +200,7 @@ class Link(asyncio.Protocol):
         self, _: object, __: object, flags: paho.ConnectFlags, reason: ReasonCode, granted: Properties | None
     ) -> None:
         self.resumed, self._granted = flags.session_present, granted
+        self._cause = "the broker closed the connection"
         self._answered(0, reason)
 
     def _answered(self, id: int, reason: ReasonCode) -> None:
@@ -209,6 +212,8 @@ class Link(asyncio.Protocol):
         if reason.is_failure:
             self._cause = f"the broker refused the subscription: {str(reason).lower()}"
             self.close()
+        elif not self.subscribed.done():
+            self.subscribed.set_result(None)
 
     def _heard(self, _: object, __: object, message: paho.MQTTMessage) -> None:
         self._since_packet = 0
@@ -238,6 +243,8 @@ class Link(asyncio.Protocol):
             self.close()
         while self._unread and self._client.socket() and not self.ended.done():
             self._client.loop_read()
+        if self._client.want_write():
+            self._client.loop_write()
 
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended.done():

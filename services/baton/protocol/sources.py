@@ -37,7 +37,7 @@ class Opening(NamedTuple):
     resumed: bool  # the broker still had the session
 
 
-class Receipt(NamedTuple):
+class Ticket(NamedTuple):
     link: int
     number: int  # counts a link's messages from 1
     packet: int  # the broker's id; 0 if it wants no acknowledgement, and so never sends it again
@@ -50,7 +50,7 @@ class Arrival(msgspec.Struct, frozen=True):
     failure: str | None = None
     slot: Slot | None = None
     opening: Opening | None = None
-    receipt: Receipt | None = None
+    ticket: Ticket | None = None
 
 
 class Source(msgspec.Struct):
@@ -69,13 +69,13 @@ class Source(msgspec.Struct):
     def has_had(self, arrival: Arrival) -> bool:
         if arrival.slot:
             return arrival.slot.start < self.filled_until
-        if not (receipt := arrival.receipt):
+        if not (ticket := arrival.ticket):
             return False
-        if receipt.number <= self.numbers.get(receipt.link, 0):
+        if ticket.number <= self.numbers.get(ticket.link, 0):
             return True
-        if receipt.packet and receipt.link <= self.superseded:
+        if ticket.packet and ticket.link <= self.superseded:
             return True  # it cannot be acknowledged any more, so the next link has it
-        return receipt.again and self._has_stored(receipt.packet, _fingerprint(arrival, receipt))
+        return ticket.again and self._has_stored(ticket.packet, _fingerprint(arrival, ticket))
 
     def _has_stored(self, packet: int, fingerprint: int) -> bool:
         packets = [each >> _PACKET_SHIFT for each in self.recent]
@@ -87,23 +87,23 @@ class Source(msgspec.Struct):
 
     def note(self, arrival: Arrival, stamp: int) -> None:
         self.received += arrival.payload is not None
-        if arrival.failure is None:
-            self.failing_since = None
-        else:
+        if arrival.failure is not None:
             self.failures, self.last_failure = self.failures + 1, arrival.failure
             self.failing_since = self.failing_since or stamp
+        elif not arrival.opening:  # after which the subscription may yet be refused
+            self.failing_since = None
         if arrival.slot:
             self.filled_until = arrival.slot.end
         if (opening := arrival.opening) and opening.resumed:
             self.superseded = max(self.superseded, opening.tried_at)
         elif opening:
             self.recent, self.counted = [], 0
-        if receipt := arrival.receipt:
-            self.numbers[receipt.link] = receipt.number
+        if ticket := arrival.ticket:
+            self.numbers[ticket.link] = ticket.number
             if len(self.numbers) > _LINKS_KEPT:
                 del self.numbers[min(self.numbers)]
-            if receipt.packet:
-                self._remember(receipt.packet, _fingerprint(arrival, receipt))
+            if ticket.packet:
+                self._remember(ticket.packet, _fingerprint(arrival, ticket))
 
     def _remember(self, packet: int, fingerprint: int) -> None:
         step = (packet - (self.recent[-1] >> _PACKET_SHIFT)) % _PACKET_IDS if self.recent else 0
@@ -112,9 +112,9 @@ class Source(msgspec.Struct):
         del self.recent[:-IN_FLIGHT]
 
 
-def _fingerprint(arrival: Arrival, receipt: Receipt) -> int:
+def _fingerprint(arrival: Arrival, ticket: Ticket) -> int:
     labels = zlib.crc32("/".join(arrival.labels.values()).encode())
-    return receipt.packet << _PACKET_SHIFT | zlib.crc32(arrival.payload or b"", labels)
+    return ticket.packet << _PACKET_SHIFT | zlib.crc32(arrival.payload or b"", labels)
 
 
 def subject_read(team: str, uid: str, subject: str) -> str:

@@ -151,9 +151,11 @@ class Feed:
         except StoreError as error:
             if error.code != _ID_IN_BATCH_SEEN:
                 raise
-            # Only the answer to a single message says where the id is. Should it be stored, it does no harm.
+            # Only the answer to a single message says where the id is.
             mark = codec.encode(ClockMark(), self._connection.format)
-            ack = answer(await self._connection.request(subjects.CLOCK, mark, headers)) | {"duplicate": True}
+            ack = answer(await self._connection.request(subjects.CLOCK, mark, headers))
+            if not ack.get("duplicate"):  # the id has just come free, and that harmless message now has it
+                return await self.append(subject, payloads)
         if once and ack.get("duplicate"):
             await self._require_same(ack["seq"], once)
             return None

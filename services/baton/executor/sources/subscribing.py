@@ -14,7 +14,7 @@ from baton.executor.sources.workers import Worker
 from baton.executor.surroundings import Surroundings
 from baton.graph import topics
 from baton.nodes.external import MESSAGE_BYTES, SourceKind
-from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Receipt
+from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Ticket
 from baton.store.connection import persistently
 from baton.store.journal import BATCH_BYTES, BATCH_MESSAGES
 
@@ -37,7 +37,8 @@ class Subscriber(Worker):
         self._leftovers.spare(self.subject)
         began = time.monotonic()
         self._link = link = Link(Session(client_id(self.subject), KEEP_SECONDS, IN_FLIGHT), self._hear)
-        link.ended.add_done_callback(lambda _: self.changed.notify())
+        for news in link.ended, link.subscribed:
+            news.add_done_callback(lambda _: self.changed.notify())
         try:
             await self._receive(link)
             cause = link.ended.result()
@@ -65,12 +66,17 @@ class Subscriber(Worker):
         await self._leftovers.record(self)
         link.subscribe(topics.subscribed_as(settings["topic"]), retained=settings["retained"])
         position, count = await self.store([Arrival(opening=Opening(tried_at, link.resumed))]), 0
+        is_told = False
 
         def has_news() -> bool:
-            return bool(self._unstored) or link.ended.done() or self.settings != settings
+            is_new = link.subscribed.done() != is_told or self.settings != settings
+            return is_new or bool(self._unstored) or link.ended.done()
 
         while self._unstored or not link.ended.done():
             await self.changed.until(has_news)
+            if link.subscribed.done() != is_told:
+                is_told = True
+                await self.store([Arrival()])  # only now is it no longer failing
             if self.settings != settings:  # perhaps the password, which ending the session will need
                 settings = self.settings
                 await self._leftovers.record(self)
@@ -98,13 +104,13 @@ class Subscriber(Worker):
         return batch
 
     def _arrival(self, message: MQTTMessage, link: int, number: int) -> Arrival:
-        receipt = Receipt(link, number, message.mid if message.qos else 0, bool(message.dup))
+        ticket = Ticket(link, number, message.mid if message.qos else 0, bool(message.dup))
         labels = topics.labels(self.settings["topic"], message.topic)
         if (
             size := len(message.payload) + sum(len(each.encode()) for each in labels.values())
         ) > MESSAGE_BYTES:
-            return Arrival(failure=f"a message of {size:,} bytes was skipped", receipt=receipt)
-        return Arrival(bytes(message.payload), labels, receipt=receipt)
+            return Arrival(failure=f"a message of {size:,} bytes was skipped", ticket=ticket)
+        return Arrival(bytes(message.payload), labels, ticket=ticket)
 
 
 def _size(message: MQTTMessage) -> int:
