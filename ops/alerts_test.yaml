@@ -398,3 +398,48 @@ tests:
             exp_annotations:
               summary: The feed is growing past its bound, as 2 lanes have yet to read it.
               description: Add executors or disk, or remove the programs that `baton ls` shows to be far behind.
+
+  - name: BatonDeliveryStalled, once an output has waited a quarter of an hour
+    interval: 1m
+    input_series:
+      - {series: 'baton_delivery_lag_seconds{job="a", instance="x"}', values: 0+60x30}
+      - {series: 'baton_delivery_lag_seconds{job="b", instance="x"}', values: 60x30}
+    alert_rule_test:
+      - {alertname: BatonDeliveryStalled, eval_time: 15m, exp_alerts: []}
+      - alertname: BatonDeliveryStalled
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: An output has waited 20m 0s to be delivered.
+              description: The executors' log names the program, and `baton status NAME` gives the last failure.
+
+  - name: BatonDeadLetters, until they are retried or dropped
+    interval: 1m
+    input_series:
+      - {series: 'baton_dead_letters{job="a", instance="x"}', values: 2x9 0x9}
+      - {series: 'baton_dead_letters{job="a", instance="y"}', values: 1x9 0x9}
+    alert_rule_test:
+      - alertname: BatonDeadLetters
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: Delivery of 3 outputs has been given up.
+              description: See `baton dead-letters ls`, and retry or drop them.
+      - {alertname: BatonDeadLetters, eval_time: 11m, exp_alerts: []}
+
+  - name: BatonDeliveriesLost, for an hour, and for no other outcome
+    interval: 1m
+    input_series:
+      - {series: 'baton_deliveries_total{job="a", instance="x", outcome="lost"}', values: 0x9 4x70}
+      - {series: 'baton_deliveries_total{job="b", instance="x", outcome="dead"}', values: 0+1x80}
+    alert_rule_test:
+      - alertname: BatonDeliveriesLost
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: a}
+            exp_annotations:
+              summary: Outputs were removed before they had been delivered.
+              description: The executors' log names the program, and `baton status NAME` counts them.
+      - {alertname: BatonDeliveriesLost, eval_time: 75m, exp_alerts: []}

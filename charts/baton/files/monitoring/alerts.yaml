@@ -223,3 +223,28 @@ groups:
         annotations:
           summary: The feed is growing past its bound, as {{ $value }} lanes have yet to read it.
           description: Add executors or disk, or remove the programs that `baton ls` shows to be far behind.
+
+  - name: baton.delivery
+    rules:
+      - alert: BatonDeliveryStalled
+        expr: max by (namespace, job) (baton_delivery_lag_seconds{job!=""}) > 900
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: An output has waited {{ $value | humanizeDuration }} to be delivered.
+          description: The executors' log names the program, and `baton status NAME` gives the last failure.
+
+      - alert: BatonDeadLetters
+        expr: sum by (namespace, job) (baton_dead_letters{job!=""}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Delivery of {{ $value }} outputs has been given up.
+          description: See `baton dead-letters ls`, and retry or drop them.
+
+      - alert: BatonDeliveriesLost
+        expr: sum by (namespace, job) (increase(baton_deliveries_total{job!="", outcome="lost"}[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Outputs were removed before they had been delivered.
+          description: The executors' log names the program, and `baton status NAME` counts them.
