@@ -1,4 +1,4 @@
-"""Random programs rich in branches and chains, or wrapped in a `map`, agree with the reference interpreter."""
+"""Random programs rich in branches and chains, or inside a `map`, agree with the reference interpreter."""
 
 import random
 import re

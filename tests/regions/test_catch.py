@@ -7,7 +7,11 @@ from tests.regions.support import errors, only_fault, started
 
 RATIO = "x: {type: feed, subject: x}\nratio: {type: div, a: 1, b: $x}\n"
 SHOWN = "\no: {type: output, x: [$c.node, $c]}"
-PATCH = "p: {inputs: [v], nodes: {r: {type: div, a: 1, b: $v}, s: {type: add, a: $r, b: 1}}, outputs: {value: $s}}"
+PATCH = """
+    p:
+      inputs: [v]
+      nodes: {r: {type: div, a: 1, b: $v}, s: {type: add, a: $r, b: 1}}
+      outputs: {value: $s}"""
 
 
 def test_its_ports():
@@ -70,3 +74,10 @@ def test_errors_inside(node, wanted):
 )
 def test_faults(of, cause):
     assert cause in only_fault(RATIO + f"c: {{type: catch, of: {of}}}\no: {{type: output, x: $ratio}}")[0]
+
+
+def test_catching_large_patches_many_times_is_refused():
+    inner = ", ".join(f"n{each}: {{type: add, a: $v, b: 1}}" for each in range(201))
+    nodes = "it: {type: p, v: 1}\n" + "".join(f"c{each}: {{type: catch, of: $it}}\n" for each in range(100))
+    cause, _ = only_fault(nodes, f"p: {{inputs: [v], nodes: {{{inner}}}, outputs: {{value: $n0}}}}")
+    assert "watch at most 20,000 nodes" in cause

@@ -142,8 +142,8 @@ def test_outputs_are_swapped_at_once():
           inputs: [a, b]
           nodes: {sum: {type: add, a: $a, b: $b}}
           outputs: {while: true, a: $b, b: $sum}"""
-    nodes = "l: {type: loop, patch: fibonacci, a: 0, b: $n, limit: 10, at_limit: stop}\no: {type: output, x: $l.a}"
-    assert run(started(N + nodes, patch), 1) == [55]
+    nodes = "l: {type: loop, patch: fibonacci, a: 0, b: $n, limit: 10, at_limit: stop}\n"
+    assert run(started(N + nodes + "o: {type: output, x: $l.a}", patch), 1) == [55]
 
 
 def test_reduce():

@@ -309,3 +309,16 @@ def test_an_unused_node_inside_is_a_warning():
     )
     (warning,) = report(written(KEYED + "m: {type: map, patch: p, key: $k, v: $x}" + SHOWN, patch)).warnings
     assert "nothing uses the node 'idle'" in warning
+
+
+def test_maps_nest_only_so_deep():
+    def patches(depth):
+        level = (
+            "p{}: {{inputs: [v], nodes: {{m: {{type: map, patch: p{}, v: $v}}}}, outputs: {{value: $m}}}}\n"
+        )
+        innermost = "p0: {inputs: [v], nodes: {h: {type: hold, x: $v}}, outputs: {value: $h}}\n"
+        return innermost + "".join(level.format(each, each - 1) for each in range(1, depth + 1))
+
+    instance = started("it: {type: p8, v: 1}\no: {type: output, x: $it}", patches(8))
+    assert values(instance) == [[[[[[[[[1]]]]]]]]]
+    assert "nest at most 8 deep" in only_fault("it: {type: p9, v: 1}", patches(9))[0]

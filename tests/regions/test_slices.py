@@ -17,7 +17,7 @@ PAIR = "a: {type: feed, subject: s, field: a}\nb: {type: feed, subject: s, field
 # `xs` is the first `n` of three values, and absent for a negative `n`.
 VARYING = """x: {type: feed, subject: s, field: x}
     n: {type: feed, subject: s, field: n, of: int}
-    some: {type: expr, expr: "[] if n == 0 else [x] if n == 1 else [x, 10 * x] if n == 2 else [x, 10 * x, -x]"}
+    some: {type: expr, expr: "[x, 10 * x, -x][:n]"}
     there: {type: expr, expr: "n >= 0"}
     xs: {type: gate, x: $some, when: $there}
 """

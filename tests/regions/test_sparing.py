@@ -167,3 +167,17 @@ def test_spreads_of_unequal_length_repeat_node_by_node():
     )
     tick(instance, 1, x=10.0)
     assert values(instance) == [[110, 220, 310, 110]]
+
+
+def test_the_deepest_expression_compiles_in_the_deepest_branch():
+    levels = "".join(
+        f"g{each + 1}: {{type: gate, x: $v{each}, when: $x.ticked}}\n"
+        f"v{each + 1}: {{type: add, a: $g{each + 1}, b: 1}}\n"
+        for each in range(9)
+    )
+    deep = "".join(f"{each} if v9 < {each} else " for each in range(78)) + "v9"
+    nodes = f"x: {{type: feed, subject: x}}\nv0: {{type: add, a: $x, b: 0}}\n{levels}"
+    nodes += f'e: {{type: expr, expr: "{deep}"}}'
+    instance = started(nodes + "\no: {type: output, x: $e}")
+    tick(instance, 1, x=100.0)
+    assert values(instance) == [109]

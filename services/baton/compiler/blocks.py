@@ -11,6 +11,7 @@ Block = tuple[int, list[str]]  # lines, and the cycles in which they run
 _FAN_OUT: Final = 8
 _PART_BLOCKS: Final = 100
 _PART_CHARACTERS: Final = 100_000
+_FAR_IN: Final = "    " * 60  # Python allows 100 levels, and an expression alone may take 80
 
 
 class Function:
@@ -27,6 +28,8 @@ class Function:
         """The blocks as one, after the first line of `header`, which is an `if`, and its other lines."""
         if not (blocks := self._short(blocks)):
             return 0, []
+        if any(line.startswith(_FAR_IN) for _, lines in blocks for line in lines):
+            blocks = [(_either(blocks), [self._defined(blocks)])]
         alike = len({mask for mask, _ in blocks}) == 1
         lines = [line for _, each in blocks for line in each] if alike else _tested(blocks)
         return _either(blocks), [header[0], *indented([*header[1:], *lines])]

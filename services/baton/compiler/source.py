@@ -12,9 +12,10 @@ from baton.compiler.names import Layout
 from baton.compiler.statements import Writer
 from baton.graph import wiring
 from baton.graph.bodies import INLET, WHILE, Drive, Mode
+from baton.graph.inference import widen
 from baton.graph.kinds import ERROR, WAKE, ProducerKind, Rule
 from baton.graph.plan import START, Plan, PlannedNode, Region
-from baton.graph.terms import Emit, Term
+from baton.graph.terms import Emit, Term, Wire
 from baton.nodes.kernels import CAUSES
 
 BETWEEN_DEFINITIONS: Final = "\n\n\n"
@@ -47,7 +48,7 @@ def write_module(plan: Plan, layout: Layout, region: Region | None = None) -> st
 
 class _Module:
     def __init__(self, plan: Plan, layout: Layout, region: Region | None) -> None:
-        self._layout, self._plan = layout, plan
+        self._layout, self._plan, self._region = layout, plan, region
         self._paths = branches.find_paths(list(plan.nodes.values()))
         self._nodes = branches.side_by_side(list(plan.nodes.values()), self._paths, plan.readers)
         for node in self._nodes:
@@ -69,9 +70,10 @@ class _Module:
         chains = [self._chains.get(node.id, [node]) for node in self._nodes if node.id not in self._elided]
         tested = self._grouped([chain for chain in chains if chain[-1].id in self._tested])
         others = self._grouped([chain for chain in chains if chain[-1].id not in self._tested])
+        carrying = self._carrying()
         legend = _CYCLE.format("\n".join(_legend(self._nodes)))
         definitions = [
-            *_defined("cycle", _RUNNING, legend, lambda function: self._cycle(function, others)),
+            *_defined("cycle", _RUNNING, legend, lambda f: [*self._cycle(f, others), *carrying]),
             *_defined("rest", "t, ran, fault", _REST, lambda f: _walk(f, [*tested, *others], self._resting)),
             *(each.definition for each in self._passes.values()),
         ]
@@ -83,6 +85,19 @@ class _Module:
         names = " ".join(f'"{name}",' for name in self._layout.attributes())
         attributes = textwrap.indent(textwrap.fill(names, 100, break_long_words=False), " " * 8)
         return BETWEEN_DEFINITIONS.join([_TABLE.format(attributes), *definitions]) + "\n"
+
+    def _carrying(self) -> list[Block]:
+        """A round ends by setting the inputs of the next; all at once, as one may be another's output."""
+        if not (region := self._region) or not region.carried:
+            return []
+        inlets, values = [], []
+        for name in region.carried:
+            (id, port), inlet = region.outputs[name], self._plan.nodes[region.inlets[name]]
+            output = widen(Wire(id, port, 0), self._plan.nodes[id].ports[port], inlet.ports["value"])
+            inlets.append(f"t.{self._layout.port(inlet.id, 'value')}")
+            values.append(Writer(id, self._layout).value(output))
+        always = START | sum(self._plan.nodes[id].bit for id in region.inlets.values())
+        return [(always, ["# to the next round", f"{', '.join(inlets)} = {', '.join(values)}"])]
 
     def _grouped(self, chains: Sequence[Chain], depth: int = 0) -> list[Chain | _Branch]:
         def branch_of(chain: Chain) -> tuple[branches.Path, int]:

@@ -1,13 +1,18 @@
 """The wires along which a node's errors reach a `catch` node."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Final
 
 from baton.graph.faults import Place, fault
 from baton.graph.inputs import Scope, read_input
-from baton.graph.kinds import ERROR, ProducerKind
+from baton.graph.kinds import ERROR, Kind, ProducerKind
+from baton.graph.plan import Finding, ShapeError
 from baton.graph.program import Outline
-from baton.graph.terms import SpreadOf, Term, Wire
+from baton.graph.terms import SpreadOf, Term, Wire, wires
 from baton.graph.types import Value
+
+_MOST_CAUGHT: Final = 20_000
 
 
 def read_caught(raw: Value, place: Place, scope: Scope) -> Term:
@@ -22,24 +27,30 @@ def read_caught(raw: Value, place: Place, scope: Scope) -> Term:
 
 def with_errors_spelt_out(outlines: dict[str, Outline]) -> dict[str, Outline]:
     """The errors of a patch's use are those of the nodes inside it."""
-
-    def spelt_out(term: Term) -> Term:
-        assert isinstance(term, SpreadOf)
-        inside = (each for wire in term.items if isinstance(wire, Wire) for each in _inside(wire, outlines))
-        return SpreadOf(tuple(inside))
-
-    return outlines | {
-        id: outline._replace(inputs=tuple((name, spelt_out(term)) for name, term in outline.inputs))
-        for id, outline in outlines.items()
-        if outline.kind and outline.kind.inputs and outline.kind.inputs[0].read is read_caught
-    }
-
-
-def _inside(wire: Wire, outlines: Mapping[str, Outline]) -> Iterator[Wire]:
-    inner = [id for id in outlines if id.startswith(f"{wire.node}/") and _computes(outlines[id])]
-    return (Wire(id, ERROR, wire.at) for id in inner or [wire.node])
+    catching = [each for each in outlines.values() if each.kind and _catches(each.kind)]
+    inside = _inside_uses(outlines) if catching else {}
+    spelt_out, count = {}, 0
+    for outline in catching:
+        ((name, term),) = outline.inputs
+        caught = [
+            Wire(id, ERROR, wire.at) for wire in wires(term) for id in inside.get(wire.node, [wire.node])
+        ]
+        if (count := count + len(caught)) > _MOST_CAUGHT:
+            cause = f"a program's catch nodes watch at most {_MOST_CAUGHT:,} nodes, with those inside patches"
+            raise ShapeError([Finding(outline.id, 0, cause)], [])
+        spelt_out[outline.id] = outline._replace(inputs=((name, SpreadOf(tuple(caught))),))
+    return outlines | spelt_out
 
 
-def _computes(outline: Outline) -> bool:
-    kind = outline.kind
-    return bool(kind and not isinstance(kind, ProducerKind) and kind.ports(dict(outline.settings)))
+def _catches(kind: Kind) -> bool:
+    return bool(kind.inputs) and kind.inputs[0].read is read_caught
+
+
+def _inside_uses(outlines: Mapping[str, Outline]) -> dict[str, list[str]]:
+    """For each use of a patch, the nodes inside it that compute something."""
+    inside: dict[str, list[str]] = {}
+    for id, outline in outlines.items():
+        if (kind := outline.kind) and kind.outputs and not isinstance(kind, ProducerKind):
+            for use in accumulate(id.split("/")[:-1], "{}/{}".format):
+                inside.setdefault(use, []).append(id)
+    return inside

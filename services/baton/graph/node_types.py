@@ -7,7 +7,7 @@ from baton.graph.inference import MismatchError, Typed, Typer, widen
 from baton.graph.kinds import ERROR, Library, Rule, Use
 from baton.graph.plan import PlannedNode
 from baton.graph.program import Outline
-from baton.graph.terms import Given, Term
+from baton.graph.terms import Given, Own, Term, walk
 from baton.graph.types import NOTHING, TEXT, Spread, Type
 from baton.graph.values import a
 
@@ -30,6 +30,8 @@ class NodeTyper:
         self.rules = list(self._kind.rules(Use(dict(outline.inputs), dict(outline.settings), wired)))
         if ERROR in wired:
             self.rules.append(Rule(ERROR, Given(TEXT)))
+        terms = (term for rule in self.rules for term in (rule.term, rule.resting) if term)
+        self._reads_itself = any(isinstance(part, Own) for term in terms for part in walk(term))
         self._takes: dict[str, Type] = {}
         self._typed: list[Rule] = []
         self._region: regions.TypedRegion | None = None
@@ -41,7 +43,7 @@ class NodeTyper:
     def widens(self) -> bool:
         """Type the node anew, and tell whether any port has become wider."""
         history = [self.ports]
-        while len(history) < 2 or history[-1] != history[-2]:  # a node reads its own ports too
+        while len(history) < 2 or (self._reads_itself and history[-1] != history[-2]):
             self._typed = self._type()
             history.append(self.ports)
         return any(of != history[0].get(port, NOTHING) for port, of in history[-1].items())

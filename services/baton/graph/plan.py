@@ -47,6 +47,11 @@ class Region:
     def stateful(self) -> bool:
         return self.lifted or self.mode is Mode.KEYS or self.plan.stateful
 
+    @property
+    def carried(self) -> list[str]:
+        """The outputs that replace the inputs of the same name after each round."""
+        return [port for port in self.outputs if port in self.inputs] if self.mode.carries else []
+
     def is_pulse(self, port: str) -> bool:
         id, inner = self.outputs[port]
         return inner in self.plan.nodes[id].pulses

@@ -136,7 +136,7 @@ class _Sizer:
         sizer = sized()
         if region.mode.carries:
             count, runs = 1, limit + 1 if region.mode is Mode.LOOP else slices
-            ports = {name: given[name] for name in region.outputs if name in given}
+            ports = {name: given[name] for name in region.carried}
             for tried in range(1, _ROUNDS_TRIED + 1):
                 wider = {name: _widest((ports[name], sizer._result(region.outputs[name]))) for name in ports}
                 if wider == ports:

@@ -106,9 +106,6 @@ def is_unchanged(id: str, old: Compiled, new: Compiled) -> bool:
     )
 
 
-_is_unchanged = is_unchanged
-
-
 def _is_alike(before: PlannedNode, after: PlannedNode) -> bool:
     """Whether the instances of one are for the same slices or keys as those of the other."""
     was, now = before.region, after.region

@@ -1,7 +1,6 @@
 """Moves a program's values between its compiled table and plain data keyed by node id."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Final
 from weakref import WeakKeyDictionary
@@ -75,10 +74,7 @@ def save_slices(compiled: Compiled, table: Any, id: str) -> Value:
 
 def save_table(compiled: Compiled, table: Any) -> dict[str, Value]:
     layout = compiled.shape.layout
-    with _revealed(compiled.shape, table):
-        saved: dict[str, Value] = {
-            id: {"ports": _present(table, ports)} for id, ports in layout.ports.items()
-        }
+    saved: dict[str, Value] = {id: {"ports": ports} for id, ports in _ports(compiled.shape, table).items()}
     for id in layout.slices:
         saved[id]["memory"] = save_slices(compiled, table, id)
     for id, attribute in layout.memories.items():
@@ -91,27 +87,26 @@ def view_table(compiled: Compiled, table: Any) -> dict[str, dict[str, Value]]:
     """The execution table as users see it: JSON values, in the order of running, without absent ports."""
     shape = compiled.shape
     view: dict[str, dict[str, Value]] = {}
-    with _revealed(shape, table):
-        for id, ports in shape.layout.ports.items():
-            if id in shape.bodies:
-                inner = getattr(table, shape.layout.memories[id]).view()
-                view |= {f"{id}/{each}": values for each, values in inner.items()}
-            view[id] = {}
-            for port, value in _present(table, ports).items():
-                if not port.startswith("_"):
-                    convert = converter(shape.plan.nodes[id].ports[port], JSON)
-                    view[id][port] = convert(value) if convert else value
+    for id, ports in _ports(shape, table).items():
+        if id in shape.bodies:
+            inner = getattr(table, shape.layout.memories[id]).view()
+            view |= {f"{id}/{each}": values for each, values in inner.items()}
+        view[id] = {}
+        for port, value in ports.items():
+            if not port.startswith("_"):
+                convert = converter(shape.plan.nodes[id].ports[port], JSON)
+                view[id][port] = convert(value) if convert else value
     return view
 
 
-@contextmanager
-def _revealed(shape: Shape, table: Any) -> Iterator[None]:
-    """The nodes inside a chain have their values only while they are looked at."""
+def _ports(shape: Shape, table: Any) -> dict[str, dict[str, Value]]:
+    """Those that are present. The nodes inside a chain have values only while they are looked at."""
     if shape.layout.elided:
         shape.reveal(table, START, [0])
-    yield
+    found = {id: _present(table, ports) for id, ports in shape.layout.ports.items()}
     for attribute in shape.layout.elided:
         setattr(table, attribute, None)
+    return found
 
 
 def _present(table: Any, ports: dict[str, str]) -> dict[str, Value]:

@@ -1,7 +1,7 @@
 """What all regions share: how generated code calls them, and how their errors get out."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress, cycle, islice, repeat
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress, cycle, repeat
 from typing import TYPE_CHECKING, Any
 
 from baton.compiler.shapes import Log
@@ -100,16 +100,17 @@ class Driver:
 
     def _lengths(self, values: Sequence[Value]) -> tuple[int, bool]:
         """How many slices the spreads that are present make, and whether all are."""
-        spreads = list(compress(values, self._wiring.sliced))
-        lengths = [len(each) for each in spreads if each is not None]
-        longest = 0 if 0 in lengths else max(lengths, default=0 if spreads else 1)
-        return longest, len(lengths) == len(spreads)
+        longest, empty, complete = 0 if self._region.sliced else 1, False, True
+        for spread in compress(values, self._wiring.sliced):
+            if spread is None:
+                complete = False
+            elif len(spread) > longest:
+                longest = len(spread)
+            elif not spread:
+                empty = True
+        return 0 if empty else longest, complete
 
-    def _columns(self, values: Sequence[Value], count: int) -> list[Iterable[Value]]:
-        """What each input is to `count` slices. Shorter spreads repeat."""
-        return [
-            (islice(cycle(value), count) if value else repeat(None, count))
-            if sliced
-            else repeat(value, count)
-            for value, sliced in zip(values, self._wiring.sliced, strict=True)
-        ]
+
+def column(value: Value, sliced: bool) -> Iterator[Value]:
+    """What an input is to one slice after another, without end: a spread repeats."""
+    return (cycle(value) if value else repeat(None)) if sliced else repeat(value)

@@ -4,6 +4,7 @@ import heapq
 from bisect import bisect_left
 from collections import Counter, OrderedDict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Final
 
 from baton.graph import types
@@ -11,7 +12,7 @@ from baton.graph.bodies import KEY
 from baton.graph.kinds import WAKE
 from baton.graph.times import NEVER, format_time
 from baton.graph.types import TEXT, TIME, Value
-from baton.runtime.regions.driver import View
+from baton.runtime.regions.driver import View, column
 from baton.runtime.regions.instances import Instances, Part
 
 LONGEST_KEY: Final = 1_000
@@ -29,7 +30,7 @@ def is_alerting(nodes: Mapping[str, Value]) -> bool:
     return False
 
 
-class _Column:
+class _Results:
     """The values that one output has in the instances, in the order of their keys."""
 
     __slots__ = ("changed", "keys", "shown_keys", "values")
@@ -61,7 +62,7 @@ class Keyed(Instances):
         parts = [self._restored(each) for each in saved["instances"]] if saved else []
         self._parts = OrderedDict((part.key, part) for part in parts)  # the longest idle first
         self._pulsing = [part for part in parts if part.ended]
-        self._outputs = [(outlet, _Column()) for outlet in self._wiring.outlets]
+        self._outputs = [(outlet, _Results()) for outlet in self._wiring.outlets]
         self._rebuild_timers()
         for key in sorted(self._parts):
             self._collect(self._parts[key])
@@ -96,7 +97,8 @@ class Keyed(Instances):
 
     def _run(self, now: int, woken: bool, arrived: int, values: Sequence[Value], room: int) -> None:
         self._end_all_pulses()
-        self._divide(room, self._settings["limit"], (part.table for part in self._parts.values()))
+        if room:
+            self._divide(room, self._settings["limit"], (part.table for part in self._parts.values()))
         running = self._hand_over(now, arrived, values) if arrived or not woken else {}
         if woken:
             self._expire(now)
@@ -115,7 +117,8 @@ class Keyed(Instances):
         self._report_sizes()
 
     def rest(self, values: Sequence[Value], room: int = 0) -> None:
-        self._divide(room, self._settings["limit"], (part.table for part in self._parts.values()))
+        if room:
+            self._divide(room, self._settings["limit"], (part.table for part in self._parts.values()))
         self._end_all_pulses()
         self._publish()
 
@@ -143,7 +146,8 @@ class Keyed(Instances):
             return ()
         if not self._wiring.sliced[self._key_at]:
             return (values,)
-        rows = list(zip(*self._columns(values, self._lengths(values)[0]), strict=True))
+        columns = map(column, values, self._wiring.sliced)
+        rows = list(islice(zip(*columns, strict=True), self._lengths(values)[0]))
         counts = Counter(row[self._key_at] for row in rows)
         if len(counts) < len(rows):
             self._report(
@@ -181,8 +185,8 @@ class Keyed(Instances):
                     part.held + 1,
                 )  # so that its all-clear can come
             else:
-                for _, column in self._outputs:
-                    column.put(key, None)
+                for _, results in self._outputs:
+                    results.put(key, None)
 
     def _rebuild_timers(self) -> None:
         self._timers = sorted((part.wake, key) for key, part in self._parts.items() if part.wake < NEVER)
@@ -199,13 +203,13 @@ class Keyed(Instances):
         return NEVER
 
     def _collect(self, part: Part) -> None:
-        for outlet, column in self._outputs:
-            column.put(part.key, outlet.read(part.table))
+        for outlet, results in self._outputs:
+            results.put(part.key, outlet.read(part.table))
 
     def _publish(self) -> None:
-        for outlet, column in self._outputs:
-            if column.changed:
-                column.changed, column.shown_keys = False, column.shown_keys or column.keys.copy()
-                self._show(outlet, column.values.copy(), column.shown_keys)
+        for outlet, results in self._outputs:
+            if results.changed:
+                results.changed, results.shown_keys = False, results.shown_keys or results.keys.copy()
+                self._show(outlet, results.values.copy(), results.shown_keys)
         if WAKE in self.ports:
             self.ports[WAKE] = min(self._next_timer(), self._next_expiry())

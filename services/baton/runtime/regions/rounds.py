@@ -1,29 +1,23 @@
 """Regions that run one table over and over within a cycle, each round on the outputs of the last."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from baton.graph.bodies import ROUNDS, WHILE
-from baton.graph.conversions import converter
 from baton.graph.types import Value
-from baton.runtime.regions.driver import Driver, View
+from baton.runtime.regions.driver import Driver, View, column
 
 
 class _Rounds(Driver):
     """It has no state. Its table is kept only to be shown."""
 
     def _load(self, saved: Value) -> None:
-        region, wiring, inner = self._region, self._wiring, self._shape.plan.nodes
+        region, wiring = self._region, self._wiring
         self._table = self._new_table(saved["instances"][0]["nodes"] if saved else {})
         self._used = True  # the table may hold values of an earlier run
-        self._carried: list[tuple[str, str, Callable[[Any], Value], Callable[[Value], Value] | None]] = []
-        self._changing = wiring.index_bit  # what differs from round to round; the rest is worked out once
-        for outlet in wiring.outlets:
-            if outlet.port in region.inputs:
-                at, (id, port) = region.inputs.index(outlet.port), region.outputs[outlet.port]
-                widen = converter(inner[id].ports[port], inner[region.inlets[outlet.port]].ports["value"])
-                self._carried.append((outlet.port, wiring.inlets[at], outlet.read, widen))
-                self._changing |= wiring.bits[at]
+        carried = {port: region.inputs.index(port) for port in region.carried}
+        self._carried = {port: wiring.inlets[at] for port, at in carried.items()}
+        # What differs from round to round; the rest is worked out once.
+        self._changing = wiring.index_bit | sum(wiring.bits[at] for at in carried.values())
 
     def save(self) -> Value:
         return {"instances": [{"nodes": self._tables.save(self._table), "starting": []}]}
@@ -41,7 +35,7 @@ class _Rounds(Driver):
             self._table = self._new_table({})
             self._repeat(now, values)
         self._used = rounds > 0
-        for port, inlet, _, _ in self._carried:
+        for port, inlet in self._carried.items():
             self.ports[port] = getattr(self._table, inlet) if finished else None
 
     def _repeat(self, now: int, values: Sequence[Value]) -> tuple[int, bool]:
@@ -51,13 +45,6 @@ class _Rounds(Driver):
     def _set(self, values: Sequence[Value]) -> None:
         for inlet, value, sliced in zip(self._wiring.inlets, values, self._wiring.sliced, strict=True):
             setattr(self._table, inlet, None if sliced else value)
-
-    def _round(self, ran: int, now: int) -> None:
-        table = self._table
-        self._shape.cycle(table, ran, now, self._fault, self)
-        results = [read(table) for _, _, read, _ in self._carried]  # an output may be another's input
-        for (_, inlet, _, widen), value in zip(self._carried, results, strict=True):
-            setattr(table, inlet, widen(value) if widen and value is not None else value)
 
 
 class Loop(_Rounds):
@@ -76,7 +63,7 @@ class Loop(_Rounds):
             self._shape.test(table, ran, now, self._fault, self)
             if not goes_on(table) or rounds == limit:
                 break
-            self._round(ran, now)
+            self._shape.cycle(table, ran, now, self._fault, self)
             ran, rounds = self._changing, rounds + 1
         finished = goes_on(table) is not None
         if goes_on(table) and self._settings["at_limit"] == "error":
@@ -97,15 +84,15 @@ class Reduce(_Rounds):
         if not complete:
             return 0, False
         ran, changing, columns = wiring.everything, self._changing, []
-        for at, column in enumerate(self._columns(values, count)):
-            if wiring.sliced[at]:
-                columns.append((wiring.inlets[at], iter(column)))
+        for at, sliced in enumerate(wiring.sliced):
+            if sliced:
+                columns.append((wiring.inlets[at], column(values[at], sliced)))
                 changing |= wiring.bits[at]
         if wiring.index:
             columns.append((wiring.index, iter(range(count))))
         for self._at in range(count):
             for inlet, items in columns:
                 setattr(table, inlet, next(items))
-            self._round(ran, now)
+            self._shape.cycle(table, ran, now, self._fault, self)
             ran = changing
         return count, True

@@ -1,9 +1,7 @@
 """An instance for each slice of a spread."""
 
-from collections import deque
 from collections.abc import Sequence
-from itertools import repeat
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Final
 
 from baton.graph.bodies import MOST_INSTANCES
@@ -11,7 +9,7 @@ from baton.graph.kinds import WAKE
 from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.runtime.regions.driver import View
+from baton.runtime.regions.driver import View, column
 from baton.runtime.regions.instances import Instances
 
 _WAKE_OF: Final = attrgetter("wake")
@@ -22,6 +20,7 @@ class Slices(Instances):
         self._limit = MOST_INSTANCES if self._region.lifted else self._settings["limit"]
         self._parts = [self._restored(each) for each in saved["instances"][: self._limit]] if saved else []
         self._own_tables = [part.table for part in self._parts]
+        self._number_from(0)
         self._started: bool = saved["started"] if saved else False
         self._complete: bool = saved["complete"] if saved else False  # all spreads were present
         self._given: Sequence[Value] | None = None
@@ -50,9 +49,8 @@ class Slices(Instances):
             for part in self._parts:
                 if part.ended and (woken or part.ended != arrived):  # otherwise it sets every pulse again
                     self._end_pulses(part)
+        self._hand_over(values, room, resizes=True)
         self._started = True
-        values = self._resize(values)
-        self._hand_over(values, room)
         for part in self._parts:
             ran = arrived | self._due(part, now) if woken and part.wake <= now else arrived
             if part.owed and arrived and self._region.lifted:  # it is told what is new, as a single node is
@@ -63,10 +61,9 @@ class Slices(Instances):
         self._report_sizes()
 
     def rest(self, values: Sequence[Value], room: int = 0) -> None:
-        same = self._given is not None and all(a is b for a, b in zip(values, self._given, strict=True))
-        if not same:
-            fixed = self._started and self._wiring.stateful  # only a run adds or drops state
-            self._hand_over(self._within_limit(values) if fixed else self._resize(values), room)
+        same = self._given is not None and all(map(is_, values, self._given))
+        if not same:  # only a run adds or drops state
+            self._hand_over(values, room, resizes=not (self._started and self._wiring.stateful))
         for part in self._parts:
             if not same:
                 part.ended = START
@@ -74,30 +71,35 @@ class Slices(Instances):
                 self._end_pulses(part)
         self._gather()
 
-    def _within_limit(self, values: Sequence[Value]) -> Sequence[Value]:
-        if (count := self._lengths(values)[0]) <= self._limit:
-            return values
-        self._report(None, f"the spread has {count:,} slices, and the limit is {self._limit:,}")
-        return [None if sliced else value for value, sliced in zip(values, self._wiring.sliced, strict=True)]
+    def _hand_over(self, values: Sequence[Value], room: int, *, resizes: bool) -> None:
+        tables, wiring, self._given = self._own_tables, self._wiring, values
+        count, complete = self._lengths(values)
+        if count > self._limit:
+            self._report(None, f"the spread has {count:,} slices, and the limit is {self._limit:,}")
+            values = [None if sliced else value for value, sliced in zip(values, wiring.sliced, strict=True)]
+            count, complete = 0, False
+        if resizes:
+            self._complete = complete
+            if not complete:  # an absent input leaves the state that there is
+                count = max(count, len(tables)) if wiring.stateful else 0
+            if count != len(tables):
+                self._resize(count)
+        if room:
+            self._divide(room, len(tables), tables)
+        for at, inlet in enumerate(wiring.inlets):
+            for table, item in zip(tables, column(values[at], wiring.sliced[at])):  # noqa: B905
+                setattr(table, inlet, item)
 
-    def _resize(self, values: Sequence[Value]) -> Sequence[Value]:
-        values = self._within_limit(values)
-        count, self._complete = self._lengths(values)
-        if not self._complete:  # an absent input leaves the state that there is
-            count = max(count, len(self._parts)) if self._wiring.stateful else 0
+    def _resize(self, count: int) -> None:
         del self._parts[count:], self._own_tables[count:]
-        for index in range(len(self._parts), count):
+        for index in range(known := len(self._parts), count):
             self._parts.append(part := self._fresh(index))
             self._own_tables.append(part.table)
-        return values
+        self._number_from(known)
 
-    def _hand_over(self, values: Sequence[Value], room: int) -> None:
-        tables, wiring, self._given = self._own_tables, self._wiring, values
-        self._divide(room, len(tables), tables)
-        for inlet, column in zip(wiring.inlets, self._columns(values, len(tables)), strict=True):
-            deque(map(setattr, tables, repeat(inlet), column), 0)
-        if wiring.index:
-            deque(map(setattr, tables, repeat(wiring.index), range(len(tables))), 0)
+    def _number_from(self, first: int) -> None:
+        for part in self._parts[first:] if self._wiring.index else ():
+            setattr(part.table, self._wiring.index, part.key)
 
     def _gather(self) -> None:
         for outlet in self._wiring.outlets:
