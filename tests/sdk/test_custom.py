@@ -238,16 +238,21 @@ def test_a_name_of_batons_stays_batons(caplog):
     def ema(x: float) -> float:
         return 0.0
 
+    @baton.node
+    def clamp(x: float) -> float:  # which Baton has as a patch
+        return 0.0
+
+    @operator("lerp()")
     @operator("+")
     def plus(a: float, b: float) -> float:
         return 0.0
 
     assert "Baton has a node type named 'ema'" in caplog.text
-    assert "'+' is taken" in caplog.text
+    assert all(words in caplog.text for words in ("named 'clamp'", "'+' is taken", "'lerp()' is taken"))
     with pytest.raises(GraphError, match="has taken the name 'ema'"):
         graph_of(ema)
     g = Graph("test")
-    g.output(g.ema(g.feed("x") + 1, 1))
+    g.output(g.ema(g.clamp(g.feed("x")) + 1, 1))
     assert g.run([1]).values() == [2]
 
 

@@ -18,7 +18,8 @@ PRICING = {
         "fair": {"type": "fair", "spot": "$x", "rate": 1},
         "fall": {"type": "drawdown", "x": "$x"},
         "inverse": {"type": "inverse", "x": "$x"},
-        "out": {"type": "output", "x": {"fair": "$fair", "fall": "$fall.depth", "inverse": "$inverse"}},
+        "depth": {"type": "clamp", "x": "$fall.depth", "high": 100},
+        "out": {"type": "output", "x": {"fair": "$fair", "fall": "$depth", "inverse": "$inverse"}},
     },
 }
 

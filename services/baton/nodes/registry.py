@@ -11,6 +11,7 @@ from baton.graph.types import ANY, BOOL, INT, JSON, NUMBER, TEXT, TIME, Type, in
 from baton.nodes.custom.catalogue import Catalogue, Packages
 from baton.nodes.custom.guards import guard_steps, guarded, is_own
 from baton.nodes.custom.packages import report
+from baton.nodes.shipped import shipped_patches
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _K = TypeVar("_K", bound=type[Kind])
@@ -38,7 +39,7 @@ def _admit(kind: type[Kind]) -> None:
     where = f"{kind.__module__}.{kind.__qualname__}"
     _require_plain_names(kind, where)
     known = type(KINDS.data.get(kind.name))
-    if issubclass(known, Kind) and is_own(known):
+    if (issubclass(known, Kind) and is_own(known)) or kind.name in shipped_patches():
         report(f"{where} is left out, as Baton has a node type named '{kind.name}'; rename it")
         return
     claims = _CLAIMS.setdefault(kind.name, {})
@@ -75,10 +76,9 @@ def operator(name: str, *types: Type, inline: str | None = None, whole: bool = F
     """
 
     def declare(function: _F) -> _F:
-        others = (each.function for each in _OPERATORS.data.get(name, ()))
         if is_own(function):
             overload = signature(function)._replace(inline=inline, whole=whole)
-        elif all(_package_of(each) == _package_of(function) for each in others):
+        elif _is_free_for(name, _package_of(function)):
             overload = signature(guarded(function))._replace(whole=whole)
             FOREIGN_OPERATORS.append((name, function))
         else:
@@ -90,6 +90,11 @@ def operator(name: str, *types: Type, inline: str | None = None, whole: bool = F
         return function
 
     return declare
+
+
+def _is_free_for(name: str, package: str) -> bool:
+    owners = {_package_of(each.function) for each in _OPERATORS.data.get(name, ())}
+    return owners <= {package} and name.removesuffix("()") not in shipped_patches()
 
 
 def _package_of(function: Callable[..., Any]) -> str:

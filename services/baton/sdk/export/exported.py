@@ -32,6 +32,7 @@ class Exported(Runnable):
 
         shapes.load = load
         shipped.CONTENTS[:] = [each.encode() for each in patches]
+        shipped.shipped_patches.cache_clear()  # declaring a custom node has looked already
         PACKAGES.is_loaded = True  # the file has all that it needs of them
         self._compiled = compile_program(definition)
 
