@@ -26,6 +26,7 @@ _SECONDS_A_LANE: Final = 0.1  # an executor with many lanes takes each one's les
 _BYTES_A_SECOND: Final = 200_000  # and so does a large lane
 _PACKING_SHARE: Final = 0.1  # of the time, at most, for a lane with many keys
 _MOST_BYTES_READ: Final = 64 * 2**20  # state grows with these, and only a checkpoint measures it
+_MANY_KEYS: Final = 200
 _TRIM_SECONDS: Final = 30.0
 _LONGEST_STALL_SECONDS: Final = 0.02
 
@@ -36,7 +37,7 @@ class Checkpointer:
         self._holding, self._lane, self._store = runner.holding, runner.holding.lane, around.store
         self._taken_at = time.monotonic()
         self._trim_at = self._taken_at + random.uniform(0, _TRIM_SECONDS)
-        self._cycles = self._bytes_read = self._feed_start = 0
+        self._cycles = self._bytes_read = self._keys = self._feed_start = 0
         self._packed_in = 0.0
 
     async def run(self) -> None:
@@ -60,10 +61,11 @@ class Checkpointer:
         lane, last = self._lane, self._holding.series[-1]
         if self._holding.checkpoint_wanted or lane.bytes_read - self._bytes_read > _MOST_BYTES_READ:
             return True
+        if lane.key_count > 2 * self._keys + _MANY_KEYS:  # a few bytes can begin a large key
+            return True
         work = lane.position - last.needs + lane.cycles - self._cycles
-        waited = (
-            time.monotonic() - self._taken_at - last.size / _BYTES_A_SECOND - self._packed_in / _PACKING_SHARE
-        )
+        rest = last.size / _BYTES_A_SECOND + self._packed_in / _PACKING_SHARE
+        waited = time.monotonic() - self._taken_at - rest
         return work > 0 and waited > (0 if work >= _BUSY_WORK else _QUIET_SECONDS)
 
     async def _pack(self) -> None:
@@ -78,7 +80,7 @@ class Checkpointer:
 
     async def _take(self) -> None:
         holding, lane, stored = self._holding, self._lane, self._store.checkpoints
-        self._cycles, self._bytes_read = lane.cycles, lane.bytes_read
+        self._cycles, self._bytes_read, self._keys = lane.cycles, lane.bytes_read, lane.key_count
         snapshot = await self._snapshot()
         if holding.spoiled:
             return
@@ -101,7 +103,7 @@ class Checkpointer:
         programs, pace, began, format = [], None, time.perf_counter(), self._store.format
         with ExitStack() as hold:
             # A migration goes through every key in one call.
-            migrates = format < newest() and self._lane.has_many_keys
+            migrates = format < newest() and self._lane.key_count > _MANY_KEYS
             for program in chain(self._lane.pack(), () if migrates else self._lane.save(format)):
                 programs += [program] if program else []
                 if pace is None and time.perf_counter() - began > _LONGEST_STALL_SECONDS:

@@ -28,7 +28,6 @@ from baton.runtime.errors import OverLimitError
 
 _AT_ONCE: Final = 0  # as the position of a halt
 _REASON_LENGTH: Final = 500
-_MANY_KEYS: Final = 200
 _log: Final = logging.getLogger(__name__)
 
 
@@ -66,8 +65,8 @@ class Lane:
         self._file(hosted)
 
     @property
-    def has_many_keys(self) -> bool:
-        return sum(each.instance.key_count for each in self.programs.values()) > _MANY_KEYS
+    def key_count(self) -> int:
+        return sum(each.instance.key_count for each in self.programs.values())
 
     def pack(self) -> Iterator[None]:
         """Do ahead, in short steps, what would make `save` long. The lane may run between them."""

@@ -212,9 +212,8 @@ class Keyed:
         self._stale.note(key, ())
         self.pages.remove(key)
         self._counts.expired += 1
-        if (
-            isinstance(self.compiled.shape, StageShape) and self.compiled.shape.pushes
-        ):  # later stages drop it too
+        shape = self.compiled.shape
+        if isinstance(shape, StageShape) and shape.pushes:  # later stages drop it too
             self.emitted.append(Emitted("", self.cycle, self.clock, b"", key.name))
 
     def _go_round(self, progress: Value, visit: Callable[[Key], None]) -> Value:
