@@ -7,7 +7,7 @@ import pytest
 
 from baton.graph import wildcards
 from baton.graph.kinds import Migration
-from baton.protocol import codec, hosted, subjects
+from baton.protocol import codec, hosted, rehearsal, subjects
 from baton.protocol.checkpoints import Checkpoint, SavedProgram
 from baton.protocol.lane import Lane
 from baton.protocol.reporting import full_report
@@ -17,7 +17,7 @@ from tests.formats.test_migrations import NEXT, NOW, release
 from tests.keys.test_equivalence import KEYS, changed, keyed
 from tests.language import generator
 from tests.protocol.test_exactly_once import disturb
-from tests.protocol.test_rehearsal import altered, checkpointed, rehearse, seldom, started
+from tests.protocol.test_rehearsal import Archive, altered, checkpointed, rehearse, seldom, started
 from tests.protocol.world import Feed, run
 
 __all__ = ["release"]
@@ -187,6 +187,33 @@ async def test_a_rehearsal_names_a_key_that_one_release_lacks(monkeypatch):
     monkeypatch.setattr("baton.runtime.keys.keyed.is_key", lambda name: name != "h1")
     (found,) = (await rehearse(copy)).differences
     assert (found.key, found.part, found.stored, found.computed) == ("h1", "status", "running", "absent")
+
+
+@pytest.mark.parametrize("feed_is_whole", [True, False])
+async def test_a_rehearsal_starts_from_a_checkpoint_at_which_a_program_was_set_apart(
+    feed_is_whole, monkeypatch
+):
+    monkeypatch.setattr(rehearsal, "_RECENT_MESSAGES", -1)
+    copy = averaging(1)
+    copy.hosted("p").steps_aside = True
+    for host in "abc":
+        copy.feed.tick("x", {"host": host, "value": 5})
+    copy.read()
+    copy.checkpoint()
+    copy.commit()
+    copy.feed.mark()
+    checkpointed(copy)
+    if not feed_is_whole:
+        feed = Archive.feed
+
+        async def trimmed(self, after, *rest):
+            return await feed(self, after, *rest) if after >= 5 else None
+
+        monkeypatch.setattr(Archive, "feed", trimmed)
+    findings = await rehearse(copy)
+    assert (findings.differences, findings.cycles >= 6) == ([], feed_is_whole)
+    with altered(lambda x: x + (x == 5)):
+        assert [each.key for each in (await rehearse(copy)).differences] == ["a"] * feed_is_whole
 
 
 def _memories(part):

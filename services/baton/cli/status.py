@@ -134,7 +134,8 @@ def _awaited(program: Program) -> str:
     nodes, producers = program["definition"]["nodes"], []
     for id in program["waiting_for"]:
         node = nodes.get(id, {})
-        producers.append(f"{id} ({node.get('subject') or node.get('type', 'since removed')})")
+        source = node.get("subject") or node.get("type", "since removed")
+        producers.append(id if "/" in id else f"{id} ({source})")  # the definition lists none inside a patch
     if program["cycle"] is None and program["definition"].get("clock") == "data":
         return "its first message with a `time`, which starts the clock"
     if not producers:

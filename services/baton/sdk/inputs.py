@@ -8,6 +8,7 @@ from typing import NamedTuple
 from baton.compiler import Compiled, Feed
 from baton.graph.faults import listed, suggest
 from baton.graph.wildcards import is_pattern, matches
+from baton.nodes.external import source_id
 from baton.sdk.files.options import DataError
 
 
@@ -26,9 +27,16 @@ class Assignment(NamedTuple):
     notes: list[str]
 
 
+def _reads(feed: Feed, subject: str) -> bool:
+    """No wildcard matches what is polled or subscribed to."""
+    return feed.subject == subject if source_id(subject) else matches(feed.subject, subject)
+
+
 def check_names(programs: Sequence[Compiled], inputs: Sequence[Input]) -> None:
     feeds = [feed for compiled in programs for feed in compiled.feeds]
-    known = dict.fromkeys([feed.node for feed in feeds] + [feed.subject for feed in feeds])
+    known = dict.fromkeys(
+        [feed.node for feed in feeds] + [feed.subject for feed in feeds if not source_id(feed.subject)]
+    )
     for name, _ in inputs:
         if name not in known and not any(matches(feed.subject, name) for feed in feeds):
             advice = suggest(name, known, or_list="the feeds and subjects are")
@@ -51,7 +59,7 @@ def assign_inputs(compiled: Compiled, inputs: Sequence[Input]) -> Assignment:
         reading = {
             feed.node: feed
             for feed in feeds
-            if feed.node == name or (is_lent and feed.node not in named and matches(feed.subject, subject))
+            if feed.node == name or (is_lent and feed.node not in named and _reads(feed, subject))
         }
         by_wildcard = any(feed.subject != subject for feed in reading.values())
         if reading:

@@ -31,6 +31,7 @@ class Replay:
         self.differences: list[Difference] = []
         self.landmarks: dict[str, set[int]] = {}  # by uid, from the last checkpoint that it compared
         self._past, self._start, self._archive, self._only = past, start, archive, only
+        self._read_after = start.needs  # earlier than its position, if a program was catching up
         self._emitted: dict[str, list[Outgoing]] = defaultdict(list)
         self._first_cycles: dict[str, int] = defaultdict(int)
         self._checked_through: dict[str, int] = {}
@@ -53,9 +54,13 @@ class Replay:
             opened(stop, await self._archive.checkpoint(self._past.lane, stop) or []) for stop in stops
         ]
         lane = await self._restore(parts)
-        if (entries := await self._entries(lane, through)) is None:
+        if (entries := await self._entries(lane, through)) is None and self._read_after < lane.position:
+            self._read_after = lane.position
+            entries = await self._entries(lane, through)
+        if entries is None:
             return False
-        played = 0
+        await self._catch_up(lane, entries)
+        played = _after(entries, lane.position)
         for stop in (*checkpoints, None):
             end = _after(entries, stop[0].position if stop else through)
             for entry in entries[played:end]:
@@ -91,7 +96,7 @@ class Replay:
         return uid not in self._left_out and (self._only is None or uid in self._only)
 
     async def _entries(self, lane: Lane, through: int) -> list[Entry] | None:
-        after, commands = self._start.position, subjects.command(lane.id)
+        after, commands = self._read_after, subjects.command(lane.id)
         readers = [(each.standing.team, each.standing.uid, each.instance) for each in lane.programs.values()]
         standings = (each.standing for each in lane.programs.values())
         stages = {(each.uid, each.link.stage) for each in standings if each.link}
@@ -126,12 +131,15 @@ class Replay:
                     lane.remove(key)
                 return
         lane.apply(entry)
+        await self._catch_up(lane, entries)
+
+    async def _catch_up(self, lane: Lane, entries: list[Entry]) -> None:
         while lane.behind:
             key, hosted = next(iter(lane.behind.items()))
-            if (position := hosted.standing.position or 0) < self._start.position:
+            if (position := hosted.standing.position or 0) < self._read_after:
                 self._left_out.add(hosted.standing.uid)
                 lane.remove(key)
-            elif position >= lane.position:
+            elif position >= lane.position or _after(entries, position) == len(entries):
                 lane.rejoin(hosted)
             else:
                 lane.apply_apart(hosted, entries[_after(entries, position)])
