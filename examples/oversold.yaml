@@ -1,7 +1,7 @@
 # Signals when momentum turns up after a sell-off: a close under the lower band, with a weak RSI.
 name: oversold
 nodes:
-  close: {type: feed, subject: prices.acme}
+  close: {type: feed, subject: prices.acme, field: close}
   strength: {type: rsi, x: $close, n: 14}
   bands: {type: bollinger, x: $close, n: 20, k: 2}
   momentum: {type: macd, x: $close}

@@ -108,3 +108,23 @@ def test_a_spread_can_grow_around_a_loop():
     for x in (1.0, 5.0, 3.0, 2.0):
         tick(instance, 0, x=x)
     assert values(instance) == [[1], [5, 1], [5, 3], [5, 3]]
+
+
+@pytest.mark.parametrize(
+    ("expression", "initial", "accepted"),
+    [
+        ("zip(before, before)", "[1]", False),
+        ("zip(before, ['a'])", "[1]", False),
+        ("zip({'a': before})", "[]", False),
+        ("zip({'a': before.a})", "[{a: 1}]", True),
+        ("zip(before, [x])[0]", "[1]", True),
+        ("concat(before, before)", "[1]", True),
+    ],
+)
+def test_the_check_of_a_loop_that_builds_on_itself_ends(expression, initial, accepted):
+    found = report(
+        source(f"""x: {{type: feed, subject: x}}
+        before: {{type: delay, x: $it, initial: {initial}}}
+        it: {{type: expr, expr: "{expression}"}}""")
+    )
+    assert len(found.faults) == (not accepted)

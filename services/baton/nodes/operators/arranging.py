@@ -25,6 +25,7 @@ _Sizing = Callable[[Sequence[Size]], Size]
 _ORDERED: Final = tuple(map(Spread, (INT, NUMBER, TIME, TEXT)))
 _ITEMS: Final = Spread(ANY)
 _USUAL_LENGTH: Final = 1_000  # of a spread whose length the data decides
+_ROWS: Final = Size((_USUAL_LENGTH,))
 _FEW: Final = 20  # a heap beats a sort for fewer than one item in so many
 _canonical: Final = msgspec.msgpack.Encoder(order="sorted").encode
 
@@ -187,8 +188,8 @@ def zip_pairs(fault: list[int], a: list[Any], b: list[Any]) -> list[Any]:
 
 
 def _mixed_type(given: Sequence[Type]) -> Type | None:
-    """Items of two types make pairs of `json`, if they are that as they stand."""
-    return None if any(converter(of, JSON) for of in given) else Spread(Spread(JSON))
+    """Items of two types make pairs of `json`, if they are that as they stand. It is never wrapped in more."""
+    return None if any(converter(of, JSON) or types.holds(of, JSON) for of in given) else Spread(Spread(JSON))
 
 
 offer("zip()", signature(zip_pairs)._replace(whole=True, typing=_mixed_type, sizing=_paired))
@@ -205,9 +206,5 @@ def _rows_type(given: Sequence[Type]) -> Type | None:
     return NOTHING if given[0] == NOTHING else None
 
 
-def _rows_size(sizes: Sequence[Size]) -> Size:
-    """A struct's size does not tell its fields apart, so this is a guess with the right total."""
-    return Size((sizes[0].total(),), 1)
-
-
-offer("zip()", signature(zip_fields)._replace(whole=True, typing=_rows_type, sizing=_rows_size))
+# A struct's size does not tell how long its fields are.
+offer("zip()", signature(zip_fields)._replace(whole=True, typing=_rows_type, sizing=lambda _: _ROWS))
