@@ -148,6 +148,15 @@ def test_a_library_is_no_program():
     assert "this is a library" in checked("app/lib/moves.yaml").faults[0]
 
 
+def test_libraries_may_be_among_the_files_that_are_submitted():
+    sent, found = standalone_files(
+        [*given("app/lib/moves.yaml"), *given(), *given("app/lib/base/vectors.yaml")]
+    )
+    received = compile_files(sent)
+    assert (found.faults, received.faults, len(received.programs)) == ([], [], 1)
+    assert "this is a library" in standalone_files(given("app/lib/moves.yaml"))[1].faults[0]
+
+
 def test_a_cached_library_is_neither_parsed_nor_checked_again(monkeypatch):
     assert works()
     for module, name in [

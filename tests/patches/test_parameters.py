@@ -124,6 +124,7 @@ def test_a_value_is_one_part_of_a_url_or_subject():
             "instances: [{symbol: a},\n  {symbol: b, n: 0}]",
             "③: 'n' cannot be 0: …; for the instance at p.yaml:13",
         ),
+        ("instances: [{symbol: a, limit: ①~}]", "①: the parameter 'limit' is a number, but it is empty…"),
         ("instances: ①{symbol: a}", "①: 'instances' is a list of maps …"),
     ],
 )

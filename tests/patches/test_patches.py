@@ -283,3 +283,12 @@ def test_a_body_takes_settings_defaults_patches_and_overloads():
         patches, "m: {type: map, patch: each, x: [$x, 1], n: 2}", "o: {type: output, x: $m.sum}"
     )
     assert outputs(compiled, 1.0, 2.0, 3.0) == [[10, 10], [30, 20], [45, 20]]
+
+
+@pytest.mark.parametrize("stage", ["", ", stage: late"])
+def test_the_errors_of_a_use_are_caught(stage):
+    patches = (
+        "patches: {inverse: {inputs: [x], nodes: {d: {type: div, a: 1, b: $x}}, outputs: {value: $d}}}\n"
+    )
+    nodes = f"i: {{type: inverse, x: $x{stage}}}", "c: {type: catch, of: $i}", "o: {type: output, x: $c.node}"
+    assert outputs(with_nodes(patches, *nodes), 1.0, 0.0) == ["i/d"]

@@ -19,6 +19,7 @@ from baton.graph.patches import OWN
 from baton.graph.types import Value
 
 INSTANCES: Final = 10_000
+_NO_PROGRAM_IN: Final = "{}:1:1: this is a library, and holds no program; import it in one"
 LINKED_MARK: Final = " (as sent)"  # ends the name of a file that `standalone_files` has written
 
 
@@ -29,6 +30,7 @@ class Report:
     programs: list[Compiled] = field(default_factory=list)
     sources: list[Linked] = field(default_factory=list)  # for each program: what tells a fault's position
     libraries: int = 0
+    library_files: list[str] = field(default_factory=list)  # those that hold no program
     faults: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -44,7 +46,7 @@ def compile_files(
     """Takes each file's name and content. Programs in one file always need names of their own.
 
     `params` go to each program that declares them. `read` gives the files that are imported; without it,
-    none is opened. With `lone_libraries`, a file need not hold a program.
+    none is opened. With `lone_libraries`, no file need hold a program.
     """
     compiler = _Compiler(params, read)
     report = compiler.report
@@ -52,13 +54,15 @@ def compile_files(
         if not distinct_names:
             compiler.names.clear()
         try:
-            compiler.file(name, content, lone_libraries)
+            compiler.file(name, content)
         except FileError as error:
             report.faults.append(str(error))
         if compiler.stopped_in:
             cause = f"the check stopped in this program, after {limits.FAULTS:,} faults"
             report.faults[limits.FAULTS :] = [compiler.stopped_in.describe(Fault(Place(), cause))]
             return report
+    if not (lone_libraries or report.programs or report.faults):
+        report.faults += map(_NO_PROGRAM_IN.format, report.library_files)
     for name in () if report.faults else params:
         if name not in compiler.declared:
             advice = suggest(name, compiler.declared, or_list="the parameters are")
@@ -72,13 +76,14 @@ def standalone_files(
     """What to submit, unless the report has faults. A file that stands alone is left to the gateway."""
     files = list(files)
     local = [(name, content) for name, content in files if params or _imports(content)]
-    report = compile_files(local, params=params, read=read_library)
+    report = compile_files(local, params=params, read=read_library, lone_libraries=len(local) < len(files))
     written: dict[str, list[str]] = {}
     for compiled, source in zip(report.programs, report.sources, strict=True):
         written.setdefault(source.unit.file, []).append(json.dumps(compiled.program.definition))
     sent = [
         (name + LINKED_MARK, "\n---\n".join(written[name]).encode()) if name in written else (name, content)
         for name, content in files
+        if name not in report.library_files
     ]
     return sent, report
 
@@ -99,7 +104,7 @@ class _Compiler:
         self._params, self._libraries = params, Libraries(read, self.report.faults)
         self._values = 0  # of the present file's programs, with their libraries' patches
 
-    def file(self, name: str, content: bytes, lone_libraries: bool) -> None:
+    def file(self, name: str, content: bytes) -> None:
         """A library among its documents serves those after it."""
         beside: list[Unit] = []
         has_program, self._values = False, 0
@@ -118,8 +123,8 @@ class _Compiler:
             if len(self.report.faults) > limits.FAULTS:
                 self.stopped_in = document
                 return
-        if not (has_program or lone_libraries):
-            raise FileError(f"{name}:1:1: this is a library, and holds no program; import it in one")
+        if not has_program:
+            self.report.library_files.append(name)
 
     def _program(self, unit: Unit) -> None:
         linked, report = link(unit), self.report

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from baton.graph.catching import with_errors_spelt_out
 from baton.graph.connections import ports_of
 from baton.graph.context import is_shipped
 from baton.graph.faults import Fault, fault, suggest
@@ -68,6 +69,16 @@ def _is_direct(id: str, port: str, graph: Inliner) -> bool:
 def _is_keys(port: str) -> bool:
     """Any node has such ports if it turns out to keep state for each slice."""
     return port == "keys" or port.endswith("_keys")
+
+
+def with_inner_errors(nodes: dict[str, Node]) -> dict[str, Node]:
+    """A `catch` of a use is wired to the nodes inside it, so that no wire is left that names a use."""
+    outlines = with_errors_spelt_out({id: node.outline for id, node in nodes.items()})
+    return nodes | {
+        id: replace(node, outline=outlines[id], written=node.written or node.outline)
+        for id, node in nodes.items()
+        if outlines[id] is not node.outline
+    }
 
 
 def offered(graph: Inliner) -> frozenset[str]:

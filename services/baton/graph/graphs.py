@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from baton.graph import limits
 from baton.graph.annotations import DURATION
 from baton.graph.bodies import INLET, Body, BodyKind
-from baton.graph.connecting import connected
+from baton.graph.connecting import connected, with_inner_errors
 from baton.graph.constants import LEFT_OUT, Argument
 from baton.graph.context import Context, TooLargeError, is_shipped
 from baton.graph.faults import Fault, Place, ProgramError, fault, suggest
@@ -48,9 +48,8 @@ class GraphReader:
             fill(graph)
             graph.read()
             if not (wrong := self._wrong_choices(graph, choices)):
-                return {
-                    id: self._finished(graph.nodes[id], graph, calling) for id in sorted(graph.nodes)
-                }, graph
+                nodes = {id: self._finished(graph.nodes[id], graph, calling) for id in sorted(graph.nodes)}
+                return with_inner_errors(nodes) if graph.uses else nodes, graph
             choices |= wrong
             context.nodes, context.terms = counts
             del context.faults[faults:]

@@ -74,6 +74,8 @@ def with_parameters(
             continue
         of, place = declared[name].of, Place((*path, name) if path else declared[name].path)
         try:
+            if value is None and (declared[name].required or declared[name].default is not None):
+                raise ValueError("it is empty here; only one with 'default: null' may have no value")
             value = constant(_untyped(value, of), of, place).value
         except ValueError as error:
             reader.note(place, _unsuitable(name, declared[name], error))

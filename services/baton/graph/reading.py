@@ -190,7 +190,7 @@ def _sound_node(
 
 @cache
 def _keys(kind: Kind) -> tuple[str, ...]:
-    return ("type", *(each.name for each in (*kind.inputs, *kind.settings)))
+    return ("type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings))
 
 
 def _bad_setting(name: str, raw: Value, value: Value, error: ValueError) -> str:
