@@ -8,7 +8,7 @@ import pytest
 from baton.compiler import compile_program
 from baton.executor.sources.polling import slot_at
 from baton.protocol import codec
-from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Ticket, Slot, subject_read
+from baton.protocol.sources import IN_FLIGHT, Arrival, Opening, Slot, Ticket, subject_read
 from tests.protocol.world import Copy, Feed, Journal, run
 
 POLL = {"type": "poll", "url": "https://x.invalid", "every": "1s"}

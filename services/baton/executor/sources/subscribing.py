@@ -106,9 +106,8 @@ class Subscriber(Worker):
     def _arrival(self, message: MQTTMessage, link: int, number: int) -> Arrival:
         ticket = Ticket(link, number, message.mid if message.qos else 0, bool(message.dup))
         labels = topics.labels(self.settings["topic"], message.topic)
-        if (
-            size := len(message.payload) + sum(len(each.encode()) for each in labels.values())
-        ) > MESSAGE_BYTES:
+        size = len(message.payload) + sum(len(each.encode()) for each in labels.values())
+        if size > MESSAGE_BYTES:
             return Arrival(failure=f"a message of {size:,} bytes was skipped", ticket=ticket)
         return Arrival(bytes(message.payload), labels, ticket=ticket)
 
