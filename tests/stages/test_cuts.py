@@ -13,6 +13,7 @@ from baton.runtime.recuts import recut_faults
 from tests.language import generator
 from tests.language.support import compiled, report, source
 from tests.stages.cuts import cut, random_stages
+from tests.support import ROOT
 
 X = "x: {type: feed, subject: x}\n"
 
@@ -118,6 +119,14 @@ def test_what_starts_no_cycle_may_be_in_a_later_stage():
     assert not faults("x: {type: feed, subject: x, stage: one}\no: {type: output, x: $x}", on_error="pause")
 
 
+@pytest.mark.parametrize(("timer", "refused"), [("", False), (", for: 1m", True)])
+def test_a_map_may_be_in_a_later_stage_unless_a_node_inside_has_a_timer(timer, refused):
+    patch = f"{{inputs: [on], nodes: {{a: {{type: alert, warn: $on{timer}}}}}, outputs: {{value: $a.level}}}}"
+    nodes = f"{X}m: {{type: map, patch: watch, on: [$x.ticked], stage: late}}"
+    found = faults(nodes, patches=f"{{watch: {patch}}}")
+    assert ["the map node 'm' starts cycles by its timer" in each for each in found] == [True] * refused
+
+
 def test_a_stage_may_end_in_a_switch_whose_branches_come_before_their_select():
     program = compiled("""
         a_join: {type: select, from: [$left, $right]}
@@ -152,6 +161,14 @@ def test_steps_follow_dependency_order_and_no_cut_renumbers_them(seed):
         late = {port.name for port in node.outline.kind.inputs if port.late}
         read = [wire.node for name, term in node.outline.inputs if name not in late for wire in wires(term)]
         assert all(numbers[other] < numbers[id] for other in read)
+
+
+def test_the_manual_shows_what_its_program_compiles_to():
+    page = (ROOT / "docs" / "stages.md").read_text()
+    found = report(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    assert (found.faults, found.warnings) == ([], [])
+    tables = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+    assert [table in listing(found.programs[0]) for table in tables] == [True, True]
 
 
 def test_an_edit_may_move_back_only_what_has_no_state_to_lose():

@@ -125,7 +125,7 @@ def test_keys_that_expire(seed):
 
 
 @pytest.mark.parametrize("kind", example_programs())
-def test_every_kind_of_node_before_and_after_a_cut(kind):
+def test_every_kind_of_node_before_and_after_a_cut_that_is_made_as_it_runs(kind):
     definition, tried = example_programs()[kind] | {"name": "p"}, 0
     for late in (["it", "shown"], ["shown"]):
         staged = copy.deepcopy(definition)
@@ -138,9 +138,11 @@ def test_every_kind_of_node_before_and_after_a_cut(kind):
         tried += len(stage_names(found.programs[0])) - 1
         pair = Pair(kind)
         pair.whole.feed.submit(definition)
-        pair.staged.feed.submit(staged)
+        pair.staged.feed.submit(definition)
         values = {"x": (1.0, 2.5, 70.0), "y": (-1.0, 3.0), "n": (0, 1, 2), "on": (True, False), "word": "ab"}
-        for _ in range(80):
+        for number in range(80):
+            if number == 30:
+                pair.staged.feed.submit(staged)
             pair.tell("wait", pair.chance.choice((0, 1, 20)))
             subject = pair.chance.choice(sorted(values))
             time = format_time(pair.whole.feed.now)

@@ -6,9 +6,9 @@ from typing import Final, NamedTuple
 
 from baton.graph import limits, wiring
 from baton.graph.faults import Fault, Place, ProgramError, fault
-from baton.graph.kinds import ProducerKind
+from baton.graph.kinds import WAKE, ProducerKind
 from baton.graph.plan import Plan, PlannedNode
-from baton.graph.program import Program
+from baton.graph.program import Node, Program
 from baton.graph.terms import wires
 
 MAIN: Final = "main"  # the first stage, unless a producer names it
@@ -84,7 +84,7 @@ def _faults(program: Program, plan: Plan, cut: Cut) -> Iterator[Fault]:
     for id, planned in plan.nodes.items():
         node, stage = program.nodes[id], names[cut.of[id]]
         is_producer = isinstance(planned.kind, ProducerKind)
-        if stage != first and planned.bit and (is_producer or planned.kind.wakes(node.settings)):
+        if stage != first and (is_producer or _has_timer(node, planned)):
             how = "" if is_producer else " by its timer"
             why = "" if node.stage else ", as it is downstream of it"
             cause = (
@@ -108,6 +108,15 @@ def _faults(program: Program, plan: Plan, cut: Cut) -> Iterator[Fault]:
                     "back, even through a delay: put both nodes in one stage"
                 )
                 yield Fault(node.places[wire.at], cause)
+
+
+def _has_timer(node: Node, planned: PlannedNode) -> bool:
+    if WAKE not in planned.ports:
+        return False
+    if not (planned.region and node.body):
+        return planned.kind.wakes(node.settings)
+    inside = planned.region.plan.nodes
+    return bool(node.settings.get("expire")) or any(_has_timer(node.body[id], inside[id]) for id in node.body)
 
 
 def _holds_keys(program: Program, node: PlannedNode) -> bool:
