@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final, NamedTuple
 
-from baton.compiler.files import Report, compile_files
+from baton.compiler.files import Report
 from baton.compiler.linking import Linked
 from baton.delivery.egress import Egress, ForbiddenError
 from baton.delivery.filling import known_host
@@ -33,10 +33,7 @@ class Vetting:
     def __init__(self, store: Store, team: str, egress: Egress) -> None:
         self._store, self._team, self._egress = store, team, egress
 
-    async def __call__(self, report: Report, programs: object = None) -> None:
-        if programs is not None:  # it was given the files
-            named = [(each.name, each.content) for each in report]  # type: ignore[attr-defined]
-            report = await off_loop(lambda: compile_files(named))
+    async def __call__(self, report: Report) -> None:
         if not (uses := list(_uses(report))):
             return
         stored = await self._store.secrets.names(self._team)
