@@ -1,9 +1,11 @@
-"""Writes the test fixture of the newest stored format: `python -m ops.format_fixture`."""
+"""Writes the test fixture of the newest stored format: `python -m ops.format_fixture`. It needs mosquitto."""
 
 import asyncio
 import json
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import click
 import msgpack
@@ -11,11 +13,12 @@ import msgpack
 from baton.cli.local.fleet import LocalFleet
 from baton.cli.local.variants import Replace, make_variant
 from baton.protocol import formats
+from baton.protocol.links import Receipt
 from baton.sdk.client import Client
 from baton.store import Store
 from baton.v1 import baton_pb2 as pb
 from tests.fleet.user import User
-from tests.formats import sample, shapes, streams
+from tests.formats import outside, sample, shapes, streams
 from tests.formats.fixture import Fixture
 from tests.support import eventually
 
@@ -44,6 +47,8 @@ def main(replace: bool) -> None:
 def _record(folder: Path) -> dict[str, list[tuple[int, str, bytes]]]:
     code = make_variant(folder / "code", BUG)
     with (
+        patch.dict(os.environ, BATON_EGRESS_ALLOW=outside.HOST),
+        outside.outside(folder) as servers,
         LocalFleet(folder / "fleet", 1, sync_always=False, release="fixture", code=code) as fleet,
         Client(fleet.gateway, fleet.token) as client,
     ):
@@ -55,15 +60,20 @@ def _record(folder: Path) -> dict[str, list[tuple[int, str, bytes]]]:
 
         def send_and_wait(first: int, end: int) -> None:
             send(first, end)
-            user.outputs("windows", len(sample.computed(sample.PROGRAMS["windows"], TICKS[:end])[0]))
+            for name in ("windows", "staged", "keyed-stages"):
+                user.outputs(name, len(sample.computed(sample.PROGRAMS[name], TICKS[:end])[0]))
 
         def checkpoint() -> None:
             fleet.stop_executors()
             fleet.add_executor("fixture", code)
 
+        servers.set_secrets(client)
         user.submit(*sample.RECORDED.values(), sample.PROGRAMS["halted"] | {"name": "removed"})
         client.remove("removed")
+        servers.send_arrivals(user)
         send_and_wait(0, 12)
+        servers.leave_letters(client)
+        eventually(lambda: Receipt in dict(streams.messages(streams.dump(fleet.nats_url))))
         checkpoint()
         client.pause("paused")
         send_and_wait(12, 24)
@@ -86,12 +96,16 @@ async def _mark_clock(url: str) -> None:
 
 
 def _sequel() -> dict[str, object]:
-    runs = {name: sample.computed(definition, TICKS) for name, definition in sample.RECORDED.items()}
+    ticks = [*sample.arrivals(), *TICKS]
+    runs = {name: sample.computed(definition, ticks) for name, definition in sample.RECORDED.items()}
+    uncut = [name for name, each in sample.RECORDED.items() if not sample.compiled(each).program.stages]
+    seqs = [*range(3, len(runs["connected"][0]) + 1), 2]
     return {
         "resume": ["paused", "halted"],
         "ticks": TICKS[STORED:],
         "outputs": {name: outputs for name, (outputs, _) in runs.items()},
-        "states": {name: state for name, (_, state) in runs.items()},
+        "states": {name: runs[name][1] for name in uncut},  # the outputs of the others show their state
+        "deliveries": {"seqs": seqs, "authorization": f"Bearer {outside.TOKEN}"},
     }
 
 

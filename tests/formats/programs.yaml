@@ -59,3 +59,58 @@ nodes:
   x: {type: feed, subject: a}
   smooth: {type: ema, x: $x, n: 13, partial: true}
   out: {type: output, x: $smooth}
+---
+name: keyed
+clock: data
+trigger: any
+each: {field: word, expire: 50s}
+nodes:
+  x: {type: feed, subject: a, max_age: 30s}
+  limit: {type: feed, subject: b, shared: true, passive: true, initial: 3}
+  smooth: {type: ema, x: $x, n: 3, partial: true}
+  last: {type: rolling, x: $x, n: 3, partial: true}
+  high: {type: expr, expr: x > limit}
+  alarm: {type: alert, warn: $high, for: 10s}
+  out: {type: output, x: [$smooth, $last.sum]}
+  told: {type: output, x: $alarm}
+---
+name: staged
+clock: data
+nodes:
+  x: {type: feed, subject: a, stage: first}
+  last: {type: rolling, x: $x, n: 3, partial: true, stage: first}
+  early: {type: output, x: $last.max, stage: first}
+  smooth: {type: ema, x: $last.mean, n: 6, partial: true, stage: second}
+  passing: {type: cross, a: $x, b: $smooth, stage: third}
+  out: {type: output, x: {smooth: $smooth, up: $passing.up}, stage: third}
+---
+name: keyed-stages
+clock: data
+each: word
+nodes:
+  x: {type: feed, subject: a, stage: first}
+  smooth: {type: ema, x: $x, n: 6, partial: true, stage: second}
+  out: {type: output, x: $smooth, stage: second}
+---
+name: composed
+clock: data
+params:
+  source: {type: text, default: a}
+  weight: {type: number, default: 0.25}
+patches:
+  trend:
+    inputs: {x: number, n: {type: int, default: 3}}
+    nodes:
+      smooth: {type: ema, x: $x, n: $n, partial: true}
+    outputs: {value: $smooth}
+  blend:
+    inputs: [x]
+    nodes:
+      fast: {type: trend, x: $x}
+      slow: {type: trend, x: $x, n: 8}
+      mix: {type: lerp, a: $fast, b: $slow, t: $weight}
+    outputs: {value: $mix}
+nodes:
+  x: {type: feed, subject: "${source}"}
+  both: {type: blend, x: $x}
+  out: {type: output, x: $both}

@@ -1,26 +1,36 @@
 """The shape of all that today's code stores or sends, a line for each field."""
 
+from functools import cache
+
 from msgspec import inspect
 
-from baton.compiler import compile_program
+from baton.compiler.stages import stage_of
 from baton.protocol.accord import Accord
+from baton.protocol.deliveries import DeliveryAnswer, DeliveryQuestion
 from baton.protocol.members import Cordons, Member
 from baton.protocol.reports import LaneReport, Question
+from baton.runtime.envelopes import Cycle, Edit
+from baton.runtime.keys.pages import SavedKey
+from baton.runtime.stages import LaterStage
+from baton.store.kept import _Kept
 from tests.formats import sample
 from tests.formats.streams import STORED_TYPES
 
 LASTING = {Accord, Member, Cordons}  # always written in the first format
+_SAID = {Question, LaneReport, DeliveryQuestion, DeliveryAnswer}
+_PACKED = {Cycle, Edit, SavedKey}  # as bytes within other messages
+_VERSIONED = {*STORED_TYPES, _Kept, *_SAID, *_PACKED} - LASTING
 _FIXED_FIELDS = (inspect.StructType, inspect.NamedTupleType)
 
 
 def shapes():
-    return sorted({*message_shapes({*STORED_TYPES, *LASTING, Question, LaneReport}), *_state_shapes()})
+    return sorted({*message_shapes(_VERSIONED | LASTING), *_state_shapes()})
 
 
 def breaking(before, after):
     """The differences that the release before could not bear."""
     lasting = {_owner(line) for line in message_shapes(LASTING)}
-    lasting -= {_owner(line) for line in message_shapes({*STORED_TYPES, Question, LaneReport} - LASTING)}
+    lasting -= {_owner(line) for line in message_shapes(_VERSIONED)}
     known = set(map(_owner, before))
 
     def is_harmless(added):
@@ -39,16 +49,20 @@ def _owner(line):
 
 
 def message_shapes(roots):
-    lines = set()
+    lines, classes = set(), {}
 
     def spelt(of):
         if isinstance(of, _FIXED_FIELDS):
+            other = classes.setdefault(of.cls.__name__, of.cls)
+            assert other is of.cls, f"migrations go by name, and cannot tell {other} from {of.cls}"
+            is_map = isinstance(of, inspect.StructType) and not of.array_like
             for number, field in enumerate(of.fields):
-                key = field.name if isinstance(of, inspect.StructType) else f"{number}.{field.name}"
+                key = field.name if is_map else f"{number}.{field.name}"
                 lines.add(
                     f"{of.cls.__name__}.{key}: {spelt(field.type)}{'' if field.required else ', optional'}"
                 )
-            lines.add(f"{of.cls.__name__}.: {'map' if isinstance(of, inspect.StructType) else 'list'}")
+            tag = "" if getattr(of, "tag", None) is None else f", tag {of.tag}"
+            lines.add(f"{of.cls.__name__}.: {'map' if is_map else 'list'}{tag}")
             return of.cls.__name__
         if isinstance(of, inspect.LiteralType):
             return " | ".join(map(repr, of.values))
@@ -63,17 +77,36 @@ def message_shapes(roots):
     return lines
 
 
+@cache
 def _state_shapes():
+    lines = set()
     for definition in (sample.PROGRAMS | sample.EXAMPLES).values():
+        compiled = sample.compiled(definition)
         _, state = sample.computed(definition, map(sample.tick, range(30)))
-        yield from (f"state.{key}" for key in state)
-        for id, node in compile_program(definition).shape.plan.nodes.items():
-            name = node.kind.name
-            yield f"{name}.: node"
-            yield from (f"{name}.ports.{port}" for port in node.ports)
-            for part, saved in state["nodes"][id].items():
-                if part != "ports":
-                    yield from _paths(f"{name}.{part}", saved)
+        if compiled.program.stages:
+            lines.update(_outline("stage-state", LaterStage(stage_of(compiled, 1), None).save()))
+        if compiled.program.each:
+            lines.update(_outline("keyed-state", state))
+            lines.update(f"key-state.{name}" for key in state["keys"]["pages"].values() for name in key)
+        else:
+            lines.update(_outline("state", state), _node_shapes(compiled, state))
+    return lines
+
+
+def _outline(owner, state):
+    """Its keys, and those of its parts that are not by node."""
+    yield from (f"{owner}.{key}" for key in state)
+    yield from (f"{owner}.{part}.{key}" for part in ("keys", "counts") for key in state.get(part, ()))
+
+
+def _node_shapes(compiled, state):
+    for id, node in compiled.shape.plan.nodes.items():
+        name = node.kind.name
+        yield f"{name}.: node"
+        yield from (f"{name}.ports.{port}" for port in node.ports)
+        for part, saved in state["nodes"][id].items():
+            if part != "ports":
+                yield from _paths(f"{name}.{part}", saved)
 
 
 def _paths(path, saved):
@@ -82,3 +115,5 @@ def _paths(path, saved):
             yield from _paths(f"{path}.{key}", value)
     else:
         yield f"{path}: {type(saved).__name__}"
+        if path.endswith(".instances"):  # of a patch, or of a node for each slice
+            yield from (f"{path}.{key}" for instance in saved for key in instance)

@@ -11,15 +11,18 @@ from baton.protocol import subjects
 from baton.protocol.accord import Accord
 from baton.protocol.catalogue import Command, Listing
 from baton.protocol.checkpoints import Checkpoint, SavedProgram
+from baton.protocol.deliveries import IN_USE, SECRETS, Letter, Progress, Secret
 from baton.protocol.directory import Directory
 from baton.protocol.entries import ClockMark
+from baton.protocol.links import Parcel, Receipt
 from baton.protocol.records import Record
+from baton.protocol.sessions import SESSIONS, BrokerSession
+from baton.protocol.sources import Arrival
 from baton.store.connection import Connection
 from baton.store.reader import Reader
-from baton.store.streams import ensure_streams
+from baton.store.streams import STREAMS, ensure_streams
 
-STREAMS = (subjects.FEED_STREAM, subjects.OUT_STREAM, subjects.CHECKPOINT_STREAM, subjects.CATALOGUE_STREAM)
-_WITHOUT_FORMAT = (subjects.TICKS, "baton.out.", "baton.begun.")
+_WITHOUT_FORMAT = (subjects.TICKS, "baton.out.", "baton.begun.", IN_USE, "baton.delivery.news.")
 _CHECKPOINTS = "baton.checkpoint."
 _TYPES = {
     subjects.CLOCK: ClockMark,
@@ -28,6 +31,14 @@ _TYPES = {
     subjects.DIRECTORY: Directory,
     "baton.catalogue.program.": Listing,
     "baton.journal.": Record,
+    subjects.PARCELS: Parcel,
+    subjects.RECEIPTS: Receipt,
+    subjects.SOURCES: Arrival,
+    SESSIONS: BrokerSession,
+    "baton.delivery.progress.": Progress,
+    "baton.delivery.dead.": Letter,
+    "baton.delivery.queued.": Letter,
+    SECRETS: Secret,
 }
 STORED_TYPES = {*_TYPES.values(), Checkpoint, SavedProgram}
 

@@ -5,7 +5,7 @@ import pytest
 from baton.protocol import codec, formats, migrations
 from baton.protocol.checkpoints import Checkpoint
 from baton.protocol.lane import Lane
-from tests.formats import shapes, streams
+from tests.formats import sample, shapes, streams
 from tests.formats.fixture import FIXTURES, Fixture
 
 FORMATS = range(formats.FIRST, formats.newest() + 1)
@@ -78,4 +78,6 @@ def test_every_checkpoint_loads_and_is_saved_again_as_it_was(fixture):
 
 def test_a_fleet_goes_on_from_it(fixture, tmp_path):
     saved = streams.latest_programs(fixture.go_on(fixture.streams(), tmp_path))
-    assert {name: each["state"] for name, each in saved.items()} == fixture.sequel()["states"]
+    sequel = fixture.sequel()
+    assert saved.keys() == sequel["outputs"].keys()
+    assert {name: sample.opened(saved[name]["state"]) for name in sequel["states"]} == sequel["states"]
