@@ -1,5 +1,6 @@
 """Every declared node, by its own example, goes through a checkpoint at each point of a stream."""
 
+import itertools
 import json
 import random
 from collections import defaultdict
@@ -7,12 +8,13 @@ from collections import defaultdict
 import pytest
 
 from baton.compiler import compile_program
-from baton.compiler.examples import example_program, examples
+from baton.compiler.examples import FEEDS, example_program, example_programs, examples
 from baton.graph.types import BOOL, INT, NUMBER, TEXT
 from baton.nodes import LIBRARY
 from baton.protocol import codec, formats
 from baton.protocol.checkpoints import SavedProgram, Standing
 from baton.runtime import running
+from baton.runtime.keys.keyed import KEY
 from tests.language.support import at
 
 STEPS = 160
@@ -108,3 +110,23 @@ def test_a_slice_gives_what_a_single_value_would(name):
     for port in beside.keys() - {"start", "partial"}:  # a slice starts only with its first value
         assert [each for each in beside[port] if each[1]] == [each for each in alone[port] if each[1]], port
     assert any(beside.values())
+
+
+WITH_FEEDS = [name for name, program in example_programs().items() if FEEDS.keys() & program["nodes"].keys()]
+
+
+@pytest.mark.parametrize("name", WITH_FEEDS)
+def test_a_key_gives_what_a_program_of_its_own_would(name):
+    definition = example_program(name, examples()[name])
+    alone, keyed = (running.start(compile_program(definition | keys)) for keys in ({}, {"each": "host"}))
+    steps = itertools.dropwhile(lambda step: not step[1], stream(alone.compiled))  # a key starts with a tick
+    emitted = []
+    for number, (time, ticks) in enumerate(steps):
+        alone.tick(time, ticks)
+        keyed.tick(time, [(KEY, "a"), *ticks] if ticks else [])
+        emitted += keyed.emitted
+        keyed.emitted.clear()
+        keyed = keyed if number % 9 else through_a_checkpoint(keyed)
+    assert [(each.time, each.value) for each in emitted] == [
+        (each.time, each.value) for each in alone.emitted
+    ]

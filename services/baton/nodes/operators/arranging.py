@@ -188,7 +188,7 @@ def zip_pairs(fault: list[int], a: list[Any], b: list[Any]) -> list[Any]:
 
 
 def _mixed_type(given: Sequence[Type]) -> Type | None:
-    """Items of two types make pairs of `json`, if they are that as they stand. It is never wrapped in more."""
+    """Items of two types make pairs of `json`, if they are that as they stand and hold no `json` yet."""
     return None if any(converter(of, JSON) or types.holds(of, JSON) for of in given) else Spread(Spread(JSON))
 
 
