@@ -9,10 +9,11 @@ from typing import Final, NamedTuple, NoReturn
 
 import msgpack
 
-from baton.compiler import read_definition
+from baton.compiler import compile_program, read_definition
 from baton.graph.faults import ProgramError
 from baton.graph.kinds import Kind
 from baton.graph.program import Node
+from baton.graph.stages import cut_of
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
 
@@ -43,13 +44,30 @@ def convert_nodes(program: Value, origin: int, target: int, newest: int) -> Valu
     """`program` is a SavedProgram as plain data. What is too damaged to tell nodes in passes untouched."""
     match program:
         case {"state": {"nodes": dict(saved)}, "definition": {"nodes": dict()} as definition}:
-            declared = cache(partial(_declared_in, definition))
+            declared = cache(partial(_declared_here, definition, program.get("standing")))
             for id, node in saved.items():
                 stranded = isinstance(node, dict) and "stranded_in" in node
                 if (stranded or origin != target) and id in declared():
                     kept, format = (node.get("node"), node["stranded_in"]) if stranded else (node, origin)
                     saved[id] = _converted(id, declared()[id], kept, format, target, newest)
     return program
+
+
+def _declared_here(definition: Value, standing: Value) -> Mapping[str, _Declared]:
+    """Of another stage's node, a stage saves only the ports that it has pulled."""
+    declared = _declared_in(definition)
+    match standing:
+        case {"link": {"stage": int(stage)}}:
+            with suppress(ProgramError):
+                stages = _stages(msgpack.packb(definition))
+                return {id: each for id, each in declared.items() if stages.get(id, 0) == stage}
+    return declared
+
+
+@lru_cache(maxsize=16)
+def _stages(packed: bytes) -> Mapping[str, int]:
+    compiled = compile_program(msgpack.unpackb(packed))
+    return cut_of(compiled.program, compiled.shape.plan).of
 
 
 def _declared_in(definition: Value) -> Mapping[str, _Declared]:
