@@ -33,7 +33,7 @@ def run(definition, steps, meddle=None):
     def go_on(instance):
         for output, *emitted in instance.emitted:
             told.setdefault(output, []).append(emitted)
-        for node, cycle, time, cause in instance.errors:
+        for node, cycle, time, cause, _ in instance.errors:
             told.setdefault(node, []).append([cycle, time, cause])
         instance.emitted.clear()
         instance.errors.clear()
