@@ -1,5 +1,6 @@
 """Writes one node's rules as Python statements. An absent value is None."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial, reduce
@@ -20,6 +21,7 @@ from baton.graph.types import Value
 from baton.nodes.kernels import PAST_SHARE, VALUE_TOO_LARGE, fail
 
 _MOST_BRACKETS: Final = 100  # in one expression; Python's parser bounds their nesting
+_PLAIN_NAME: Final = re.compile(r"[a-z][a-z0-9_]{0,127}")  # a field named like an id is as safe in source
 _TOO_LARGE: Final = partial(fail, code=VALUE_TOO_LARGE)
 
 
@@ -165,6 +167,9 @@ class Writer:
             case t.SpreadOf(items):
                 codes = [self._code(item) for item in items]
                 return Code(f"[{', '.join(code.text for code in codes)}]", _needs(codes))
+            case t.StructOf(names, items) if all(map(_PLAIN_NAME.fullmatch, names)):
+                pairs = (f"{name!r}: {self.value(item)}" for name, item in zip(names, items, strict=True))
+                return Code(f"{{{', '.join(pairs)}}}")
             case t.StructOf(names, items):
                 values = ", ".join(self.value(item) for item in items)
                 return Code(f"dict(zip({layout.refer(names, f'fields_of_{node}')}, [{values}]))")
