@@ -45,6 +45,9 @@ def test_the_manual(name, ticks, wanted):
 
 def test_slow_host():
     instance = started("slow-host")
+    tick(instance, 0, ms=9999.0)
+    tick(instance, 0, host="no-time")
+    assert instance.table()["hosts/ms"] == {}
     for second in range(0, 1800, 10):
         for host in ("web-1", "web-2", "web-3", *(["old"] if second < 200 else [])):
             tick(instance, second, host=host, ms=200.0 if host == "web-2" and 300 <= second < 900 else 40.0)
