@@ -81,3 +81,17 @@ def test_catching_large_patches_many_times_is_refused():
     nodes = "it: {type: p, v: 1}\n" + "".join(f"c{each}: {{type: catch, of: $it}}\n" for each in range(100))
     cause, _ = only_fault(nodes, f"p: {{inputs: [v], nodes: {{{inner}}}, outputs: {{value: $n0}}}}")
     assert "watch at most 20,000 nodes" in cause
+
+
+def test_a_use_can_be_caught_inside_a_map():
+    guarded = """
+    guarded:
+      inputs: [v]
+      nodes: {it: {type: p, v: $v}, c: {type: catch, of: $it}}
+      outputs: {value: $c.count}"""
+    nodes = (
+        "x: {type: feed, subject: x}\nm: {type: map, patch: guarded, v: [1, $x]}\no: {type: output, x: $m}"
+    )
+    instance = started(nodes, PATCH + guarded)
+    tick(instance, 1, x=0.0)
+    assert values(instance) == [[0, 1]]

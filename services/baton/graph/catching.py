@@ -1,7 +1,7 @@
 """The wires along which a node's errors reach a `catch` node."""
 
 from collections.abc import Mapping
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Final
 
 from baton.graph.faults import Place, fault
@@ -26,20 +26,30 @@ def read_caught(raw: Value, place: Place, scope: Scope) -> Term:
 
 
 def with_errors_spelt_out(outlines: dict[str, Outline]) -> dict[str, Outline]:
-    """The errors of a patch's use are those of the nodes inside it."""
-    catching = [each for each in outlines.values() if each.kind and _catches(each.kind)]
+    """The errors of a patch's use are those of the nodes inside it. It stops just past the limit."""
+    catching = _catching(outlines)
     inside = _inside_uses(outlines) if catching else {}
-    spelt_out, count = {}, 0
+    spelt_out, room = {}, _MOST_CAUGHT + 1
     for outline in catching:
         ((name, term),) = outline.inputs
-        caught = [
+        every = (
             Wire(id, ERROR, wire.at) for wire in wires(term) for id in inside.get(wire.node, [wire.node])
-        ]
-        if (count := count + len(caught)) > _MOST_CAUGHT:
+        )
+        room -= len(caught := tuple(islice(every, room)))
+        spelt_out[outline.id] = outline._replace(inputs=((name, SpreadOf(caught)),))
+    return outlines | spelt_out
+
+
+def require_few(outlines: Mapping[str, Outline]) -> None:
+    count = 0
+    for outline in _catching(outlines):
+        if (count := count + sum(1 for _ in wires(outline.inputs[0][1]))) > _MOST_CAUGHT:
             cause = f"a program's catch nodes watch at most {_MOST_CAUGHT:,} nodes, with those inside patches"
             raise ShapeError([Finding(outline.id, 0, cause)], [])
-        spelt_out[outline.id] = outline._replace(inputs=((name, SpreadOf(tuple(caught))),))
-    return outlines | spelt_out
+
+
+def _catching(outlines: Mapping[str, Outline]) -> list[Outline]:
+    return [each for each in outlines.values() if each.kind and _catches(each.kind)]
 
 
 def _catches(kind: Kind) -> bool:

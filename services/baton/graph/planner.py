@@ -6,7 +6,7 @@ from functools import partial
 
 from baton.graph import bodies, limits, wiring
 from baton.graph.bodies import INLET
-from baton.graph.catching import with_errors_spelt_out
+from baton.graph.catching import require_few
 from baton.graph.connections import Connections, ports_of
 from baton.graph.inference import MismatchError
 from baton.graph.kinds import Library, ProducerKind, Rule
@@ -59,7 +59,8 @@ class _Planner:
     ) -> None:
         """A body has a `depth` and `inlets`, and some of its ports are `read` from outside."""
         self._is_body = depth > 0
-        self._outlines = with_errors_spelt_out({outline.id: outline for outline in outlines})
+        self._outlines = {outline.id: outline for outline in outlines}
+        require_few(self._outlines)
         self._connections = Connections(self._outlines)
         self._findings = self._connections.findings
         self._results = {id for id, _ in read}
