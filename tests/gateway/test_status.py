@@ -86,9 +86,10 @@ def test_readers_of_a_subject(client):
         "b": {"type": "feed", "subject": "x.y", "passive": True},
     }
     client.submit([echo(), echo("other", subject="xx"), program("book", nodes, clock="data")])
+    unkeyed = {"key_field": None}
     assert [plain(each) for each in client.readers("x")] == [
-        {"name": "book", "clock": "data", "feeds": [{"node": "a", "field": "bid", "of": "int"}]},
-        {"name": "echo", "clock": "wall", "feeds": [{"node": "x", "field": None, "of": "number"}]},
+        {"name": "book", "clock": "data", "feeds": [{"node": "a", "field": "bid", "of": "int"}], **unkeyed},
+        {"name": "echo", "clock": "wall", "feeds": [{"node": "x", "field": None, "of": "number"}], **unkeyed},
     ]
     assert client.readers("y") == []
 

@@ -9,24 +9,24 @@ from baton.runtime.keys.pages import SavedKey, pack_state, read_page, unpack_sta
 def convert_state(program: Value, origin: int, target: int, newest: int) -> Value:
     """`program` is a SavedProgram as plain data. Its keys are converted, or stranded, all together."""
     match program:
-        case {"state": {"keys": {"stranded_in": int(format), "node": keys}} as state, "definition": own}:
-            state["keys"] = _converted(keys, own, format, target, newest)
-        case {"state": {"keys": {"pages": _} as keys} as state, "definition": own}:
-            state["keys"] = _converted(keys, own, origin, target, newest)
+        case {"state": {"keys": {"stranded_in": int(format), "node": keys}} as state, "definition": _}:
+            state["keys"] = _converted(keys, program, format, target, newest)
+        case {"state": {"keys": {"pages": _} as keys} as state, "definition": _}:
+            state["keys"] = _converted(keys, program, origin, target, newest)
     return convert_nodes(program, origin, target, newest)
 
 
-def _converted(keys: Value, definition: Value, origin: int, target: int, newest: int) -> Value:
+def _converted(keys: Value, program: Value, origin: int, target: int, newest: int) -> Value:
     low, high = sorted((origin, target))
     formats = (format for kind in LIBRARY.kinds.values() for format in kind.migrations)
     if origin <= newest and not any(low < format <= high for format in formats):
         return keys
-    definitions = [*keys["earlier"], definition]
+    definitions = [*keys["earlier"], program["definition"]]
 
     def convert(key: SavedKey) -> SavedKey:
         state = unpack_state(key.state)
         own = definitions[key.revision - keys["revision"] - 1]
-        convert_nodes({"definition": own, "state": state}, origin, target, newest)
+        convert_nodes(program | {"definition": own, "state": state}, origin, target, newest)
         for node in state["nodes"].values():
             if isinstance(node, Stranded):
                 raise MigrationError(f"for the key {key.name!r}, {node['because']}")
