@@ -9,7 +9,8 @@ from baton.graph.kinds import Kind, Library
 from baton.graph.operators import Overload, signature
 from baton.graph.types import ANY, BOOL, INT, JSON, NUMBER, TEXT, TIME, Type, innermost
 from baton.nodes.custom.catalogue import Catalogue, Packages
-from baton.nodes.custom.guards import guard_steps, guarded, is_own
+from baton.nodes.custom.classes import guard
+from baton.nodes.custom.guards import guarded, is_own
 from baton.nodes.custom.packages import report
 from baton.nodes.shipped import shipped_patches
 
@@ -48,7 +49,7 @@ def _admit(kind: type[Kind]) -> None:
         KINDS.data.pop(kind.name, None)
         report(f"the node type '{kind.name}' is left out, as {listed(claims)} each declare it; rename one")
     else:
-        guard_steps(declared := kind())
+        guard(declared := kind())
         KINDS[kind.name] = declared
 
 

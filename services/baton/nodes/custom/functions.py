@@ -14,7 +14,7 @@ from baton.graph.natives import native
 from baton.graph.terms import Now, Own, step
 from baton.graph.types import INT, TIME, Struct, Type, Value
 from baton.nodes.custom.declared import Declared, key_of
-from baton.nodes.custom.guards import FAILURES, WrongResultError, checked, hint_for, message_of
+from baton.nodes.custom.guards import FAILURES, WrongResultError, cause_of, checked, hint_for
 from baton.nodes.custom.hints import argument_maker, fields_of, made, read_hint, type_of
 
 STATE: Final = "state"
@@ -117,7 +117,7 @@ def _caller(kind: _Function, names: tuple[str, ...], *, resting: bool) -> Callab
             if not may_be_absent:
                 raise WrongResultError("it gave None, and its return type has no '| None'")
         except FAILURES as error:
-            return None, message_of(error)
+            return None, cause_of(error)
         return None, None
 
     def with_state(fault: list[Any], memory: Memory, *arguments: Value) -> Value:

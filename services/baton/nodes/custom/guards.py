@@ -3,20 +3,17 @@
 import math
 import re
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Final, get_type_hints
 
-import msgspec
-
 from baton.graph import limits
 from baton.graph.bulk import is_larger
 from baton.graph.faults import printable
-from baton.graph.kinds import Kind, Rule, Use
+from baton.graph.halts import OverLimitError
 from baton.graph.natives import native
 from baton.graph.operators import signature
-from baton.graph.terms import Step, Term
 from baton.graph.times import EARLIEST, LATEST, to_micros
 from baton.graph.types import (
     ANY,
@@ -54,6 +51,13 @@ def message_of(error: BaseException) -> str:
         words = f"{type(error).__name__}: {words}" if words else type(error).__name__
     # An address would differ between copies of a program, which must fail alike.
     return printable(re.sub(r" at 0x[0-9a-f]+", "", words)[:_LONGEST_MESSAGE])
+
+
+def cause_of(error: BaseException) -> str:
+    """Of a node's error. What another copy of the program might not meet is raised again, and halts it."""
+    if isinstance(error, OverLimitError | MemoryError):
+        raise error
+    return message_of(error)
 
 
 def checked(value: Any, of: Type) -> Value:
@@ -146,7 +150,8 @@ def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
                 return None
             return checked(result, declared.result)
         except FAILURES as error:
-            fault[0] = fault[0] or message_of(error)
+            cause = cause_of(error)
+            fault[0] = fault[0] or cause
             return None
 
     guard.__name__, guard.__module__ = function.__name__, function.__module__
@@ -156,23 +161,10 @@ def guarded(function: Callable[..., Any]) -> Callable[..., Any]:
     return guard
 
 
-def guard_steps(kind: Kind) -> None:
-    unguarded = kind.rules
-
-    def rules(use: Use) -> Iterator[Rule]:
-        for rule in unguarded(use):
-            yield rule._replace(term=_guarded(rule.term), resting=rule.resting and _guarded(rule.resting))
-
-    kind.rules = rules  # type: ignore[method-assign]
-
-
-def _guarded(term: Term) -> Term:
-    if isinstance(term, Step) and not is_own(term.kernel):
-        term = Step(guarded(term.kernel), term.items)
-    items = tuple(map(_guarded, getattr(term, "items", ())))
-    return msgspec.structs.replace(term, items=items) if items else term
-
-
 def is_own(declared: Any) -> bool:
     """Whether a class or function is Baton's."""
-    return str(declared.__module__).startswith(__name__.removesuffix("nodes.custom.guards"))
+    return is_own_module(str(getattr(declared, "__module__", "")))
+
+
+def is_own_module(name: str) -> bool:
+    return name.startswith(__name__.removesuffix("nodes.custom.guards"))
