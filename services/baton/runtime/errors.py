@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from baton.graph.halts import OverLimitError as OverLimitError
 from baton.graph.times import format_time
 from baton.graph.types import Value
 
@@ -16,10 +17,6 @@ class NodeError(NamedTuple):
     def __str__(self) -> str:
         node = f"node '{self.node}'" + ("" if self.key is None else f" of the key {self.key!r}")
         return f"{node} failed in cycle {self.cycle}, at {format_time(self.time)}: {self.cause}"
-
-
-class OverLimitError(Exception):
-    """Its text is the reason for a halt. It may be raised into a cycle from outside."""
 
 
 class PausedError(Exception):

@@ -12,10 +12,12 @@ from typing import Final, TypeAlias
 
 from baton.compiler import Compiled, Feed
 from baton.graph.each import KEY_LENGTH
+from baton.graph.halts import KindError
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import EARLIEST, LATEST
 from baton.graph.types import TEXT, Value
 from baton.graph.wildcards import ONE, REST, word_of
+from baton.nodes.custom.classes import has_foreign_state
 from baton.runtime import running
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Ticks
@@ -49,9 +51,13 @@ class Backtest:
         until: int | None = None,
     ) -> None:
         self.name = compiled.program.name
-        self.instance = running.start(compiled)
+        try:
+            self.instance = running.start(compiled)
+        except KindError as error:
+            raise DataError(f"{self.name}: {error}") from None
         self.errors: dict[str, list[NodeError]] = {}  # the instance counts them all
         self.paused: PausedError | None = None
+        self._halt: KindError | None = None
         self.rows_done = 0
 
         feeds_by_file, self.notes = assign_inputs(compiled, inputs)
@@ -85,8 +91,12 @@ class Backtest:
         try:
             for _ in self._steps():
                 yield self._drain()
+            if has_foreign_state(self.instance.compiled.program.nodes):
+                self.instance.save()  # as a checkpoint would
         except PausedError as paused:
             self.paused = paused
+        except KindError as error:
+            self._halt = error
         yield self._drain()
 
     def troubles(self) -> Iterator[str]:
@@ -100,6 +110,8 @@ class Backtest:
             for node, ports in self.paused.table.items():
                 if shown := ", ".join(f"{port} {reprlib.repr(value)}" for port, value in ports.items()):
                     yield f"  {node}: {shown}"
+        if self._halt:
+            yield f"it halted, as it would on a fleet: {self._halt}"
         for node, missed in self.instance.missed.items():
             yield f"output '{node}' was due with no value to emit in {missed:,} of its cycles"
         if isinstance(self.instance, Keyed):
