@@ -9,6 +9,12 @@ class Ran(Term, frozen=True):
     nodes: tuple[str, ...]
 
 
+class Woken(Ran, frozen=True):
+    """Whether the node's own timer fires in this cycle, which comes after all ticks of its instant."""
+
+    nodes: tuple[str, ...] = ()
+
+
 def ran(term: Term) -> Term:
     return Ran(tuple(dict.fromkeys(wire.node for wire in wires(term))))
 
