@@ -3,9 +3,10 @@
 from collections.abc import Collection, MutableMapping
 
 from baton.graph import regions, types
+from baton.graph.halts import KindError
 from baton.graph.inference import MismatchError, Typed, Typer, widen
 from baton.graph.kinds import ERROR, Library, Rule, Use
-from baton.graph.plan import PlannedNode
+from baton.graph.plan import Finding, PlannedNode, ShapeError
 from baton.graph.program import Outline
 from baton.graph.terms import Given, Own, Term, walk
 from baton.graph.types import NOTHING, TEXT, Spread, Type
@@ -27,7 +28,10 @@ class NodeTyper:
         self._outline, self._id, self._kind = outline, outline.id, outline.kind
         self._wired, self._known, self._plan_body = wired, known, plan_body
         self._typer = Typer(outline.id, known, library.operators, outline.functions)
-        self.rules = list(self._kind.rules(Use(dict(outline.inputs), dict(outline.settings), wired)))
+        try:
+            self.rules = list(self._kind.rules(Use(dict(outline.inputs), dict(outline.settings), wired)))
+        except KindError as error:
+            raise ShapeError([Finding(outline.id, 0, str(error))], []) from None
         if ERROR in wired:
             self.rules.append(Rule(ERROR, Given(TEXT)))
         terms = (term for rule in self.rules for term in (rule.term, rule.resting) if term)
