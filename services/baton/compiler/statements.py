@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from baton.compiler.names import Layout, identifier
 from baton.graph import elementwise, limits
 from baton.graph import terms as t
-from baton.graph.arrivals import Ran
+from baton.graph.arrivals import Ran, Woken
 from baton.graph.bodies import Drive, Gathered
 from baton.graph.bulk import is_larger
 from baton.graph.inference import Attempt, Bounded, Call
@@ -156,6 +156,8 @@ class Writer:
                 return Code(repr(value))
             case t.Now():
                 return Code("now")
+            case Woken():
+                return Code(f"(ran & {layout.bits[node]:#x} != 0)")
             case Ran(nodes):
                 mask = reduce(or_, (layout.runs_on[each] for each in nodes), 0) or START
                 return Code(f"(ran & {mask:#x} != 0)")
