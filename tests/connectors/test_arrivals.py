@@ -1,7 +1,6 @@
 """Which of the copies in the feed tick, with no I/O."""
 
 import random
-from itertools import count
 
 import pytest
 
@@ -139,8 +138,10 @@ def test_a_broker_that_counts_its_ids_doubles_and_loses_nothing(seed):
     dice, feed = random.Random(seed), Fed(MQTT)
     first = dice.choice([0, 65_400])
     sent = [(dice.randint(0, 1), (first + n) % 65_535 + 1) for n in range(600)]
-    acknowledged = offered = 0
-    late = []
+    acknowledged = offered = 1 + IN_FLIGHT  # by which it has shown that it counts
+    link, late = feed.connect(), []
+    for number, (value, packet) in enumerate(sent[:offered], 1):
+        feed.arrive(value, ticket=Ticket(link, number, packet, again=False))
     while acknowledged < len(sent):
         link, in_flight = feed.connect(), dice.choice([5, IN_FLIGHT, 300])
         ahead = sent[acknowledged : acknowledged + in_flight]
@@ -155,13 +156,41 @@ def test_a_broker_that_counts_its_ids_doubles_and_loses_nothing(seed):
     assert feed.values() == [value for value, _ in sent]
 
 
-def test_a_broker_that_uses_ids_again_at_once_may_double_but_loses_nothing():
-    feed, numbers = Fed(MQTT), count(1)
+@pytest.mark.parametrize(
+    ("stored", "packet", "value"),
+    [
+        pytest.param([1], 1, 7, id="the lowest free id"),
+        pytest.param(range(1, 101), 100, 7, id="the id that came free last"),
+        pytest.param(range(1, 151), 1, 7, id="ids that start again"),
+        pytest.param([*range(1, 151), 1], 2, 7, id="ids that have started again"),
+        pytest.param(range(1, 151), 120, 8, id="an earlier state"),
+        pytest.param([*range(1, 151), 30_000, 60_000], 120, 7, id="ids that have come round"),
+    ],
+)
+def test_a_new_message_that_was_lost_on_the_wire_is_not_taken_for_the_last_with_its_id(stored, packet, value):
+    feed = Fed(MQTT)
     link = feed.connect()
-    for packet in 1, 2, 1:
-        feed.arrive(7, ticket=Ticket(link, next(numbers), packet, again=False))
-    feed.arrive(7, ticket=Ticket(feed.connect(), 1, 1, again=True))  # perhaps the last, perhaps a new one
-    assert feed.values() == [7] * 4
+    for number, each in enumerate(stored, 1):
+        feed.arrive(7, ticket=Ticket(link, number, each, again=False))
+    feed.arrive(value, ticket=Ticket(feed.connect(), 1, packet, again=True))
+    assert feed.values() == [7] * len(stored) + [value]
+
+
+def test_a_quiet_source_remembers_what_may_be_in_flight_and_little_more():
+    feed = Fed(MQTT)
+    link = feed.connect()
+    for packet in range(1, 451):
+        feed.wait(60)
+        feed.arrive(packet, ticket=Ticket(link, packet, packet, again=False))
+    owner = Copy("a", feed, journal := Journal()).claim().finish()
+    owner.checkpoint()
+    counted = owner.finish().hosted("p").standing.sources[feed.subject].counted
+    assert len(counted.older) + len(counted.newer) < 2 * IN_FLIGHT
+    link = feed.connect()
+    for number, packet in enumerate(range(451 - IN_FLIGHT, 452), 1):
+        feed.arrive(packet, ticket=Ticket(link, number, packet, again=True))
+    Copy("b", feed, journal).claim().finish()
+    assert journal.values() == [*range(1, 452)]
 
 
 def test_a_source_fails_until_its_subscription_stands():
@@ -179,8 +208,9 @@ def test_a_source_fails_until_its_subscription_stands():
 def test_a_new_session_is_not_taken_for_the_old_one():
     feed = Fed(MQTT)
     old = feed.connect()
-    feed.arrive(1, ticket=Ticket(old, 1, 1, again=False))
+    for packet in range(1, 151):
+        feed.arrive(1, ticket=Ticket(old, packet, packet, again=False))
     feed.connect(resumed=False)
-    feed.arrive(2, ticket=Ticket(old, 2, 2, again=False))  # which no broker has any more
-    feed.arrive(1, ticket=Ticket(feed.connect(), 1, 1, again=True))
-    assert feed.values() == [1, 2, 1]
+    feed.arrive(2, ticket=Ticket(old, 151, 151, again=False))  # which no broker has any more
+    feed.arrive(1, ticket=Ticket(feed.connect(), 1, 150, again=True))
+    assert feed.values() == [1] * 150 + [2, 1]

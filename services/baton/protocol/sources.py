@@ -10,6 +10,7 @@ from typing import Final, NamedTuple
 
 import msgspec
 
+from baton.graph.times import SECOND
 from baton.graph.types import SCALARS, Value
 from baton.graph.values import UnreadableError
 from baton.nodes.external import source_id
@@ -19,8 +20,10 @@ from baton.runtime import messages
 
 IN_FLIGHT: Final = 100  # the most messages that a broker should send with no acknowledgement
 _LINKS_KEPT: Final = 8
-_PACKET_SHIFT: Final = 32
 _PACKET_IDS: Final = 2**16 - 1
+# Mosquitto may have far more in flight than it was asked to, so a burst is remembered whole.
+_BURST: Final = 10 * SECOND
+_LARGEST_BURST: Final = _PACKET_IDS // 4
 
 
 class Slot(NamedTuple):
@@ -53,6 +56,32 @@ class Arrival(msgspec.Struct, frozen=True):
     ticket: Ticket | None = None
 
 
+class Counted(msgspec.Struct):
+    """The messages that a broker may send again, from a run of ids that have only counted up.
+
+    An id is free once it is acknowledged, so a new message may have an old one's id and content. It cannot
+    if the broker passes free ids over, which it has shown once the run is longer than it may have in flight.
+    The run's first id is left out, since a broker that starts again would start there.
+    """
+
+    last: int
+    newer: dict[int, int] = {}  # checksums by id
+    older: dict[int, int] = {}
+    newer_since: int = 0
+
+    def goes_on_with(self, packet: int) -> bool:
+        return 0 < (packet - self.last) % _PACKET_IDS <= _PACKET_IDS // 2
+
+    def has(self, packet: int, checksum: int) -> bool:
+        is_known = self.newer.get(packet, self.older.get(packet)) == checksum
+        return is_known and bool(self.older) and not self.goes_on_with(packet)
+
+    def add(self, packet: int, checksum: int, stamp: int) -> None:
+        self.last, self.newer[packet] = packet, checksum
+        if len(self.newer) >= (IN_FLIGHT if stamp - self.newer_since > _BURST else _LARGEST_BURST):
+            self.older, self.newer, self.newer_since = self.newer, {}, stamp
+
+
 class Source(msgspec.Struct):
     """What a program has had from one source."""
 
@@ -63,8 +92,7 @@ class Source(msgspec.Struct):
     filled_until: int = 0  # the end of the last slot
     superseded: int = 0  # links up to this one have lost the session to another
     numbers: dict[int, int] = {}  # the last of each recent link
-    recent: list[int] = []  # fingerprints of the messages that the broker may send again
-    counted: int = 0  # how many times in a row a message's id was the one after the last
+    counted: Counted | None = None
 
     def has_had(self, arrival: Arrival) -> bool:
         if arrival.slot:
@@ -75,15 +103,7 @@ class Source(msgspec.Struct):
             return True
         if ticket.packet and ticket.link <= self.superseded:
             return True  # it cannot be acknowledged any more, so the next link has it
-        return ticket.again and self._has_stored(ticket.packet, _fingerprint(arrival, ticket))
-
-    def _has_stored(self, packet: int, fingerprint: int) -> bool:
-        packets = [each >> _PACKET_SHIFT for each in self.recent]
-        if packet in packets:
-            # A broker that uses an id again at once could give it to a new message with the same text.
-            return fingerprint in self.recent and len(set(packets)) == len(packets)
-        # Mosquitto may have more in flight than it was asked to. But its ids count up, which tells enough.
-        return self.counted > IN_FLIGHT and (packets[-1] - packet) % _PACKET_IDS <= self.counted
+        return bool(ticket.again and self.counted and self.counted.has(ticket.packet, _checksum(arrival)))
 
     def note(self, arrival: Arrival, stamp: int) -> None:
         self.received += arrival.payload is not None
@@ -97,24 +117,20 @@ class Source(msgspec.Struct):
         if (opening := arrival.opening) and opening.resumed:
             self.superseded = max(self.superseded, opening.tried_at)
         elif opening:
-            self.recent, self.counted = [], 0
+            self.counted = None
         if ticket := arrival.ticket:
             self.numbers[ticket.link] = ticket.number
             if len(self.numbers) > _LINKS_KEPT:
                 del self.numbers[min(self.numbers)]
-            if ticket.packet:
-                self._remember(ticket.packet, _fingerprint(arrival, ticket))
-
-    def _remember(self, packet: int, fingerprint: int) -> None:
-        step = (packet - (self.recent[-1] >> _PACKET_SHIFT)) % _PACKET_IDS if self.recent else 0
-        self.counted = min(self.counted + 1, _PACKET_IDS // 2) if step == 1 else 0
-        self.recent.append(fingerprint)
-        del self.recent[:-IN_FLIGHT]
+            if ticket.packet and self.counted and self.counted.goes_on_with(ticket.packet):
+                self.counted.add(ticket.packet, _checksum(arrival), stamp)
+            elif ticket.packet:
+                self.counted = Counted(ticket.packet)
 
 
-def _fingerprint(arrival: Arrival, ticket: Ticket) -> int:
+def _checksum(arrival: Arrival) -> int:
     labels = zlib.crc32("/".join(arrival.labels.values()).encode())
-    return ticket.packet << _PACKET_SHIFT | zlib.crc32(arrival.payload or b"", labels)
+    return zlib.crc32(arrival.payload or b"", labels)
 
 
 def subject_read(team: str, uid: str, subject: str) -> str:
