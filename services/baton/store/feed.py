@@ -93,11 +93,14 @@ class Feed:
     async def relay(self, subject: str, message: Parcel | Receipt) -> None:
         await self._connection.append(subject, codec.encode(message, self._connection.format))
 
+    async def last(self, subject: str) -> Entry | None:
+        return await self._connection.get(subjects.FEED_STREAM, last_by_subj=subject)
+
     async def last_seen(self, feed_subjects: Iterable[str]) -> dict[str, int]:
         """Where each subject's last message is; 0 if it has none."""
         found = {}
         for subject in feed_subjects:
-            entry = await self._connection.get(subjects.FEED_STREAM, last_by_subj=subject)
+            entry = await self.last(subject)
             found[subject] = entry.seq if entry else 0
         return found
 
@@ -126,7 +129,7 @@ class Feed:
         return _LastOfEach(self._connection, subjects.FEED_STREAM, after, subjects.feed("*", ">"))
 
     async def _last_before(self, subject: str, before: int, earliest: int) -> Entry | None:
-        found = await self._connection.get(subjects.FEED_STREAM, last_by_subj=subject)
+        found = await self.last(subject)
         if found is None or found.seq < before:
             return found
         # JetStream searches only forwards, so look ever further back, and then halve what is left.

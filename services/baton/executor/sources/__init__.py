@@ -77,6 +77,8 @@ class Sources(Service):
             await asyncio.sleep(_ROUND_SECONDS)
             for subject in [subject for subject, each in self._workers.items() if not each.is_working]:
                 del self._workers[subject]
+            working = self._workers.values()
+            self.around.metrics.failing_sources = sum(each.is_held and each.is_failing for each in working)
             owned = {lane: holding for lane, holding in self.around.holdings().items() if holding.owned}
             caught_up = {lane: holding for lane, holding in owned.items() if caught_up.get(lane) is holding}
             if new := {lane: holding for lane, holding in owned.items() if lane not in caught_up}:

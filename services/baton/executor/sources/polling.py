@@ -106,7 +106,7 @@ class Poller(Worker):
         self._filled_until = (arrival.slot or slot).end
         with suppress(TimeoutError):
             async with asyncio.timeout(max(slot.end / SECOND - time.time(), _STORING_SECONDS)):
-                await self.store([arrival])
+                await self.tell(arrival)
 
     async def _fetch(self, slot: Slot) -> Arrival:
         seconds, secrets = self.settings["timeout"] / SECOND, {}

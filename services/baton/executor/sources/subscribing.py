@@ -29,13 +29,14 @@ class Subscriber(Worker):
         super().__init__(around, subject, kind)
         self._leftovers = leftovers
         self._wait = 0.0
+        self._tried_holds = 0
         self._unstored: deque[MQTTMessage] = deque()
         self._held_bytes = 0
 
     async def step(self) -> None:
         """One connection, from beginning to end."""
         self._leftovers.spare(self.subject)
-        began = time.monotonic()
+        began, self._tried_holds = time.monotonic(), self.holds
         self._link = link = Link(Session(client_id(self.subject), KEEP_SECONDS, IN_FLIGHT), self._hear)
         for news in link.ended, link.subscribed:
             news.add_done_callback(lambda _: self.changed.notify())
@@ -51,35 +52,36 @@ class Subscriber(Worker):
         has_lasted = time.monotonic() - began > 2 * _LONGEST_WAIT_SECONDS
         self._wait = 0 if has_lasted else min(2 * self._wait + _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS)
         await self.rest(_FIRST_WAIT_SECONDS)  # the lane's heir may be the cause
-        if self.is_held:
-            await self.store([Arrival(failure=cause)])
-            settings = self.settings
-            await self.changed.until(
-                lambda: not self.is_held or self.settings != settings,
-                random.uniform(0.5, 1) * self._wait,
-            )
+
+        def is_outdated() -> bool:
+            """An edit may have mended it, and its submit waits for a new try."""
+            return not self.is_held or self.holds != self._tried_holds
+
+        if not is_outdated():
+            await self.tell(Arrival(failure=cause))
+            await self.changed.until(is_outdated, random.uniform(0.5, 1) * self._wait)
 
     async def _receive(self, link: Link) -> None:
         settings, broker = self.settings, Broker.named_in(self.settings, await self.secrets())
         tried_at = await persistently(self.around.store.feed.last_position)
         await link.open(broker, self.around.egress)
         await self._leftovers.record(self)
+        # Stored before the session can have a message, or its ids could pass for those of an earlier one.
+        position = await self.store([Arrival(opening=Opening(tried_at, link.resumed))])
         link.subscribe(topics.subscribed_as(settings["topic"]), retained=settings["retained"])
-        position, count = await self.store([Arrival(opening=Opening(tried_at, link.resumed))]), 0
-        is_told = False
+        count = told_holds = 0
 
-        def has_news() -> bool:
-            is_new = link.subscribed.done() != is_told or self.settings != settings
-            return is_new or bool(self._unstored) or link.ended.done()
+        def is_untold() -> bool:
+            return link.subscribed.done() and told_holds != self.holds
 
         while self._unstored or not link.ended.done():
-            await self.changed.until(has_news)
-            if link.subscribed.done() != is_told:
-                is_told = True
-                await self.store([Arrival()])  # only now is it no longer failing
-            if self.settings != settings:  # perhaps the password, which ending the session will need
-                settings = self.settings
-                await self._leftovers.record(self)
+            await self.changed.until(lambda: self._unstored or link.ended.done() or is_untold())
+            if is_untold():
+                self._tried_holds = told_holds = self.holds
+                if self.settings != settings:  # perhaps the password, which ending the session will need
+                    settings = self.settings
+                    await self._leftovers.record(self)
+                await self.tell(Arrival())
             if batch := self._next_batch():
                 numbered = enumerate(batch, count + 1)
                 await self.store([self._arrival(message, position, number) for number, message in numbered])

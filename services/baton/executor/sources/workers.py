@@ -38,6 +38,8 @@ class Worker:
         self.around, self.subject, self.kind = around, subject, kind
         self.task: asyncio.Task[None] | None = None
         self.is_held = False
+        self.holds = 0  # one more with each edit
+        self.is_failing = False
         self.changed = Signal()
         self._lingering: asyncio.TimerHandle | None = None
 
@@ -47,6 +49,9 @@ class Worker:
 
     def hold(self, settings: Settings, hosted: Hosted, holding: Holding) -> None:
         self.settings, self.hosted, self.holding, self.is_held = settings, hosted, holding, True
+        if not self.holds and (source := hosted.standing.sources.get(self.subject)):
+            self.is_failing = source.failing_since is not None
+        self.holds += 1
         if self._lingering:
             self._lingering.cancel()
         self.task = self.task or self.around.tasks.create_task(self._run())
@@ -77,6 +82,13 @@ class Worker:
         """Raises MissingSecretError."""
         names = secrets_in([self.settings[key] for key in self.kind.with_blanks])
         return await persistently(partial(self.around.secrets.values, self.hosted.standing.team, names))
+
+    async def tell(self, outcome: Arrival) -> None:
+        """Store how a fetch or a connection has turned out."""
+        if outcome.failure is not None and not self.is_failing:
+            _log.warning("a source of %s is failing: %s", self.hosted.standing.name, outcome.failure)
+        self.is_failing = outcome.failure is not None
+        await self.store([outcome])
 
     async def store(self, arrivals: Sequence[Arrival]) -> int:
         """Gives the position of the last. A try whose answer is lost leaves copies, which lanes drop."""
