@@ -63,9 +63,9 @@ class _Episode:
         await self._storm()
         through = await self._calm()
         misread = self._cluster.misread if ALTERED in self._ledger.releases else None
-        # Only `beat` has timers. With a halt ahead, a program takes those one by one, and so falls behind.
-        one_by_one = self._bounds["TIMERS_AT_ONCE"] == 1 or "beat" in self._ledger.to_be_halted
-        lagged = self._ledger.set_aside | ({"beat"} if one_by_one else set())
+        # Only these have timers. With a halt ahead, a program takes those one by one, and so falls behind.
+        one_by_one, halted = self._bounds["TIMERS_AT_ONCE"] == 1, self._ledger.to_be_halted
+        lagged = self._ledger.set_aside | {name for name in ("beat", "hosts") if one_by_one or name in halted}
         check_outputs(self._network.server.feed.history, self._ledger, through, misread, lagged)
 
     async def _storm(self) -> None:
