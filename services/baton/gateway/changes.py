@@ -16,6 +16,7 @@ from baton.compiler.files import Report, compile_files
 from baton.compiler.stages import stage_names
 from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
 from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
+from baton.gateway.subscriptions import Subscriptions
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.faults import Fault, ProgramError, printable
 from baton.protocol import catalogue, formats
@@ -45,6 +46,7 @@ class Changes:
         self._store, self._listings = store, listings
         self.under_way: set[asyncio.Task[Any]] = set()
         self.vet: Callable[[Report], Awaitable[None]] | None = None  # may refuse
+        self.subscriptions: Subscriptions | None = None
 
     async def submit(self, files: Sequence[pb.File], since: int | None = None) -> pb.SubmitResponse:
         if not files:
@@ -59,10 +61,11 @@ class Changes:
             refused := await off_loop(lambda: _placed(report, map(_recut_faults, known, report.programs)))
         ):
             raise faulty(refused)
+        subscribed = self.subscriptions and await self.subscriptions.expect(report.programs)
         changes = await self._to_the_end(self._store_programs(report.programs, known))
         if since is not None:
             changes = await for_each(changes, partial(self._credited, since))
-        warnings = report.warnings
+        warnings = (await subscribed(changes) if subscribed else []) + report.warnings
         if (more := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"and {more:,} more; `baton check` lists every warning"]
         return pb.SubmitResponse(changes=map(_described, changes), warnings=warnings)

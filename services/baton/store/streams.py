@@ -9,7 +9,6 @@ from baton.store.errors import StoreError, UnusableError
 _OWNER: Final = {"made_by": "baton"}
 _RESTORING: Final = "baton.restoring"
 NO_SUCH_STREAM: Final = 10059
-IDEMPOTENCY_SECONDS: Final = 15 * 60  # the server keeps each message id in memory for so long
 
 # Nothing expires or is discarded by itself: an emptied journal subject would lose its fence, and a full
 # disk must refuse new messages rather than drop old ones.
@@ -27,7 +26,6 @@ STREAMS: Final[dict[str, dict[str, Any]]] = {
             subjects.CLOCK,
         ],
         "allow_atomic": True,
-        "duplicate_window": IDEMPOTENCY_SECONDS * 10**9,
     },
     subjects.OUT_STREAM: {
         "subjects": [subjects.committed_as("baton.>")],
