@@ -28,14 +28,25 @@ def build_table(compiled: Compiled, saved: Mapping[str, Value]) -> Any:
         setattr(table, attribute, float(literal) if of == NUMBER else literal)
     for attribute, (id, setting) in layout.settings.items():
         setattr(table, attribute, nodes[id].settings[setting])
-    for attribute, value in layout.initial.items():
-        setattr(table, attribute, value)
     for id, ports in layout.ports.items():
-        values = saved[id]["ports"] if id in saved else {}
-        for port, attribute in ports.items():
-            setattr(table, attribute, values.get(port))
+        if id in saved:
+            values = saved[id]["ports"]
+            for port, attribute in ports.items():
+                setattr(table, attribute, values.get(port))
+        else:
+            for attribute in ports.values():
+                setattr(table, attribute, None)
     for id in layout.slices:
         load_slices(compiled, table, id, saved[id]["memory"] if id in saved else None)
+    if layout.initial or layout.memories:
+        _load_objects(compiled, table, saved)
+    return table
+
+
+def _load_objects(compiled: Compiled, table: Any, saved: Mapping[str, Value]) -> None:
+    layout = compiled.shape.layout
+    for attribute, value in layout.initial.items():
+        setattr(table, attribute, value)
     for id in layout.memories:
         _load_memory(compiled, table, id, saved[id]["memory"] if id in saved else None)
     if edited := [id for id in compiled.shape.bodies if id in saved and EDITED in saved[id]]:
@@ -43,7 +54,6 @@ def build_table(compiled: Compiled, saved: Mapping[str, Value]) -> Any:
         for id in edited:
             if wake := layout.ports[id].get(WAKE):
                 setattr(table, wake, getattr(table, layout.memories[id]).ports[WAKE])
-    return table
 
 
 def _load_memory(compiled: Compiled, table: Any, id: str, saved: Value) -> None:
@@ -60,9 +70,10 @@ def _load_memory(compiled: Compiled, table: Any, id: str, saved: Value) -> None:
 def load_slices(compiled: Compiled, table: Any, id: str, saved: Value) -> None:
     node = compiled.shape.plan.nodes[id]
     assert isinstance(node.kind, NumericKind)
-    slices = node.kind.allocate(compiled.program.nodes[id].settings, node.wired, saved)
-    for attribute, buffer in zip(compiled.shape.layout.slices[id], slices, strict=True):
-        setattr(table, attribute, buffer)
+    floats, ints = node.kind.allocate(compiled.program.nodes[id].settings, node.wired, saved)
+    for_floats, for_ints = compiled.shape.layout.slices[id]
+    setattr(table, for_floats, floats)
+    setattr(table, for_ints, ints)
 
 
 def save_slices(compiled: Compiled, table: Any, id: str) -> Value:
@@ -73,8 +84,7 @@ def save_slices(compiled: Compiled, table: Any, id: str) -> Value:
 
 
 def save_table(compiled: Compiled, table: Any) -> dict[str, Value]:
-    layout = compiled.shape.layout
-    saved: dict[str, Value] = {id: {"ports": ports} for id, ports in _ports(compiled.shape, table).items()}
+    layout, saved = compiled.shape.layout, _with_ports(compiled.shape, table)
     for id in layout.slices:
         saved[id]["memory"] = save_slices(compiled, table, id)
     for id, attribute in layout.memories.items():
@@ -87,32 +97,32 @@ def view_table(compiled: Compiled, table: Any) -> dict[str, dict[str, Value]]:
     """The execution table as users see it: JSON values, in the order of running, without absent ports."""
     shape = compiled.shape
     view: dict[str, dict[str, Value]] = {}
-    for id, ports in _ports(shape, table).items():
+    for id, node in _with_ports(shape, table).items():
         if id in shape.bodies:
             inner = getattr(table, shape.layout.memories[id]).view()
             view |= {f"{id}/{each}": values for each, values in inner.items()}
         view[id] = {}
-        for port, value in ports.items():
+        for port, value in node["ports"].items():
             if not port.startswith("_"):
                 convert = converter(shape.plan.nodes[id].ports[port], JSON)
                 view[id][port] = convert(value) if convert else value
     return view
 
 
-def _ports(shape: Shape, table: Any) -> dict[str, dict[str, Value]]:
-    """Those that are present. The nodes inside a chain have values only while they are looked at."""
-    if shape.layout.elided:
+def _with_ports(shape: Shape, table: Any) -> dict[str, Value]:
+    """Each node, with its `ports` that are present. Those inside a chain have values only meanwhile."""
+    layout, nodes = shape.layout, {}
+    if layout.elided:
         shape.reveal(table, START, [0])
-    found = {id: _present(table, ports) for id, ports in shape.layout.ports.items()}
-    for attribute in shape.layout.elided:
+    for id, ports in layout.ports.items():
+        present = {}
+        for port, attribute in ports.items():  # a comprehension would cost a call for each node
+            if (value := getattr(table, attribute)) is not None:
+                present[port] = value
+        nodes[id] = {"ports": present}
+    for attribute in layout.elided:
         setattr(table, attribute, None)
-    return found
-
-
-def _present(table: Any, ports: dict[str, str]) -> dict[str, Value]:
-    return {
-        port: value for port, attribute in ports.items() if (value := getattr(table, attribute)) is not None
-    }
+    return nodes
 
 
 def inside(compiled: Compiled, id: str) -> Compiled:
