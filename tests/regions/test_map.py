@@ -248,6 +248,17 @@ def test_an_edit_keeps_the_state_of_what_is_unchanged_inside(old, new, wanted):
     assert gathered(instance) == [wanted]
 
 
+@pytest.mark.parametrize("before", ["", ", expire: 1h"])
+def test_a_shorter_expiry_does_not_turn_the_clock_back(before):
+    instance = started(SUMS.replace("scale: 1", f"scale: 1{before}"), PATCHES)
+    tick(instance, 1, k="a", x=1.0)
+    tick(instance, 100, k="b", x=5.0)
+    drain(instance)
+    instance = after_edit(instance, SUMS.replace("scale: 1", "scale: 1, expire: 10s"), PATCHES)
+    instance.advance(at(105))
+    assert drain(instance) == [(100, "o", {"keys": ["b"], "values": [5]})]
+
+
 def test_an_edit_that_drops_a_timer_inside_starts_no_cycle_for_it():
     instance = started(WATCHED, PATCHES)
     tick(instance, 0, k="a", x=9.0)

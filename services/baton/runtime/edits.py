@@ -27,7 +27,7 @@ def carrier(old: Compiled, new: Compiled) -> Carrier:
     carriage = _Carriage(old, new)
 
     def carry(saved: Value) -> Value:
-        carried = saved | {"nodes": carriage.nodes(saved["nodes"])}
+        carried = saved | {"nodes": carriage.nodes(saved["nodes"], saved["clock"])}
         for counts in ("failures", "missed"):
             carried[counts] = {id: count for id, count in saved[counts].items() if id in carriage.kept}
         starting = carriage.starting(saved["starting"] or ())
@@ -55,7 +55,7 @@ class _Carriage:
         # These have set their timers. One that is due would fire in a start, in which no reader runs.
         self._touched -= {id for id in self._unchanged if plan.nodes[id].kind.starts}
 
-    def nodes(self, saved: dict[str, Value]) -> dict[str, Value]:
+    def nodes(self, saved: dict[str, Value], clock: int) -> dict[str, Value]:
         ids = dict.fromkeys([*self._unchanged, *self._inner])
         nodes = {id: _carried(saved[id], id, self._old, self._new) for id in ids if id in saved}
         for id in self._inner.keys() & nodes.keys():
@@ -63,18 +63,21 @@ class _Carriage:
             if id not in self.kept:
                 nodes[id][EDITED] = True
             nodes[id]["memory"] = memory | {
-                "instances": [self._instance(id, each) for each in memory["instances"]]
+                "instances": [self._instance(id, each, clock) for each in memory["instances"]]
             }
         return nodes
 
-    def _instance(self, id: str, saved: Value) -> Value:
+    def _instance(self, id: str, saved: Value, clock: int) -> Value:
         inner, outer = self._inner[id], self._new.program.nodes[id].outline
         region = self._new.shape.plan.nodes[id].region
         assert region
         # An input with no wire never arrives again, so what is new behind it has to be told of it.
         fixed = [region.inlets.get(name, "") for name, term in outer.inputs if not any(wires(term))]
         starting = inner.starting(saved["starting"], () if id in self.kept else fixed)
-        return saved | {"nodes": inner.nodes(saved["nodes"]), "starting": starting}
+        carried = saved | {"nodes": inner.nodes(saved["nodes"], clock), "starting": starting}
+        if region.mode is Mode.KEYS and (expire := self._new.program.nodes[id].settings["expire"]):
+            carried["seen"] = max(saved["seen"], clock - expire)  # a shorter one must not end in the past
+        return carried
 
     def starting(self, pending: Collection[str], inlets: Collection[str] = ()) -> list[str]:
         """The nodes that have still to run for the first time."""
