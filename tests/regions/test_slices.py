@@ -135,6 +135,49 @@ def test_each_slice_has_its_own_timer_and_no_pulse_is_lost():
     ]
 
 
+@pytest.mark.parametrize("settings", ["", ", for: 1s, clear_for: 1h, repeat: 1h, damp: 1h"])
+def test_a_slice_that_goes_gives_its_all_clear(settings):
+    instance = started(VARYING + ALERTS.replace("[a, b] > 5", "abs(xs) < 5").replace(", for: 10s", settings))
+    tick(instance, 0, x=1.0, n=3)
+    instance.advance(at(5))
+    assert values(instance) == [{"to": ["warn", "warn"], "slices": [0, 2], "all": ["warn", "ok", "warn"]}]
+    told = []
+    for second, n in enumerate((1, 1, 0, 0), 5):
+        tick(instance, second, x=1.0, n=n)
+        told += drain(instance)
+        instance = restored(instance)
+    instance.advance(at(9999))
+    assert told + drain(instance) == [
+        (5, "o", {"to": ["ok"], "slices": [2], "all": ["warn"]}),
+        (7, "o", {"to": ["ok"], "slices": [0], "all": []}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("alert", "told"),
+    [
+        ("{type: alert, crit: $low}", "ok"),
+        ("{type: alert, crit: [false, $low]}", ["ok"]),
+        ("{type: map, patch: inner, key: k, low: $low}", ["ok"]),
+    ],
+)
+def test_the_all_clear_of_a_slice_goes_through_the_rest_of_its_patch(alert, told):
+    patches = f"""
+        inner: {{inputs: [low], nodes: {{a: {{type: alert, warn: $low}}}}, outputs: {{value: $a}}}}
+        p:
+          inputs: [v]
+          nodes:
+            low: {{type: expr, expr: "v < 0"}}
+            a: {alert}
+            told: {{type: expr, expr: "len([a]) > 0"}}
+            notice: {{type: gate, x: {{level: $a, of: $v}}, when: $told}}
+          outputs: {{value: $notice}}"""
+    instance = started(VARYING + "m: {type: map, patch: p, v: $xs}\no: {type: output, x: $m}", patches)
+    for second, n in enumerate((3, 1, 1)):
+        tick(instance, second, x=1.0, n=n)
+    assert drain(instance)[1:] == [(1, "o", [{"level": told, "of": -1}])]
+
+
 def test_a_pulse_ends_with_its_cycle():
     nodes = (
         PAIR + "c: {type: cross, a: [$a, $b], b: 0}\nt: {type: timer, every: 5s}\no: {type: output, x: $t}"

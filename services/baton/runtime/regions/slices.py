@@ -9,8 +9,9 @@ from baton.graph.kinds import WAKE
 from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import Value
+from baton.runtime.alerts import end_alerts
 from baton.runtime.regions.driver import View, column
-from baton.runtime.regions.instances import Instances
+from baton.runtime.regions.instances import Instances, Part
 
 _WAKE_OF: Final = attrgetter("wake")
 
@@ -49,7 +50,7 @@ class Slices(Instances):
             for part in self._parts:
                 if part.ended and (woken or part.ended != arrived):  # otherwise it sets every pulse again
                     self._end_pulses(part)
-        self._hand_over(values, room, resizes=True)
+        dropped = self._hand_over(values, room, resizes=True)
         self._started = True
         for part in self._parts:
             ran = arrived | self._due(part, now) if woken and part.wake <= now else arrived
@@ -57,8 +58,18 @@ class Slices(Instances):
                 part.owed &= ~sum(wiring.bits)
             if ran or part.owed:
                 self._cycle(part, ran, now)
-        self._gather()
+        self._gather(self._all_clear(dropped, now) if dropped and wiring.timers else ())
         self._report_sizes()
+
+    def _all_clear(self, dropped: Sequence[Part], now: int) -> list[Part]:
+        """Those that had an alert raised, after a last cycle in which it has gone to `ok`."""
+        parts = [
+            self._restored(saved) for saved in map(self._saved, dropped) if end_alerts(saved["nodes"], now)
+        ]
+        for part in parts:
+            self._end_pulses(part)
+            self._cycle(part, self._due(part, now), now)
+        return parts
 
     def rest(self, values: Sequence[Value], room: int = 0) -> None:
         same = self._given is not None and all(map(is_, values, self._given))
@@ -71,8 +82,10 @@ class Slices(Instances):
                 self._end_pulses(part)
         self._gather()
 
-    def _hand_over(self, values: Sequence[Value], room: int, *, resizes: bool) -> None:
+    def _hand_over(self, values: Sequence[Value], room: int, *, resizes: bool) -> Sequence[Part]:
+        """Gives the instances that the spreads no longer have a slice for."""
         tables, wiring, self._given = self._own_tables, self._wiring, values
+        dropped: Sequence[Part] = ()
         count, complete = self._lengths(values)
         if count > self._limit:
             self._report(None, f"the spread has {count:,} slices, and the limit is {self._limit:,}")
@@ -83,12 +96,14 @@ class Slices(Instances):
             if not complete:  # an absent input leaves the state that there is
                 count = max(count, len(tables)) if wiring.stateful else 0
             if count != len(tables):
+                dropped = self._parts[count:]
                 self._resize(count)
         if room:
             self._divide(room, len(tables), tables)
         for at, inlet in enumerate(wiring.inlets):
             for table, item in zip(tables, column(values[at], wiring.sliced[at])):  # noqa: B905
                 setattr(table, inlet, item)
+        return dropped
 
     def _resize(self, count: int) -> None:
         del self._parts[count:], self._own_tables[count:]
@@ -101,9 +116,12 @@ class Slices(Instances):
         for part in self._parts[first:] if self._wiring.index else ():
             setattr(part.table, self._wiring.index, part.key)
 
-    def _gather(self) -> None:
+    def _gather(self, leaving: Sequence[Part] = ()) -> None:
+        """Of the instances that are `leaving`, only pulses are taken."""
         for outlet in self._wiring.outlets:
             values = list(map(outlet.read, self._own_tables))
+            for part in leaving if outlet.sparse else ():
+                values += [*[None] * (part.key - len(values)), outlet.read(part.table)]
             if not (values or self._complete or outlet.never_absent):
                 self._show(outlet, None, None)
             elif None not in values:
