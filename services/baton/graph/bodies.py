@@ -15,6 +15,8 @@ KEY: Final = "key"
 INDEX: Final = "index"
 WHILE: Final = "while"
 ROUNDS: Final = "rounds"
+# An input that a keyed map is given unasked: the feed of its key that the message at hand has no field for.
+LACKING: Final = "_lacking"
 
 MOST_INSTANCES: Final = 100_000
 MOST_ROUNDS: Final = 1_000_000
@@ -80,6 +82,11 @@ class Gathered(Term, frozen=True):
     """What the node's region gives for one of its ports."""
 
     port: str
+
+
+def own_input(name: str) -> str:
+    """Another such input: whether the input `name` came with the key at hand."""
+    return f"_own_{name}"
 
 
 def keys_port(port: str) -> str:

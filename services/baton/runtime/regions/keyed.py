@@ -3,31 +3,20 @@
 import heapq
 from bisect import bisect_left
 from collections import Counter, OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Final
 
 from baton.graph import types
-from baton.graph.bodies import KEY
+from baton.graph.bodies import KEY, LACKING, own_input
 from baton.graph.kinds import WAKE
 from baton.graph.times import NEVER, format_time
 from baton.graph.types import TEXT, TIME, Value
+from baton.runtime.alerts import is_alerting
 from baton.runtime.regions.driver import View, column
 from baton.runtime.regions.instances import Instances, Part
 
 LONGEST_KEY: Final = 1_000
-
-
-def is_alerting(nodes: Mapping[str, Value]) -> bool:
-    """Whether an alert among these saved nodes, or inside them, is above `ok` or on its way there."""
-    for node in nodes.values():
-        ports, memory = node["ports"], node.get("memory")
-        if "_tell" in ports and (ports.get("level", "ok") != "ok" or ports.get(WAKE, NEVER) < NEVER):
-            return True
-        inner = memory.get("instances", ()) if isinstance(memory, dict) and "started" in memory else ()
-        if any(is_alerting(each["nodes"]) for each in inner):
-            return True
-    return False
 
 
 class _Results:
@@ -57,7 +46,13 @@ class _Results:
 
 class Keyed(Instances):
     def _load(self, saved: Value) -> None:
-        self._key_at = self._region.inputs.index(KEY)
+        places = {name: at for at, name in enumerate(self._region.inputs)}
+        self._key_at, self._lacking_at = places[KEY], places.get(LACKING)
+        self._tested = [
+            (at, places[own]) for name, at in places.items() if (own := own_input(name)) in places
+        ]
+        wired = zip(places.values(), self._wiring.inlets, self._wiring.bits, strict=True)
+        self._inlets = [(at, inlet, bit) for at, inlet, bit in wired if inlet]
         self._key_type = types.item_of(self._node.takes[KEY])
         parts = [self._restored(each) for each in saved["instances"]] if saved else []
         self._parts = OrderedDict((part.key, part) for part in parts)  # the longest idle first
@@ -81,13 +76,9 @@ class Keyed(Instances):
         }
 
     def _named(self, key: Value) -> str:
-        return (
-            key
-            if self._key_type == TEXT
-            else format_time(key)
-            if self._key_type == TIME
-            else str(key).lower()
-        )
+        if self._key_type == TEXT:
+            return str(key)
+        return format_time(key) if self._key_type == TIME else str(key).lower()
 
     def _quoted(self, key: Value) -> str:
         return repr(key[:100]) if self._key_type == TEXT else self._named(key)
@@ -130,20 +121,29 @@ class Keyed(Instances):
 
     def _hand_over(self, now: int, arrived: int, values: Sequence[Value]) -> dict[Part, int]:
         """Give the inputs to the instances of the keys at hand, and tell what is new to each."""
-        wiring, running = self._wiring, {}
+        if values[self._key_at] is None:
+            return {}
+        if self._lacking_at is not None and (feed := values[self._lacking_at]):
+            advice = "to use the last key for it, pass the key through a hold node"
+            self._report(None, f"the message has no key, as it lacks the field of '{feed}'; {advice}")
+            return {}
+        inlets, running = self._inlets, {}
+        for at, own in self._tested:
+            if not values[own]:  # it may be another key's, so the instance keeps what it has
+                values, arrived = [*values[:at], None, *values[at + 1 :]], arrived & ~self._wiring.bits[at]
+                inlets = [each for each in inlets if each[0] != at]
         for row in self._rows(values):
             if part := self._part_for(row[self._key_at]):
-                part.seen, part.held, ran = now, 0, arrived
-                for inlet, bit, value in zip(wiring.inlets, wiring.bits, row, strict=True):
-                    if inlet and (ran & bit or getattr(part.table, inlet) != value):
-                        setattr(part.table, inlet, value)
+                part.seen, part.held, ran, table = now, 0, arrived, part.table
+                for at, inlet, bit in inlets:
+                    value = row[at]
+                    if not ran & bit and (had := getattr(table, inlet)) is not value and had != value:
                         ran |= bit
+                    setattr(table, inlet, value)
                 running[part] = ran
         return running
 
     def _rows(self, values: Sequence[Value]) -> Sequence[Sequence[Value]]:
-        if values[self._key_at] is None:
-            return ()
         if not self._wiring.sliced[self._key_at]:
             return (values,)
         columns = map(column, values, self._wiring.sliced)
@@ -176,14 +176,9 @@ class Keyed(Instances):
         while self._next_expiry() <= now:
             key, part = self._parts.popitem(last=False)
             idle = (part.held + 1) * self._settings["expire"]
-            if idle < (self._settings["expire_alerting"] or NEVER) and is_alerting(
-                self._tables.save(part.table)
-            ):
-                self._parts[key], part.seen, part.held = (
-                    part,
-                    now,
-                    part.held + 1,
-                )  # so that its all-clear can come
+            may_stay = idle < (self._settings["expire_alerting"] or NEVER) and self._wiring.timers
+            if may_stay and is_alerting(self._tables.save(part.table)):  # so that its all-clear can come
+                self._parts[key], part.seen, part.held = part, now, part.held + 1
             else:
                 for _, results in self._outputs:
                     results.put(key, None)
