@@ -4,6 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgpack
+
+from baton import Graph
 from tests.support import baton_environment
 
 PACKAGE = Path(__file__).with_name("package")
@@ -30,3 +33,13 @@ def write_series(path, values):
         "time,value\n" + "".join(f"{1_700_000_000 + k},{each}\n" for k, each in enumerate(values))
     )
     return path
+
+
+def graph_of(function, of="number", **settings):
+    g = Graph("test")
+    g.output(g.node(function, g.feed("x", of=of), id="it", **settings))
+    return g
+
+
+def restored(g, live):
+    return g.start(msgpack.unpackb(msgpack.packb(live.save())))

@@ -2,12 +2,10 @@
 
 import math
 import sys
-from collections import deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
-import msgpack
 import msgspec
 import numpy as np
 import pytest
@@ -16,18 +14,9 @@ import baton
 from baton import Graph, GraphError, fn
 from baton.nodes.registry import operator
 from baton.sdk.runnable import RunWarning
+from tests.sdk.support import graph_of, restored
 
 pytestmark = pytest.mark.usefixtures("scratch_library")
-
-
-def graph_of(function, of="number", **settings):
-    g = Graph("test")
-    g.output(g.node(function, g.feed("x", of=of), id="it", **settings))
-    return g
-
-
-def restored(g, live):
-    return g.start(msgpack.unpackb(msgpack.packb(live.save())))
 
 
 def test_a_function_is_called_only_for_new_inputs_across_a_restore_too():
@@ -195,9 +184,9 @@ def test_inputs_and_settings_are_checked_before_it_runs():
             graph_of(band, **arguments).check()
 
 
-@dataclass
-class Queue:
-    items: deque[float] = field(default_factory=deque)
+@dataclass(frozen=True)
+class Still:
+    total: float = 0.0
 
 
 @dataclass
@@ -207,7 +196,7 @@ class Names:
 
 def untyped(x) -> float: ...
 def of_a_set(x: set[int]) -> float: ...
-def with_a_deque(state: Queue, x: float) -> float: ...
+def with_a_frozen_state(state: Still, x: float) -> float: ...
 def with_a_set(state: Names, x: float) -> float: ...
 def with_a_clock(now: datetime) -> float: ...
 def with_a_type(type: float) -> float: ...
@@ -220,8 +209,8 @@ async def waiting(x: float) -> float: ...
     [
         (untyped, "'x' needs a type annotation"),
         (of_a_set, "set is no type of a port"),
-        (with_a_deque, "'state' is a dataclass"),
-        (with_a_set, "no sets"),
+        (with_a_frozen_state, "'state' is a dataclass that is not frozen"),
+        (with_a_set, "cannot hold a set"),
         (with_a_clock, "also has 'state'"),
         (with_a_type, "the key 'type' is taken"),
         (Loud, "small letters"),

@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Final, NamedTuple
 import msgspec
 
 from baton.graph.kinds import Input, Kind, MemoryKind, Rule, Settings, Use
-from baton.graph.natives import native
 from baton.graph.terms import Now, Own, step
 from baton.graph.types import INT, TIME, Struct, Type, Value
 from baton.nodes.custom.declared import Declared, key_of
 from baton.nodes.custom.guards import FAILURES, WrongResultError, cause_of, checked, hint_for
 from baton.nodes.custom.hints import argument_maker, fields_of, made, read_hint, type_of
+from baton.nodes.custom.states import States
 
 STATE: Final = "state"
 NOW: Final = "now"
@@ -70,34 +70,16 @@ class _Pure(_Function):
 
 
 class _Stateful(_Function):
+    states: ClassVar[States]
+
     def allocate(self, settings: Settings, wired: Collection[str], saved: Value) -> Memory:
-        of = self.declared.hints[STATE]
-        state = of() if saved is None else _restored(saved[STATE], of)
+        state = self.states.load(saved and saved[STATE])
         return Memory(
             partial(self.declared.function, state=state, **self.declared.arguments(settings)), state
         )
 
     def save(self, memory: Memory) -> Value:
-        return {STATE: _saved(memory.state)}
-
-
-def _saved(state: Any) -> Value:
-    return msgspec.msgpack.decode(_pack(msgspec.to_builtins(state, str_keys=True, enc_hook=native)))
-
-
-def _restored(saved: Value, of: Any) -> Any:
-    return msgspec.convert(msgspec.msgpack.decode(_pack(saved)), of, str_keys=True)
-
-
-def _require_storable(of: Any) -> None:
-    advice = "'state' is a dataclass with a default for each field, of plain values, lists and dicts"
-    try:
-        described = repr(msgspec.inspect.type_info(of))
-        _restored(_saved(of()), of)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{advice} ({error})") from None
-    if "SetType(" in described or "CustomType(" in described:  # a set's order differs between processes
-        raise TypeError(f"{advice}, and no sets, deques or other classes")
+        return {STATE: self.states.save(memory.state)}
 
 
 @cache
@@ -171,8 +153,6 @@ def function_kind(function: Callable[..., Any], name: str, example: str) -> type
         raise TypeError("a node cannot wait; what does I/O is declared with `producer`")
     declared = Declared(function)
     hints, leading = declared.hints, declared.leading
-    if STATE in leading:
-        _require_storable(hints[STATE])
     if NOW in leading and (STATE not in leading or type_of(hints[NOW]) != TIME):
         raise TypeError("'now' is a datetime, for a function that also has 'state'")
     inputs = tuple(
@@ -184,11 +164,13 @@ def function_kind(function: Callable[..., Any], name: str, example: str) -> type
     outputs = {"value": result.doc or "The result."}
     fields = (fields_of(result.bare) or {}).items()
     outputs |= {port: read_hint(hint).doc for port, hint in fields if port.isascii() and port.isidentifier()}
-    base = _Stateful if STATE in leading else _Pure
-    parts = {
+    parts: dict[str, Any] = {
         "inputs": inputs,
         "settings": declared.settings,
         "outputs": outputs,
         "result": type_of(result.bare),
     }
-    return declared.kind(base, name, example, **parts)
+    if STATE not in leading:
+        return declared.kind(_Pure, name, example, **parts)
+    parts |= {"states": States(name, hints[STATE]), "reads_clock": NOW in leading}
+    return declared.kind(_Stateful, name, example, **parts)

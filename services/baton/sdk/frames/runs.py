@@ -123,7 +123,8 @@ def _goes_by_time(node: program.Node) -> bool:
         return False
     is_schedule = kind.stateful and not (kind.inputs or kind.body or "subject" in node.settings)
     has_duration = any(is_duration(each) and node.settings.get(each.name) for each in kind.settings)
-    return is_schedule or has_duration or any(map(_goes_by_time, node.body.values()))
+    reads_clock = getattr(kind, "reads_clock", False)  # a custom node that takes `now`
+    return is_schedule or has_duration or reads_clock or any(map(_goes_by_time, node.body.values()))
 
 
 def _for_python(message: str, sources: Mapping[Path, Source]) -> str:
