@@ -77,8 +77,9 @@ def test_the_command_prints_what_baton_run_prints_for_every_type_of_node(tmp_pat
         flags.append(f"--input={feed.node}={file}")
     expected, found = CliRunner().invoke(run, [str(program), *flags]), alone(module, module, *flags)
     assert (found.returncode, found.stdout) == (0, expected.stdout), found.stderr
-    if not each:  # all that runs is the code in the file
-        assert alone(module, "-c", "import signal_lib as m; print(m._program.unwritten)").stdout == "{}\n"
+    script = "from signal_lib import *; start().tick(0, {'x': 1}, PROGRAM.get('each'))\n"
+    script += "print(run.__self__.unwritten)"
+    assert alone(module, "-c", script).stdout == "{}\n"  # all that runs is the code in the file
     emitting = {json.loads(line)["output"].partition("/")[0] for line in found.stdout.splitlines()}
     assert emitting >= {f"the_{name}" for name in ("map", "loop", "reduce", "lerp", "rolling", "timer")}
 
@@ -123,6 +124,25 @@ def test_pdb_stops_in_the_library_and_reads_a_nodes_value(tmp_path):
         "[1.0]",
     ):
         assert shown in result.stdout, result.stdout + result.stderr
+
+
+def test_the_code_in_the_file_is_what_runs_also_for_a_patch_in_an_expression(tmp_path):
+    def patch(expr):
+        return {"inputs": ["a"], "nodes": {"it": {"type": "expr", "expr": expr}}, "outputs": {"value": "$it"}}
+
+    nodes = {
+        "x": {"type": "feed", "subject": "x"},
+        "all": {"type": "map", "patch": "inner", "a": ["$x"]},
+        "found": {"type": "expr", "expr": "[x < 5, called(x), all[0]]"},
+        "out": {"type": "output", "x": "$found"},
+    }
+    patches = {"inner": patch("a < 6"), "called": patch("a < 7")}
+    _, module = exported(tmp_path, {"name": "changed", "patches": patches, "nodes": nodes})
+    definition, code, rest = re.split(r"(?=def program|# The rest of this)", module.read_text(), maxsplit=2)
+    assert re.findall(r"^def (\w+)", code, re.MULTILINE) == ["program", "patch", "inside_all"]
+    module.write_text(definition + code.replace(" < ", " > ") + rest)
+    result = alone(module, "-c", "import signal_lib as m; print(m.start().tick(0, {'x': 9})[0].value)")
+    assert result.stdout == "[True, True, True]\n", result.stderr
 
 
 def test_texts_stay_texts_and_two_exports_live_side_by_side(tmp_path):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from baton.compiler import Compiled, compile_program, shapes
+from baton.compiler import Compiled, compile_program, functions, shapes
 from baton.graph.types import Value
 from baton.nodes import shipped
 from baton.nodes.registry import PACKAGES
@@ -30,7 +30,8 @@ class Exported(Runnable):
             self.unwritten[source] = list(objects)
             return generate(source, objects)
 
-        shapes.load = load
+        for module in (shapes, functions):
+            vars(module)["load"] = load
         shipped.CONTENTS[:] = [each.encode() for each in patches]
         shipped.shipped_patches.cache_clear()  # declaring a custom node has looked already
         PACKAGES.is_loaded = True  # the file has all that it needs of them

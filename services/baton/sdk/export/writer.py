@@ -1,7 +1,6 @@
 """Puts the file together: the program, the code that it compiles to, and the engine that it needs."""
 
 import inspect
-import pprint
 import re
 import sys
 import textwrap
@@ -10,8 +9,10 @@ from importlib.metadata import packages_distributions, version
 from typing import Any, Final
 
 from baton.compiler import Compiled
+from baton.compiler.shapes import Shape
 from baton.graph.faults import listed
 from baton.graph.program import Node
+from baton.graph.types import Value
 from baton.nodes import shipped
 from baton.nodes.custom.guards import is_own, message_of
 from baton.nodes.registry import FOREIGN_OPERATORS, KINDS
@@ -39,7 +40,8 @@ It imports {always}.
 For `run` it needs {for_run} too, and for the command {for_command}.
 
 The program comes first, and then the code that it compiles to, in which a debugger can stop: `t` has each
-node's value under the node's id. If you edit more of PROGRAM than its values, it is compiled anew.
+node's value under the node's id, and its literals and settings under names that start with it. If you edit
+more of PROGRAM than such values, it is compiled anew, and the code below is no longer what runs.
 """
 
 PROGRAM = {definition}
@@ -79,19 +81,41 @@ def export(compiled: Compiled) -> str:
         always=listed(named(always)),
         for_run=listed(named(for_run - always) or ["nothing"]),
         for_command=listed(named(everything - always)),
-        definition=pprint.pformat(compiled.program.definition, width=_WIDTH, sort_dicts=False),
+        definition=_literal(compiled.program.definition),
     )
     engine = "".join(_engine(sources))
 
     def whole(code: Mapping[str, tuple[str, list[str]]]) -> str:
         written = ", ".join(f'"{exported.digest(source)}": {name}' for name, (source, _) in code.items())
-        modules = pprint.pformat(declaring, width=_WIDTH, compact=True)
+        modules = _literal(declaring)
         tail = _TAIL.format(declaring=modules, exported=exported.__name__, written=written, command=_COMMAND)
         return "".join([head, *(_function(name, *each) for name, each in code.items()), engine, tail])
 
     found = _generated(whole({}))
     code = {"program": (compiled.shape.source, found.pop(compiled.shape.source))}
-    return whole(code | {f"patch_{number}": each for number, each in enumerate(found.items(), 1)})
+    names = dict(reversed(list(_bodies(compiled.shape, "inside"))))
+    for source, objects in found.items():
+        name = names.get(source, "patch")
+        code[f"{name}_{len(code)}" if name in code else name] = source, objects
+    return whole(code)
+
+
+def _bodies(shape: Shape, prefix: str) -> Iterator[tuple[str, str]]:
+    """The source of each graph inside a node, and a name for it."""
+    for id, body in shape.bodies.items():
+        yield body.source, (name := re.sub(r"\W", "_", f"{prefix}_{id}"))
+        yield from _bodies(body, name)
+
+
+def _literal(value: Value, indent: str = "", taken: int = 0) -> str:
+    """On one line where that fits, or else with a line for each item."""
+    if len(flat := repr(value)) + taken < _WIDTH or not isinstance(value, dict | list):
+        return flat
+    inner, (opening, closing) = f"{indent}    ", "{}" if isinstance(value, dict) else "[]"
+    starts = [f"{inner}{key!r}: " for key in value] if isinstance(value, dict) else [inner] * len(value)
+    items = zip(starts, value.values() if isinstance(value, dict) else value, strict=True)
+    lines = (f"{start}{_literal(item, inner, len(start))},\n" for start, item in items)
+    return f"{opening}\n{''.join(lines)}{indent}{closing}"
 
 
 def _generated(module: str) -> dict[str, list[str]]:
@@ -148,7 +172,7 @@ def _function(name: str, source: str, objects: list[str]) -> str:
     header = textwrap.fill(
         f"def {name}({', '.join(objects)}):", _WIDTH, subsequent_indent=" " * 8, break_long_words=False
     )
-    what = "The program" if name == "program" else "A patch that a node runs"
+    what = "The program" if name == "program" else "A graph that a node or an expression runs"
     doc = f"{what}, compiled. The arguments are what it needs of the engine."
     body = f'"""{doc}"""\n\n{source}\nreturn locals()\n'
     return f"\n\n{header}\n{textwrap.indent(body, '    ')}"
