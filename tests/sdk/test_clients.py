@@ -5,6 +5,8 @@ import re
 import threading
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import baton
@@ -46,6 +48,27 @@ async def test_the_blocking_client_works_where_a_loop_runs_and_an_edit_keeps_sta
             (2, 3),
             (3, 70),
         ]
+
+
+def test_a_frame_or_pairs_are_pushed_as_they_are_run():
+    times, values = pd.date_range("2024-03-01", periods=3, freq="h", tz="Europe/Berlin"), [1.0, None, 4.0]
+    forms = [
+        pd.Series(values, times),
+        pd.DataFrame({"date": times, "value": values, "note": "a"})[::-1],
+        pl.DataFrame({"at": times.to_pydatetime().tolist(), "value": values}),
+        list(zip(times, values, strict=True)),
+        (times, values),
+    ]
+    with baton.connect() as client:
+        for number, data in enumerate(forms):
+            g = Graph(name := f"form{number}", clock="data")
+            g.output(g.feed(name).time)
+            client.submit(g)
+            outputs = client.watch(name).decoded()
+            assert client.push(name, data) == 3
+            assert [next(outputs).value for _ in range(2)] == ["2024-02-29T23:00:00Z", "2024-03-01T01:00:00Z"]
+        with pytest.raises(InvalidInputError, match=r"message 1000: .*the first 1,000 were stored"):
+            client.push("unread", [*range(1000), object()])
 
 
 def test_a_watch_is_closed_from_another_thread():

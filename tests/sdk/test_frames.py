@@ -199,3 +199,36 @@ def test_lists_and_single_ticks_give_what_baton_run_gives(tmp_path, each):
         outputs += live.tick(time, {name: row["value"]}, each and row["host"])
         live = g.start(live.save())
     assert comparable([*outputs, *live.advance(time)]) == comparable(results)
+
+
+def passing(each=None, **settings):
+    g = Graph("passing", each=each)
+    g.output(x := g.feed("a.b", **settings))
+    return g, x
+
+
+def test_a_masked_value_is_no_tick():
+    assert passing()[0].run(np.ma.array([1.0, 2.0, 3.0], mask=[0, 1, 0])).values() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[1, "a", 2.5], [1, True], [[1], ["a"]], [[{"a": 1}], [{"b": 2}]], [[1], 2], [[1], [2, 3]]],
+    ids=str,
+)
+def test_a_frame_has_json_as_it_was_emitted(values):
+    assert repr(passing(of="json")[0].run(values).to_polars()["value"].to_list()) == repr(values)
+
+
+def test_a_single_tick_names_its_feed_as_a_run_does():
+    g, x = passing(each="host")
+    live = g.start()
+    assert [live.tick(0, {feed: 1}, "h")[0].seq for feed in (x, "a_b", "a.b")] == [1, 2, 3]
+    for slip, cause in [
+        (lambda: live.tick(0, {x: 1}), "needs a key="),
+        (lambda: live.tick(0, 1, "h"), "give the values by feed"),
+        (lambda: g.start({"state": 1}), "what save"),
+    ]:
+        with pytest.raises(InvalidInputError, match=cause):
+            slip()
+    assert passing(each="host", window=2)[0].start(live.save()).tick(1, {x: 2}, "h")[0].seq == 4

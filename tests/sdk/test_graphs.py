@@ -11,6 +11,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+import baton
 from baton import Graph, GraphError, fn
 from baton.compiler.files import compile_files
 from baton.nodes import LIBRARY
@@ -154,6 +155,44 @@ def test_an_edited_script_keeps_the_state_of_unchanged_nodes():
     }
 
 
+def test_a_named_node_and_an_alert_outlive_an_edit_of_what_they_read():
+    @baton.patch
+    def summed(g, x):
+        return g.rolling(x, n=9, partial=True).sum
+
+    def script(n, limit):
+        g = Graph("edited")
+        high = g.rolling(g.feed("x"), n=n, partial=True).max
+        kept = g.rolling(high, n=9, partial=True, id="kept").sum, summed(high, id="patched")
+        g.output({"sums": kept, "news": g.alert(warn=high > limit)})
+        return g
+
+    live = script(2, 5).start()
+    assert live.tick(0, {"x": 7})[0].value == {"sums": [7, 7], "news": "warn"}
+    live = script(3, 6).start(live.save())
+    assert live.tick(1, {"x": 1})[0].value == {"sums": [8, 8], "news": "ok"}
+
+
+def test_naming_a_node_changes_no_result():
+    @baton.patch
+    def failure(g, x):
+        return g.catch(x)
+
+    def values(named):
+        g = Graph("named", trigger="any")
+        x, y = g.feed("x"), g.feed("y")
+        ratio, pulse = g.div(x, y), g.cross(x, y).up
+        calls = [
+            *(("merge", [g.ema(x, 2), g.ema(y, 2)]), ("hold", g.gate(x, pulse)), ("changed", pulse)),
+            *(("catch", ratio), (failure, ratio), ("delay", ratio), ("rate", ratio)),
+        ]
+        g.output({f"n{k}": g.node(*call, id=f"n{k}" if named else None) for k, call in enumerate(calls)})
+        live, chance = g.start(), random.Random(1)
+        return [live.tick(k, {chance.choice("xy"): chance.randrange(4)}) for k in range(60)]
+
+    assert values(named=True) == values(named=False)
+
+
 def test_faults_point_at_the_python_that_made_them():
     g = Graph("faulty")
     word = g.feed("word", of="text")
@@ -185,6 +224,9 @@ def test_a_warning_points_there_too():
         (lambda g, x: 1 in x, r"fn\.is_in"),
         (lambda g, x: sum(x), "has no items"),
         (lambda g, x: math.sqrt(x), r"fn\.sqrt"),
+        (lambda g, x: np.sum(x.window), "numpy's sum cannot take a wire"),
+        (lambda g, x: g.rolling(x, 3), "give n=, over=.* by name"),
+        (lambda g, x: [g.alert(warn=x > 1), g.alert(warn=x > 2)], "the id 'alert' is taken"),
         (lambda g, x: x + None, "None is no value"),
         (lambda g, x: x + math.nan, "must be finite"),
         (lambda g, x: g.output({1, 2}), "not a set"),

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
 
 import grpc
-import msgspec
 
-from baton.graph.natives import native
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
 from baton.sdk.deliveries import DeliveryCalls
 from baton.sdk.gaps import Gaps
+from baton.sdk.pushing import batches
 from baton.sdk.retries import Retries
 from baton.sdk.watches import Line, Watch
 from baton.v1 import baton_pb2 as pb
@@ -34,8 +33,6 @@ _FIRST_PATIENCE_SECONDS: Final = 0.5  # until one has answered, a wrong address 
 _QUIET_RETRIES: Final = 5  # a watch that resumes within so many is not said to have broken
 _SINCE: Final = "baton-since"
 _NEVER_SENT: Final = "failed to connect to all addresses"
-_PUSH_BYTES: Final = 2**20
-_PUSH_MESSAGES: Final = 1_000
 _PREAMBLE: Final = re.compile(r".*last error: \w+: \S+: (Failed to connect to remote host: )?")
 _ERRORS: Final = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidInputError,
@@ -155,11 +152,11 @@ class Client(DeliveryCalls):
     ) -> int:
         """Store messages in order, and give their number. `progress` hears each batch's size.
 
-        A message is a value, or JSON as bytes. With `key_field`, `subject` has one wildcard, which that
-        field of each message fills.
+        A message is a value, or JSON as bytes; a frame or (time, value) pairs give one for each row.
+        With `key_field`, `subject` has one wildcard, which that field of each message fills.
         """
         stored = 0
-        for batch in _batches(messages):
+        for batch in batches(messages):
             request = pb.PushRequest(subject=subject, messages=batch, key_field=key_field)
             stored += self._call(self._stub.Push, request, once=True).stored
             if progress:
@@ -284,18 +281,3 @@ class Client(DeliveryCalls):
         if kind is errors.TokenError:
             return kind(f"{gateway} refused the token")
         return kind(f"{gateway} says: {details}" if kind is errors.UnavailableError else details)
-
-
-def _batches(messages: Iterable[object]) -> Iterator[list[bytes]]:
-    if isinstance(messages, str | bytes | Mapping):
-        raise errors.InvalidInputError("push takes a list of messages; put this one in [ and ]")
-    batch, size = [], 0
-    for given in messages:
-        message = given if isinstance(given, bytes) else msgspec.json.encode(given, enc_hook=native)
-        batch.append(message)
-        size += len(message)
-        if size >= _PUSH_BYTES or len(batch) == _PUSH_MESSAGES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

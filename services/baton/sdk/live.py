@@ -1,14 +1,15 @@
 """A program that runs in this process, a tick at a time."""
 
+import copy
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 
-from baton.compiler import Compiled
-from baton.graph.faults import suggest
+from baton.compiler import Compiled, compile_program
+from baton.graph.faults import ProgramError, suggest
 from baton.graph.times import to_datetime
 from baton.graph.types import TEXT, TIME, Scalar, Value
 from baton.graph.values import UnreadableError
@@ -32,23 +33,31 @@ class Live:
 
     def __init__(self, compiled: Compiled, saved: Value = None) -> None:
         self._feeds = {feed.node: feed for feed in compiled.feeds}
-        self._running = running.start(compiled, saved and saved["state"])
+        program = compiled.program
+        self._keyed = {
+            id for id in self._feeds if program.each and not program.nodes[id].settings.get("shared")
+        }
+        self._running = running.start(compiled) if saved is None else _resumed(compiled, saved)
         self._seqs = Counter[str](saved["seqs"] if saved else {})
         self.errors: list[NodeError] = []  # of the latest call
 
-    def tick(self, time: Instant, values: Mapping[str, object], key: object = None) -> list[Output]:
-        """Tick these feeds together, by their ids, and give what that and the timers before it emit."""
+    def tick(self, time: Instant, values: Mapping[Any, object], key: object = None) -> list[Output]:
+        """Tick these feeds together, and give what that and the timers before it emit."""
+        if type(values) is not dict and not isinstance(values, Mapping):
+            raise InvalidInputError(
+                f"give the values by feed, as in {{{min(self._feeds, default='x')!r}: 1}}"
+            )
         ticks = []
-        for id, cell in values.items():
-            if id not in self._feeds:
-                advice = suggest(id, self._feeds, or_list="the feeds are")
-                raise InvalidInputError(f"there is no feed {id!r}{advice}")
+        for feed, cell in values.items():
+            id = feed if type(feed) is str and feed in self._feeds else self._id_of(feed)
             if (value := _read(cell, self._feeds[id].of, id)) is not None:
                 ticks.append((id, value))
         if key is not None and (text := _read(key, TEXT, "the key")) is not None:
             if not self._running.compiled.program.each:
                 raise InvalidInputError("only a program with 'each' takes a key")
             ticks.insert(0, (KEY, text))
+        elif self._keyed and (keyless := [id for id, _ in ticks if id in self._keyed]):
+            raise InvalidInputError(f"with 'each', a tick of the feed '{keyless[0]}' needs a key=")
         self._running.tick(self._started(time), ticks)
         self._running.advance(self._running.clock)  # a shared feed's tick goes round the keys
         return self._drain()
@@ -64,7 +73,17 @@ class Live:
 
     def save(self) -> Value:
         """Its state as plain data, from which `start` goes on."""
-        return {"state": self._running.save(), "seqs": dict(self._seqs)}
+        definition = copy.deepcopy(self._running.compiled.program.definition)
+        return {"definition": definition, "state": self._running.save(), "seqs": dict(self._seqs)}
+
+    def _id_of(self, feed: object) -> str:
+        """As for `run`, a feed is given as its node, its id or its subject."""
+        name = str(getattr(feed, "_id", feed))
+        found = [name] if name in self._feeds else [id for id, f in self._feeds.items() if f.subject == name]
+        if len(found) != 1:
+            advice = suggest(name, found or self._feeds, or_list="the feeds are")
+            raise InvalidInputError(f"there is no feed {name!r}{advice}")
+        return found[0]
 
     def _started(self, time: Instant) -> int:
         micros: int | None = _read(time, TIME, "the time")
@@ -84,6 +103,23 @@ class Live:
         self._running.emitted.clear()
         self._running.errors.clear()
         return outputs
+
+
+def _resumed(compiled: Compiled, saved: Value) -> running.Running:
+    """What another version of the program has saved is carried over as by an edit."""
+    if not (isinstance(saved, dict) and saved.keys() >= {"definition", "state", "seqs"}):
+        raise InvalidInputError("start takes what save() gave, or nothing")
+    # To `==`, 1 is true.
+    if msgspec.json.encode(saved["definition"]) == msgspec.json.encode(compiled.program.definition):
+        return running.start(compiled, saved["state"])
+    try:
+        before = running.start(compile_program(saved["definition"]), saved["state"])
+    except ProgramError as error:
+        raise InvalidInputError(f"the program that saved this state cannot be read here: {error}") from None
+    after = running.edit(before, compiled, {})
+    if before.clock != UNSTARTED:
+        after.start(before.clock)
+    return after
 
 
 def _read(cell: object, of: Scalar, what: str) -> Value:

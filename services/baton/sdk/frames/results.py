@@ -3,8 +3,10 @@
 import importlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
+from types import NoneType
 from typing import Any, overload
 
 import msgspec
@@ -62,7 +64,7 @@ class Results(Sequence[Output]):
 
     def to_polars(self, output: str | None = None) -> pl.DataFrame:
         """The columns are `time`, with `each` the `key`, and then `value` or the fields of a struct."""
-        columns = {name: pl.Series(cells, strict=False) for name, cells in self._fields(output).items()}
+        columns = {name: _series(cells) for name, cells in self._fields(output).items()}
         return pl.DataFrame({"time": self._times(output, "UTC"), **columns})
 
     def to_pandas(self, output: str | None = None) -> Any:
@@ -108,3 +110,13 @@ class Results(Sequence[Output]):
 
 def _decoded(values: list[bytes]) -> list[Value]:
     return msgspec.json.decode(b"[%b]" % b",".join(values), type=list)
+
+
+def _series(cells: list[Value]) -> pl.Series:
+    """JSON of several shapes stays objects, where polars would convert or drop some of it."""
+    if len(kinds := set(map(type, cells)) - {NoneType}) < 2 and not kinds & {list, dict}:
+        return pl.Series(cells)
+    with suppress(TypeError, ValueError, pl.exceptions.PolarsError):
+        if (series := pl.Series(cells, strict=False)).to_list() == cells and bool not in kinds:
+            return series
+    return pl.Series(cells, dtype=pl.Object)

@@ -1,7 +1,8 @@
 """Lists, arrays and the frames of polars and pandas, as the rows that a backtest reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any, Final
 
 import msgspec
@@ -71,6 +72,20 @@ class Source:
         decoders = [msgspec.json.decode if column.of == JSON else None for column in wanted]
         return _SortedRows(frame, decoders, [f"{self.label}: {note}" for note in notes])
 
+    def messages(self) -> Iterator[Value]:
+        """Its rows as `baton push` would send those of a file: in time order, with the time as `time`."""
+        wanted = [name for name in self._columns if name != self._time]
+        try:
+            cells = {name: [*map(plain_value, _listed(self._columns[name]))] for name in wanted}
+            times = read_times(self._columns[self._time], self._options)[0] if self._time else None
+        except (RowError, UnreadableError) as error:
+            raise DataError(f"{self.label}: {error}") from None
+        order: Iterable[int] = range(len(self))
+        if times is not None:
+            cells[_TIME] = list(map(format_time, times))
+            order = sorted(order, key=times.to_list().__getitem__)
+        return ({name: column[row] for name, column in cells.items()} for row in order)
+
     def _columns_of(self, data: Any) -> dict[str, Cells]:
         if isinstance(data, pl.LazyFrame):
             data = data.collect()
@@ -93,7 +108,7 @@ class Source:
                 raise DataError(f"there are {len(times):,} times and {len(values):,} values")
             return {_TIME: times, _VALUE: values}
         if isinstance(data, str | bytes | Mapping | set) or not isinstance(data, Iterable):
-            advice = "; read a file with polars.read_csv" if isinstance(data, str) else ""
+            advice = "; read a file with polars.read_csv" if isinstance(data, str | PurePath) else ""
             raise DataError(f"data is a list or a frame, not a {type(data).__name__}{advice}")
         return self._of_list(data if isinstance(data, list) else list(data))
 
@@ -207,6 +222,7 @@ def _of_array(array: Any) -> Cells:
     dtype = array.dtype
     if getattr(dtype, "tz", None):
         return pl.Series(array.to_numpy(dtype="M8[us]")).dt.replace_time_zone("UTC")
-    if type(dtype).__module__.startswith("numpy") and dtype.kind in "biufM":
+    is_masked = type(array).__module__.startswith("numpy.ma")
+    if type(dtype).__module__.startswith("numpy") and dtype.kind in "biufM" and not is_masked:
         return pl.Series(array.__array__("M8[us]" if dtype.kind == "M" else dtype))
     return list(array.tolist())

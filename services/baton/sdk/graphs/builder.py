@@ -7,7 +7,7 @@ from inspect import Parameter, Signature, signature
 from typing import Any
 
 from baton.graph.expressions import read_expression
-from baton.graph.faults import suggest
+from baton.graph.faults import listed, suggest
 from baton.graph.kinds import Kind
 from baton.graph.templates import read_template
 from baton.graph.types import Value
@@ -57,6 +57,10 @@ class Patch:
             "nodes": body._written_nodes(),
             "outputs": self.outputs,
         }
+        self.may_catch: bool = any(each.may_catch for each in body._patches.values()) or any(
+            (name := made.written["type"]) == "catch" or not (name in body._patches or kind_named(name))
+            for made in body._nodes.values()
+        )
 
     def __call__(self, *given: object, **named: object) -> Node:
         owner = owner_of([given, named])
@@ -126,8 +130,10 @@ class Builder(Writer):
         id = keys.pop(ID.name, None)
         if id is not None and not isinstance(id, str):
             raise misuse(f"an id is a text, not {id!r}")
-        if id is None and ports is not None and not ports:  # what it emits goes by its id
+        # What an output emits goes by its id, and an alert that began afresh would lose its all-clear.
+        if id is None and (type == "alert" or (ports is not None and not ports)):
             id = type
+        steady = bool(id) and self._outlives_inputs(type, kind)
         inputs = {python_name(each.name): each for each in kind.inputs} if kind else {}
         settings = {python_name(each.name): each for each in kind.settings} if kind else {}
         written: dict[str, Value] = {"type": type}
@@ -146,11 +152,18 @@ class Builder(Writer):
             elif reader is read_template:
                 written[name] = self._template(value)
             else:
-                written[name] = self._input(value, (id, name) if id else ())
+                written[name] = self._input(value, (id, name) if id else (), steady)
         if id is None and isinstance(subject := written.get("subject"), str) and not inputs:
             id = ids.by_subject(subject, written.get("field"))
             id = id if self._is_free(id, written, kind) else None
         return Node(self, self._keep(id, kind, Made(written, caller(), operators)), type, ports)
+
+    def _outlives_inputs(self, type: str, kind: Kind | None) -> bool:
+        """Whether it may have state, and would do the same with a node in between. `catch` would not."""
+        if kind:
+            has_state = isinstance(kind, Shipped) or kind.body or (kind.stateful and bool(kind.outputs))
+            return has_state and type != "catch"
+        return type in self._patches and not self._patches[type].may_catch
 
     def _adopt(self, patch: Patch) -> str:
         for each in (*patch.body._patches.values(), patch):
@@ -186,6 +199,8 @@ def _bound(
     try:
         bound = declared.bind(*given, **named)
     except TypeError as error:
-        raise misuse(f"{name}(): {error}") from None
+        by_name = [f"{each.name}=" for each in parameters.values() if each.kind is Parameter.KEYWORD_ONLY]
+        advice = f"; give {listed(by_name, 'or', 4)} by name" if "too many" in str(error) else ""
+        raise misuse(f"{name}(): {error}{advice}") from None
     more = bound.arguments.pop(takes_more[0], {}) if takes_more else {}
     return {**bound.arguments, **more}

@@ -119,6 +119,12 @@ class Wire:
     def __float__(self) -> NoReturn:
         raise misuse("a wire is no number until the program runs; use fn.sqrt(x) for math.sqrt(x), and so on")
 
+    __int__ = __float__
+
+    def __array_function__(self, function: Callable[..., Any], *_: object) -> NoReturn:
+        """Or numpy would take it for one value, and give a spread back as its own sum."""
+        raise misuse(f"numpy's {function.__name__} cannot take a wire; use fn.sum(s), fn.mean(s) and so on")
+
     def __format__(self, spec: str) -> str:
         return self._owner._mark(self, spec) if self._owner else repr(self)
 

@@ -11,9 +11,7 @@ from baton.graph.types import Value
 from baton.nodes import LIBRARY
 from baton.sdk.graphs import ids
 from baton.sdk.graphs.origins import Origin, caller, misuse
-from baton.sdk.graphs.signatures import (
-    written_setting,
-)
+from baton.sdk.graphs.signatures import written_setting
 from baton.sdk.graphs.wires import CLOSE, OPEN, Node, Wire, join, plain, require_own
 
 _MARK: Final = re.compile(f"({OPEN}[^{OPEN}]*{CLOSE})")
@@ -33,14 +31,16 @@ class Writer:
         self._nodes: dict[str, Made] = {}
         self._reserved: set[str] = set()  # inputs and parameters, which are read like nodes
         self._marks: dict[str, tuple[Wire, str]] = {}
+        self._unnamed: set[str] = set()  # whose ids change with any edit of them
         self._stage: str | None = None
 
     def _keep(self, id: str | None, kind: Kind | None, made: Made) -> str:
-        id = ids.by_content(made.written, kind) if id is None else id
+        if id is None:
+            self._unnamed.add(id := ids.by_content(made.written, kind))
         if not self._is_free(id, made.written, kind):
             other = self._nodes[id].origin if id in self._nodes else None
             holder = f"the node at {other.file}:{other.line}" if other else "an input or a parameter"
-            raise misuse(f"the id '{id}' is taken by {holder}; give this node an id= of its own")
+            raise misuse(f"the id '{id}' is taken by {holder}; give the newer of the two an id= of its own")
         if self._stage:
             made.written["stage"] = self._stage
         self._nodes.setdefault(id, made)
@@ -62,13 +62,23 @@ class Writer:
         nodes = {id: made.written for id, made in self._nodes.items()}
         return nodes if self._reserved else {id: _unescaped(written) for id, written in nodes.items()}
 
-    def _input(self, given: object, within: Path) -> Value:
-        """`within` names the nodes that this needs after a named node, which so outlives their edits."""
+    def _input(self, given: object, within: Path, steady: bool = False) -> Value:
+        """`within` names the nodes that this needs after a named node, which so outlives their edits.
+
+        With `steady`, it reads an unnamed node through such a one too.
+        """
+
+        def part(item: object, key: str | int) -> Value:
+            return self._input(item, within and (*within, key), steady)
+
         value = plain(given)
         if isinstance(value, list):
-            return [self._input(item, within and (*within, index)) for index, item in enumerate(value)]
+            return [part(item, index) for index, item in enumerate(value)]
         if isinstance(value, dict):
-            return {_field(key): self._input(item, within and (*within, key)) for key, item in value.items()}
+            return {_field(key): part(item, key) for key, item in value.items()}
+        is_port = isinstance(value, Wire) and not value._formula.depth
+        if steady and is_port and value._formula.text.partition(".")[0] in self._unnamed:
+            value = join(("", ""), [value], enclosed=True)
         if isinstance(value, str) and OPEN not in value:
             if value.startswith("$"):
                 return f"${value}"

@@ -1,0 +1,50 @@
+"""Turns what a client is given to push into batches of JSON messages."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Final
+
+import msgspec
+
+from baton.graph.natives import native
+from baton.sdk.errors import InvalidInputError
+
+_BATCH_BYTES: Final = 2**20
+_BATCH_MESSAGES: Final = 1_000
+_encode: Final = msgspec.json.Encoder(enc_hook=native).encode
+
+
+def batches(messages: Any) -> Iterator[list[bytes]]:
+    batch, size = list[bytes](), 0
+    for number, given in enumerate(_rows(messages)):
+        try:
+            batch.append(given if isinstance(given, bytes) else _encode(given))
+        except (TypeError, ValueError) as error:
+            sent = number - len(batch)
+            raise InvalidInputError(f"message {number}: {error}; the first {sent:,} were stored") from None
+        size += len(batch[-1])
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_MESSAGES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _rows(data: Any) -> Iterable[object]:
+    """A frame would give its columns, and a series leave out its times."""
+    is_paired = isinstance(data, list) and bool(data) and type(data[0]) is tuple
+    is_columns = type(data) is tuple and len(data) == 2 and all(map(_is_column, data))
+    if is_paired or is_columns or hasattr(data, "iloc") or hasattr(type(data), "lazy"):
+        from baton.sdk.files.options import DataError, ReadOptions
+        from baton.sdk.frames.sources import Source  # only these need polars
+
+        try:
+            return Source("push", data, ReadOptions()).messages()
+        except DataError as error:
+            raise InvalidInputError(str(error)) from None
+    if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
+        raise InvalidInputError("push takes a list of messages; put this one in [ and ]")
+    return data
+
+
+def _is_column(data: object) -> bool:
+    return isinstance(data, Iterable) and not isinstance(data, str | bytes | Mapping)
