@@ -1,0 +1,51 @@
+"""An envelope as bytes: the number of its format, and then msgpack.
+
+Pieces are numbered by their size, so every release that runs a stage must seal an envelope alike. It does
+so in the format of the command that gave the stage its revision, which all of them find in the feed.
+"""
+
+from typing import Final, get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from baton.graph.types import Value
+from baton.protocol.codec import FormatError
+from baton.protocol.migrations import converter, newest
+from baton.protocol.node_states import convert_nodes
+from baton.runtime.envelopes import Edit, Envelope
+
+_BY_TAG: Final = {each.__struct_config__.tag: each for each in get_args(Envelope)}
+_pack: Final = msgspec.msgpack.Encoder().encode
+_unpack: Final = msgspec.msgpack.Decoder().decode
+_read: Final = msgspec.msgpack.Decoder(Envelope).decode
+
+
+def seal(envelope: Envelope, format: int) -> bytes:
+    packed = _pack(envelope)
+    if down := converter(type(envelope), format, "down"):
+        packed = _pack(down(_unpack(packed)))
+    return format.to_bytes() + packed
+
+
+def unseal(sealed: bytes) -> tuple[Envelope, int]:
+    """With the format that it came in, which the nodes that an edit moves are still in."""
+    format, packed = sealed[0], sealed[1:]
+    if format > newest():
+        raise FormatError(f"an envelope has format {format}; this release reads up to {newest()}")
+    if format == newest() or not any(converter(of, format, "up") for of in _BY_TAG.values()):
+        envelope: Envelope = _read(packed)
+        return envelope, format
+    fields = _unpack(packed)
+    up = converter(of := _BY_TAG[fields[0]], format, "up")
+    return msgspec.convert(up(fields) if up else fields, of), format
+
+
+def converted(edit: Edit, definition: Value, origin: int, target: int) -> Edit:
+    """With the nodes that it moves in another format. `definition` is the one that it brings."""
+
+    def convert(nodes: dict[str, Value]) -> Value:
+        program = {"definition": definition, "state": {"nodes": dict(nodes)}}
+        return convert_nodes(program, origin, target, newest())["state"]["nodes"]
+
+    return replace(edit, moved=[(key, convert(nodes)) for key, nodes in edit.moved])
