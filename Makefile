@@ -8,7 +8,7 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 STUBS := baton/v1
 
-.PHONY: help demo test e2e lint proto check-proto bench-release bench-failover chaos soak simulate lock build/stubs
+.PHONY: help demo test e2e lint proto check-proto reference bench-release bench-failover bench-nodes chaos soak simulate lock build/stubs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -34,6 +34,9 @@ bench-release: $(RUNTIME) ## Measure releases under the reference load
 bench-failover: $(RUNTIME) ## Measure failover after kill -9 under the reference load
 	$(BIN)/python -m loadtest.failover
 
+bench-nodes: $(RUNTIME) ## Time every node kind at two sizes; fails if one grows too fast
+	$(BIN)/python -m loadtest.nodes
+
 chaos: $(RUNTIME) ## Play 500 faults on a cluster and check every output; partitions need root
 	$(BIN)/python -m loadtest.chaos
 
@@ -42,6 +45,10 @@ soak: $(RUNTIME) ## Watch memory and storage through 20 minutes of the reference
 
 simulate: $(RUNTIME) ## Run 100,000 seeds of the simulation
 	$(BIN)/python -m simulation --seeds 0:100000 --processes 2
+
+reference: $(DEV) ## Regenerate the node reference and the SDK's typed calls from the declarations
+	$(BIN)/python ops/node_reference.py > docs/nodes.md
+	$(BIN)/python ops/python_calls.py > services/baton/sdk/graphs/calls.pyi
 
 build/stubs: $(DEV)
 	@rm -rf $@ && mkdir -p $@
