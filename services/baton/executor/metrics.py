@@ -106,6 +106,7 @@ _GAUGES: Final = {
     "delivery_backlog": "Outputs of its programs that have yet to be delivered.",
     "delivery_lag_seconds": "How long the oldest of those has waited.",
     "dead_letters": "Outputs of its programs that were given up, and are neither retried nor dropped.",
+    "failing_sources": "Polls, subscriptions and custom producers of its programs whose last try failed.",
     "lost_messages": "Messages that its programs found gone from the feed, summed over the programs.",
     "programs_near_loss": "Programs whose unread messages are near a bound of the feed.",
     "programs_past_loss": "Programs that have yet to read messages which are gone from the feed.",
@@ -133,6 +134,7 @@ class Metrics(Collector):
         self.faults: Counter[str] = Counter()  # as in `Lane.faults`
         self.deliveries: Counter[str] = Counter()  # by outcome
         self.delivery_survey = DeliverySurvey()
+        self.failing_sources = 0
         self.survey = Survey()
         self.surveyed_at = time.monotonic()
         self.lanes_holding_feed = 0
@@ -182,6 +184,7 @@ class Metrics(Collector):
             "rehearsal_passed": standing.rehearsal.passed,
             "handover_longest_pause_seconds": self.handover_pause.recent_peak(),
             "lanes_holding_feed": self.lanes_holding_feed,
+            "failing_sources": self.failing_sources,
             "survey_age_seconds": time.monotonic() - self.surveyed_at,
             **self.survey._asdict(),
             **self.delivery_survey._asdict(),

@@ -15,6 +15,7 @@ from baton.gateway.refusals import Context, as_status, not_now
 from baton.gateway.repeats import Tries
 from baton.gateway.rollouts import Rollouts
 from baton.gateway.statuses import Statuses
+from baton.gateway.subscriptions import Subscriptions
 from baton.gateway.watching import Watch
 from baton.protocol import formats
 from baton.protocol.subjects import DEFAULT_TEAM
@@ -34,6 +35,7 @@ class Service(BatonServiceServicer):
         self.listings = Listings(store, DEFAULT_TEAM)
         self.executors = Executors(store)
         self.changes = Changes(store, self.listings)
+        self.changes.subscriptions = Subscriptions(store, self.executors)
         self._statuses = Statuses(store, self.listings, self.executors)
         self._rollouts = Rollouts(store, self.listings, self.executors)
         WATCHES.set_function(self.watches.__len__)
