@@ -34,6 +34,15 @@ def instant_of(reading: int, zone: str) -> int:
     return other + bisect_left(range(other, instant), reading, key=lambda each: reading_at(each, zone))
 
 
+def first_change(since: int, until: int, zone: str) -> int | None:
+    """When the offset first changes, after `since` and up to `until`. None changes twice in a day."""
+    offset = offset_at(since, zone)
+    for begin in range(since, until, DAY) if zone != "UTC" else ():
+        if offset_at(end := min(begin + DAY, until), zone) != offset:
+            return begin + bisect_left(range(begin, end), True, key=lambda at: offset_at(at, zone) != offset)
+    return None
+
+
 def next_multiple(after: int, every: int, origin: int) -> int:
     return after + every - (after - origin) % every
 

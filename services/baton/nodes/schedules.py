@@ -1,19 +1,27 @@
 """Producers that tick by themselves."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Final
-from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
 from baton.graph import limits, settings
 from baton.graph.kinds import Rule, Setting, Settings, Use
-from baton.graph.times import EARLIEST, LATEST, NEVER, parse_time, to_datetime, to_micros
+from baton.graph.times import EARLIEST, HOUR, LATEST, NEVER, parse_time, to_datetime, to_micros
 from baton.graph.types import INT, Value
 from baton.graph.zones import read_zone
-from baton.nodes.local_time import DAY, instant_of, next_boundary, next_multiple, reading_at
+from baton.nodes.local_time import (
+    DAY,
+    first_change,
+    instant_of,
+    next_boundary,
+    next_multiple,
+    offset_at,
+    reading_at,
+)
 from baton.nodes.parts import ZONE
 from baton.nodes.producers import OUTPUTS, SETTINGS, Windowed, producer_rules
 from baton.nodes.registry import node
@@ -21,9 +29,11 @@ from baton.nodes.registry import node
 _NICKNAMES: Final = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
     "@weekly": "0 0 * * 0",
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
 }
 
 
@@ -106,12 +116,42 @@ def _schedule(raw: Value) -> str:
     return schedule
 
 
+@lru_cache(maxsize=1024)
+def _keeps_pace(schedule: str) -> bool:
+    minutes = schedule.split()[-5]
+    return minutes.startswith("*") or len(CronSim(schedule, to_datetime(0)).hours) == DAY // HOUR
+
+
+def _readings(schedule: str, after: int) -> Iterator[int]:
+    """On a clock without daylight time: the library's own rules for that vary with a schedule's spelling."""
+    with suppress(OverflowError, ValueError):  # past the year 9999
+        yield from map(to_micros, CronSim(schedule, to_datetime(after)))
+
+
+@lru_cache(maxsize=1024)  # all keys of a program ask the same
+def _next_match(schedule: str, zone: str, after: int) -> int:
+    if not _keeps_pace(schedule):
+        # From the second pass of a repeated hour, the first readings have had their turn.
+        dues = (instant_of(reading, zone) for reading in _readings(schedule, reading_at(after, zone)))
+        return next((due for due in dues if due > after), NEVER)
+    while after < LATEST - DAY:
+        offset = offset_at(after + 1, zone)
+        due = next(_readings(schedule, after + offset), NEVER) - offset
+        if due > LATEST - DAY:
+            break
+        if (change := first_change(after + 1, due, zone)) is None:
+            return due
+        after = change - 1
+    return NEVER
+
+
 @node
 class Cron(_Schedule):
     """Ticks by the calendar.
 
-    When daylight time changes, a schedule with a fixed hour ticks once: in an hour that is skipped, right
-    after it; in one that repeats, the first time. A schedule for every hour keeps its real pace.
+    When daylight time changes, a schedule for certain times of day ticks once for each: in an hour that is
+    skipped, right after it; in one that repeats, the first time. A schedule for every hour, or whose minutes
+    begin with `*`, keeps its real pace.
     """
 
     name = "cron"
@@ -137,11 +177,4 @@ class Cron(_Schedule):
     def next_tick(self, settings: Settings, after: int) -> int:
         if settings["start"]:
             after = max(after, _origin(settings["start"], settings["zone"])[0] - 1)
-        start = to_datetime(after).astimezone(ZoneInfo(settings["zone"]))
-        try:
-            # From within a repeated hour, the first answers may lie in its first pass.
-            return next(
-                (due for due in map(to_micros, CronSim(settings["schedule"], start)) if due > after), NEVER
-            )
-        except (OverflowError, ValueError):  # past the year 9999
-            return NEVER
+        return _next_match(settings["schedule"], settings["zone"], after)
