@@ -46,6 +46,7 @@ def computed(expression):
         ("reverse(s)", [3, 2, 1, 3]),
         ("unique(s)", [3, 1, 2]),
         ("len(unique(points))", 2),
+        ("len(unique([[0.0], [-0.0]]))", 1),
         ("concat(s, 0.5)", [3.0, 1.0, 2.0, 3.0, 0.5]),
         ("concat(range(1000000), 1)", "the value would hold more than 1,000,000 items or 32 MiB"),
         ("cumsum(s)", [3, 4, 6, 9]),

@@ -1,12 +1,10 @@
 """Functions that make a spread. They stay on Python, whose own sort is stable and runs in C."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, cycle, islice
 from typing import Any, Final, TypeVar
-
-import msgspec
 
 from baton.graph import limits, types
 from baton.graph.bulk import is_larger
@@ -27,7 +25,6 @@ _ITEMS: Final = Spread(ANY)
 _USUAL_LENGTH: Final = 1_000  # of a spread whose length the data decides
 _ROWS: Final = Size((_USUAL_LENGTH,))
 _FEW: Final = 20  # a heap beats a sort for fewer than one item in so many
-_canonical: Final = msgspec.msgpack.Encoder(order="sorted").encode
 
 
 def _like(position: int) -> _Sizing:
@@ -117,10 +114,17 @@ def reverse(items: list[Any]) -> list[Any]:
 def unique(items: list[Any]) -> list[Any]:
     with suppress(TypeError):  # spreads and structs have no hash
         return list(dict.fromkeys(items))
-    firsts: dict[Value, Value] = {}
+    firsts: dict[Hashable, Value] = {}
     for item in items:
-        firsts.setdefault(_canonical(item) if isinstance(item, list | dict) else item, item)
+        firsts.setdefault(_frozen(item), item)
     return list(firsts.values())
+
+
+def _frozen(value: Value) -> Hashable:
+    """Equal for just the values that `==` takes for equal."""
+    if isinstance(value, dict):
+        return frozenset(zip(value, map(_frozen, value.values()), strict=True))
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 @_arranges("concat", sizing=_growing)
