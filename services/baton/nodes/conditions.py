@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from baton.graph import settings
-from baton.graph.arrivals import arrived, ran
+from baton.graph.arrivals import Woken, arrived, ran
 from baton.graph.kinds import WAKE, Input, Kind, Rule, Setting, Settings, Use
 from baton.graph.terms import FALSE, TRUE, Now, Own, Set, first, present, step, when
 from baton.graph.times import NEVER, SECOND
@@ -109,12 +109,12 @@ class Streak(SlottedKind):
 
 
 @kernel
-def silence(ints: list[int], now: int, fresh: bool, longest: int) -> bool:
+def silence(ints: list[int], now: int, fresh: bool, woken: bool, longest: int) -> bool:
     if fresh or ints[_SINCE] == NEVER:
-        ints[_SINCE] = now
-    silent = now >= ints[_SINCE] + longest
-    ints[DUE] = NEVER if silent else ints[_SINCE] + longest
-    return silent
+        ints[_SINCE], ints[DUE] = now, now + longest
+    elif woken:
+        ints[DUE] = NEVER
+    return ints[DUE] == NEVER
 
 
 @node
@@ -141,6 +141,7 @@ class Silence(SlottedKind):
     ints = {"due": NEVER, "since": NEVER}
 
     def rules(self, use: Use) -> Iterator[Rule]:
-        yield Rule("value", step(silence, Now(), present(arrived(use.inputs["x"])), Set("for", INT)))
+        fresh = present(arrived(use.inputs["x"]))
+        yield Rule("value", step(silence, Now(), fresh, Woken(), Set("for", INT)))
         yield Rule("since", step(since))
         yield Rule(WAKE, step(due))

@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
+from itertools import zip_longest
 from typing import Final
 
 from baton.graph import limits, settings
 from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use, shown
-from baton.graph.terms import Own, Set, step, when
+from baton.graph.terms import Now, Own, Set, step, when
 from baton.graph.types import BOOL, NUMBER, Value
-from baton.nodes.kernels import finite, kernel
+from baton.nodes.kernels import WINDOW_FULL, fail, finite, kernel
+from baton.nodes.parts import USUAL_TIMED_COUNT, require_one_length
 from baton.nodes.registry import node
-from baton.nodes.rolling.layout import LEAST_ROOM
+from baton.nodes.rolling.layout import LEAST_ROOM, room_for
 
 # The ints.
 _N: Final = 0
-_ROOM: Final = 1
-_HEAD: Final = 2
-_COUNT: Final = 3
-_OLDER: Final = 4
+_OVER: Final = 1
+_ROOM: Final = 2
+_HEAD: Final = 3
+_COUNT: Final = 4
+_OLDER: Final = 5
+_FIRST: Final = 6  # the time of the first pair ever
+_TIMES: Final = 7  # with `over`, a ring like that of the floats
 
 # The floats are records. The first has the pair from which moments are taken, and the newer part's moments.
 # The others are a ring: each has a pair, and the moments from it to the end of the older part.
@@ -49,8 +54,10 @@ def _extend(floats: list[float], source: int, target: int, pair: int, count: int
 
 
 @kernel
-def _append(floats: list[float], ints: list[int], x: float, y: float) -> None:
+def _append(floats: list[float], ints: list[int], x: float, y: float, now: int) -> None:
     at = _record(ints, ints[_COUNT])
+    if ints[_OVER]:
+        ints[_TIMES + at // _RECORD - 1] = now
     floats[at + _X], floats[at + _Y] = x, y
     ints[_COUNT] += 1
     _extend(floats, 0, 0, at, ints[_COUNT] - ints[_OLDER])
@@ -71,16 +78,25 @@ def _turn_over(floats: list[float], ints: list[int]) -> None:
 
 
 @kernel
-def pair_push(floats: list[float], ints: list[int], x: float, y: float, partial: bool) -> bool:
+def pair_push(
+    fault: list[int], floats: list[float], ints: list[int], x: float, y: float, now: int, partial: bool
+) -> bool:
     """Take a pair in, and tell whether the window is ready to be read."""
-    if ints[_COUNT] == ints[_N]:
+    over = ints[_OVER]
+    if ints[_COUNT] == 0:
+        ints[_FIRST] = now
+    while ints[_COUNT] and (ints[_TIMES + ints[_HEAD]] <= now - over if over else ints[_COUNT] == ints[_N]):
         ints[_HEAD] = (ints[_HEAD] + 1) % ints[_ROOM]
         ints[_COUNT] -= 1
         ints[_OLDER] -= 1
-    _append(floats, ints, x, y)
+    if ints[_COUNT] == ints[_ROOM]:
+        return bool(fail(fault, WINDOW_FULL))
+    _append(floats, ints, x, y, now)
     if ints[_OLDER] <= 0:
         _turn_over(floats, ints)
-    return ints[_COUNT] > 1 and (partial or ints[_COUNT] == ints[_N])
+    return ints[_COUNT] > 1 and (
+        partial or (now - ints[_FIRST] >= over if over else ints[_COUNT] == ints[_N])
+    )
 
 
 @kernel
@@ -113,24 +129,26 @@ def pair_correlation(fault: list[int], floats: list[float], ints: list[int]) -> 
 
 
 def _is_crowded(ints: list[int]) -> bool:
-    return ints[_COUNT] == ints[_ROOM] < ints[_N]
+    return ints[_COUNT] == ints[_ROOM] < (ints[_N] or limits.WINDOW)
 
 
 @node
 class Correlation(NumericKind):
-    """How two series move together, over their last `n` pairs. It takes a pair each time that it runs.
+    """How two series move together, over their last `n` pairs or those newer than `over`.
 
-    All ports are absent until there are `n` pairs. An outlier leaves no trace once it has left.
+    It takes a pair each time that it runs. All ports are absent until there are `n` pairs, or `over` has
+    passed since the first, and while there is only one. An outlier leaves no trace once it has left.
     """
 
     name = "correlation"
     example = """
         nodes:
-          it: {type: correlation, x: $x, y: $y, n: 10}
+          it: {type: correlation, x: $x, y: $y, over: 2m}
     """
     inputs = (Input("x", "One series.", NUMBER), Input("y", "The other.", NUMBER))
     settings = (
-        Setting("n", "How many pairs to keep.", settings.count(limits.WINDOW, least=2), required=True),
+        Setting("n", "How many pairs to keep.", settings.count(limits.WINDOW, least=2), 0),
+        Setting("over", "How long to keep them. Give this or `n`.", settings.period, 0),
         Setting("partial", "Give values from the second pair on.", settings.flag, False),
     )
     outputs = {
@@ -139,11 +157,14 @@ class Correlation(NumericKind):
         "slope": "Of the least-squares line of `y` on `x`, also called beta; absent while `x` is flat.",
     }
 
+    def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
+        require_one_length(given)
+
     def keeps(self, settings: Settings) -> int:
-        return 2 * int(settings["n"])
+        return 2 * (int(settings["n"]) or USUAL_TIMED_COUNT)
 
     def rules(self, use: Use) -> Iterator[Rule]:
-        yield Rule("_ready", step(pair_push, use.inputs["x"], use.inputs["y"], Set("partial", BOOL)))
+        yield Rule("_ready", step(pair_push, use.inputs["x"], use.inputs["y"], Now(), Set("partial", BOOL)))
         for port, read in {
             "value": pair_correlation,
             "covariance": pair_covariance,
@@ -155,11 +176,12 @@ class Correlation(NumericKind):
     def allocate(
         self, settings: Settings, wired: Collection[str], saved: Value
     ) -> tuple[list[float], list[int]]:
-        pairs = list(zip(saved["x"], saved["y"], strict=True)) if saved else []
-        room = min(max(2 * len(pairs), LEAST_ROOM), settings["n"])
-        floats, ints = [0.0] * (_RECORD * (1 + room)), [settings["n"], room, 0, 0, 0]
-        for count, (x, y) in enumerate(pairs, 1):
-            _append(floats, ints, x, y)
+        saved = saved or {"x": [], "y": [], "times": [], "first": 0}
+        n, over, room = settings["n"], settings["over"], room_for(len(saved["x"]), settings["n"])
+        floats = [0.0] * (_RECORD * (1 + room))
+        ints = [n, over, room, 0, 0, 0, saved["first"]] + [0] * (room if over else 0)
+        for count, (x, y, time) in enumerate(zip_longest(saved["x"], saved["y"], saved["times"]), 1):
+            _append(floats, ints, x, y, time)
             if count == saved["older"]:
                 _turn_over(floats, ints)
         return floats, ints
@@ -167,7 +189,8 @@ class Correlation(NumericKind):
     def save(self, floats: list[float], ints: list[int]) -> Value:
         records = [_record(ints, index) for index in range(ints[_COUNT])]
         x, y = ([floats[at + side] for at in records] for side in (_X, _Y))
-        return {"x": x, "y": y, "older": ints[_OLDER]}
+        times = [ints[_TIMES + at // _RECORD - 1] for at in records] if ints[_OVER] else []
+        return {"x": x, "y": y, "times": times, "older": ints[_OLDER], "first": ints[_FIRST]}
 
     def crowded(self, settings: Settings) -> Callable[[list[int]], bool] | None:
-        return _is_crowded if settings["n"] > LEAST_ROOM else None
+        return _is_crowded if settings["over"] or settings["n"] > LEAST_ROOM else None

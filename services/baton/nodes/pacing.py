@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from typing import Final
 
 from baton.graph import settings
-from baton.graph.arrivals import arrived
+from baton.graph.arrivals import Woken, arrived
 from baton.graph.kinds import WAKE, Input, Rule, Setting, Settings, Use, shown
-from baton.graph.terms import Now, Own, Set, first, present, step, when
+from baton.graph.terms import Now, Own, Set, Term, first, present, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, INT_MIN, Value
 from baton.nodes.kernels import kernel
@@ -22,19 +22,32 @@ from baton.nodes.parts import (
 )
 from baton.nodes.registry import node
 
-_OPENS: Final = 1
-_DROPPED: Final = 2
+_DROPPED: Final = 1
+_OPENS: Final = 2
+_DROPPED_DOC: Final = "How many values it has left out."
 
 
 @kernel
-def debounce(ints: list[int], now: int, fresh: bool, quiet: int) -> bool:
+def dropped(ints: list[int]) -> int:
+    return ints[_DROPPED]
+
+
+def _holding_back(x: Term, passes: Term) -> Iterator[Rule]:
+    yield Rule("_latest", first(x, Own("_latest")))
+    yield from passing_on(when(passes, Own("_latest")))
+    yield shown("dropped", step(dropped))
+    yield Rule(WAKE, step(due))
+
+
+@kernel
+def debounce(ints: list[int], now: int, fresh: bool, woken: bool, quiet: int) -> bool:
     """Whether to pass on the latest value."""
     if fresh:
+        ints[_DROPPED] += ints[DUE] != NEVER
         ints[DUE] = now + quiet
-    if now < ints[DUE]:
-        return False
-    ints[DUE] = NEVER
-    return True
+    elif woken:
+        ints[DUE] = NEVER
+    return woken and not fresh
 
 
 @node
@@ -48,33 +61,30 @@ class Debounce(SlottedKind):
     """
     inputs = (Input("x", "The values."),)
     settings = (Setting("for", "How long it must be quiet.", settings.period, required=True),)
-    outputs = {"value": "A pulse that carries the burst's last value.", "last": LAST_DOC}
-    ints = {"due": NEVER}
+    outputs = {
+        "value": "A pulse that carries the burst's last value.",
+        "last": LAST_DOC,
+        "dropped": _DROPPED_DOC,
+    }
+    ints = {"due": NEVER, "dropped": 0}
 
     def rules(self, use: Use) -> Iterator[Rule]:
         x = arrived(use.inputs["x"])
-        yield Rule("_latest", first(x, Own("_latest")))
-        yield from passing_on(when(step(debounce, Now(), present(x), Set("for", INT)), Own("_latest")))
-        yield Rule(WAKE, step(due))
+        return _holding_back(x, step(debounce, Now(), present(x), Woken(), Set("for", INT)))
 
 
 @kernel
-def throttle(ints: list[int], now: int, fresh: bool, every: int, latest: bool) -> bool:
+def throttle(ints: list[int], now: int, fresh: bool, woken: bool, every: int, latest: bool) -> bool:
     """Whether to pass on the latest value."""
     waiting, shut = ints[DUE] != NEVER, now < ints[_OPENS]
     if fresh and (waiting or (shut and not latest)):
         ints[_DROPPED] += 1
     if fresh and shut and latest:
         ints[DUE] = ints[_OPENS]
-    if shut or not (fresh or waiting):
+    if shut or not (fresh or woken):
         return False
     ints[DUE], ints[_OPENS] = NEVER, now + every
     return True
-
-
-@kernel
-def throttle_dropped(ints: list[int]) -> int:
-    return ints[_DROPPED]
 
 
 @node
@@ -97,20 +107,17 @@ class Throttle(SlottedKind):
     outputs = {
         "value": "A pulse that carries a value.",
         "last": LAST_DOC,
-        "dropped": "How many values it has left out.",
+        "dropped": _DROPPED_DOC,
     }
-    ints = {"due": NEVER, "opens": INT_MIN, "dropped": 0}
+    ints = {"due": NEVER, "dropped": 0, "opens": INT_MIN}
 
     def wakes(self, settings: Settings) -> bool:
         return bool(settings["latest"])
 
     def rules(self, use: Use) -> Iterator[Rule]:
         x = arrived(use.inputs["x"])
-        passes = step(throttle, Now(), present(x), Set("every", INT), Set("latest", BOOL))
-        yield Rule("_latest", first(x, Own("_latest")))
-        yield from passing_on(when(passes, Own("_latest")))
-        yield shown("dropped", step(throttle_dropped))
-        yield Rule(WAKE, step(due))
+        passes = step(throttle, Now(), present(x), Woken(), Set("every", INT), Set("latest", BOOL))
+        return _holding_back(x, passes)
 
 
 @kernel
@@ -123,7 +130,8 @@ def every_nth(ints: list[int], n: int) -> bool:
 class Sample(SlottedKind):
     """Reads `x` as it stands: on the clock, at each `n`th value, or when told to. Give one of the three.
 
-    An absent `x` gives no sample. To sample a pulse, put a `hold` before it.
+    On the clock, it reads after all ticks of that instant. An absent `x` gives no sample.
+    To sample a pulse, put a `hold` before it.
     """
 
     name = "sample"
@@ -150,7 +158,7 @@ class Sample(SlottedKind):
     def rules(self, use: Use) -> Iterator[Rule]:
         x = use.inputs["x"]
         if use.settings["every"]:
-            yield from on_the_clock("_taking")
+            yield from on_the_clock("_taking", Woken(), Now())
         elif "when" in use.inputs:
             yield Rule("_taking", arrived(use.inputs["when"]))
         else:

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Final, TypeAlias
 
 from baton.graph import settings
 from baton.graph.kinds import WAKE, NumericKind, Rule, Setting, SettingError, Settings
-from baton.graph.terms import ABSENT, FALSE, Now, Own, Set, Term, apply, first, step, when
+from baton.graph.terms import ABSENT, Now, Own, Set, Term, first, step, when
 from baton.graph.types import INT, TEXT, TIME, Value
 from baton.graph.zones import read_zone
 from baton.nodes.kernels import kernel
@@ -41,6 +41,11 @@ def due(ints: list[int]) -> int:
     return ints[DUE]
 
 
+def require_one_length(given: Collection[str]) -> None:
+    if ("n" in given) == ("over" in given):
+        raise SettingError(None, "it needs either 'n', a count, or 'over', a duration")
+
+
 def require_one_pace(given: Collection[str], signal: str) -> None:
     """For a kind that goes by the clock, by count, or by its input `signal`."""
     if sum(key in given for key in ("every", "n", signal)) != 1:
@@ -59,8 +64,11 @@ def passing_on(term: Term) -> Iterator[Rule]:
     yield Rule("last", first(Own("value"), Own("last")))
 
 
-def on_the_clock(port: str) -> Iterator[Rule]:
-    """Runs a node at each multiple of its setting `every` in its `zone`. `port` tells that one has come."""
-    boundary = step(next_boundary, Now(), Set("every", INT), Set("zone", TEXT))
-    yield Rule(port, first(apply(">=", Now(), Own(WAKE)), FALSE))
-    yield Rule(WAKE, when(Own(port), boundary, first(Own(WAKE), boundary)))
+def _boundary_after(instant: Term) -> Term:
+    return step(next_boundary, instant, Set("every", INT), Set("zone", TEXT))
+
+
+def on_the_clock(port: str, has_come: Term, since: Term) -> Iterator[Rule]:
+    """Runs a node at each multiple of its `every` in its `zone` after `since`. `port` tells of one."""
+    yield Rule(port, has_come)
+    yield Rule(WAKE, when(Own(port), _boundary_after(Now()), first(Own(WAKE), _boundary_after(since))))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from baton.graph import limits, settings
-from baton.graph.arrivals import arrived, ran
+from baton.graph.arrivals import Woken, arrived, ran
 from baton.graph.inputs import read_choices
 from baton.graph.kinds import WAKE, Input, MemoryKind, Rule, Setting, Settings, Use
 from baton.graph.terms import FALSE, Now, Own, Set, SpreadOf, first, step, when
@@ -58,7 +58,7 @@ class _Queue:
     values: deque[Value]
     dues: deque[int]
     instant: int = 0
-    waits: int = 0  # how many values have joined others at that instant
+    waits: int = 0  # how many values have joined others at that instant, once its ticks were over
 
 
 def enqueue(fault: list[int], memory: _Queue, x: Any, now: int, by: int) -> bool:
@@ -69,8 +69,8 @@ def enqueue(fault: list[int], memory: _Queue, x: Any, now: int, by: int) -> bool
     return True
 
 
-def enqueue_at_once(fault: list[Any], memory: _Queue, x: Any, now: int) -> bool:
-    if memory.values:
+def enqueue_at_once(fault: list[Any], memory: _Queue, x: Any, now: int, woken: bool) -> bool:
+    if woken and memory.values:
         memory.instant, memory.waits = now, memory.waits + 1 if memory.instant == now else 1
         if memory.waits > MOST_WAITS:
             fault[0] = fault[0] or _TOO_MANY_WAITS
@@ -145,6 +145,6 @@ class Merge(_Queueing):
         assert isinstance(choices, SpreadOf)
         yield Rule("_like", when(FALSE, first(*choices.items)))  # never present, but of the type of them all
         for item in choices.items:
-            yield Rule("_taken", step(enqueue_at_once, when(ran(item), item, Own("_like")), Now()))
+            yield Rule("_taken", step(enqueue_at_once, when(ran(item), item, Own("_like")), Now(), Woken()))
         yield from passing_on(step(dequeue, Own("_like"), Now()))
         yield Rule(WAKE, step(next_due))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, Final
 
 from baton.graph import limits, settings
-from baton.graph.kinds import Input, NumericKind, Rule, Setting, SettingError, Settings, Use, shown
+from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use, shown
 from baton.graph.terms import Now, Own, Set, step, when
 from baton.graph.types import BOOL, NUMBER, Value
-from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT
+from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT, require_one_length
 from baton.nodes.registry import node
 from baton.nodes.rolling import layout, ranks, window
 
@@ -48,8 +48,7 @@ class Rolling(NumericKind):
     outputs = {port: doc for port, (_, doc) in _PORTS.items()}
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
-        if ("n" in given) == ("over" in given):
-            raise SettingError(None, "it needs either 'n', a count, or 'over', a duration")
+        require_one_length(given)
 
     def keeps(self, settings: Settings) -> int:
         return int(settings["n"]) or USUAL_TIMED_COUNT

@@ -50,9 +50,14 @@ _FLOAT_AREAS: Final = (
 )
 
 
+def room_for(count: int, n: int) -> int:
+    """For `count` values and as many again, as far as a window of `n`, or with 0 of any, can need it."""
+    return min(max(2 * count, LEAST_ROOM), n or limits.WINDOW)
+
+
 def lay_out(n: int, over: int, p: float, count: int, wired: Collection[str]) -> tuple[list[float], list[int]]:
-    """Empty slices with room for `count` values and as many again, as far as the window can need it."""
-    room = min(max(2 * count, LEAST_ROOM), n or limits.WINDOW)
+    """Empty slices for a window that holds `count` values."""
+    room = room_for(count, n)
     floats, ints = [0.0] * (RING + room), [0] * _INT_HEADER
     ints[N], ints[OVER], ints[ROOM] = n, over, room
     floats[PERCENT] = p

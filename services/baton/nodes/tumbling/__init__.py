@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Final
 
 from baton.graph import limits, settings
-from baton.graph.arrivals import arrived
-from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use
-from baton.graph.terms import Fixed, Now, Own, Set, Term, apply, step, when
+from baton.graph.arrivals import Woken, arrived
+from baton.graph.kinds import WAKE, Input, NumericKind, Rule, Setting, SettingError, Settings, Use
+from baton.graph.terms import FALSE, Fixed, Now, Own, Set, Term, apply, first, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, NUMBER, TEXT, Value
 from baton.nodes.local_time import next_boundary
 from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT, ZONE, Instant, on_the_clock, pulse, require_one_pace
 from baton.nodes.registry import node
-from baton.nodes.rolling.layout import LEAST_ROOM
+from baton.nodes.rolling.layout import room_for
 from baton.nodes.tumbling import batch
 
 
@@ -21,8 +21,8 @@ def _as_time(now: int) -> Instant:
     return now
 
 
-def _is_partial(began: Instant, every: int, zone: str) -> bool:
-    return every > 0 and next_boundary(began - 1, every, zone) != began
+def _is_partial(began: Instant, now: int, every: int, zone: str) -> bool:
+    return every > 0 and (began == now or next_boundary(began - 1, every, zone) != began)
 
 
 _BEGAN: Final = step(batch.batch_began, Now())
@@ -43,7 +43,7 @@ _PORTS: Final[dict[str, tuple[Term, str]]] = {
     "start": (_BEGAN, "When the window opened."),
     "end": (step(_as_time, Now()), "When it closed."),
     "partial": (
-        step(_is_partial, _BEGAN, Set("every", INT), Set("zone", TEXT)),
+        step(_is_partial, _BEGAN, Now(), Set("every", INT), Set("zone", TEXT)),
         "True for a first window that the node joined after its time had begun, and otherwise false.",
     ),
 }
@@ -58,8 +58,8 @@ class Tumbling(NumericKind):
     """Statistics of one window after another: by the clock, by count, or until told. Give one of the three.
 
     Every port is a pulse as a window closes, and absent otherwise. A window by the clock closes on time even
-    if it is empty, and a value at that very time is the first of the next. Only wired ports are computed,
-    and values are kept only for `value`, `median` and `percentile`.
+    if it is empty. Only wired ports are computed, and values are kept only for `value`, `median` and
+    `percentile`.
     """
 
     name = "tumbling"
@@ -70,11 +70,19 @@ class Tumbling(NumericKind):
     starts = True
     inputs = (
         Input("x", "The series.", NUMBER),
-        Input("close", "Close each time that this arrives true, before taking `x`.", BOOL, required=False),
+        Input("close", "Close each time that this arrives true.", BOOL, required=False),
     )
     settings = (
         Setting("every", "Close at each multiple of this on the clock.", settings.period, 0, shapes=True),
         Setting("n", "Close with each `n`th value.", settings.count(limits.WINDOW), 0),
+        Setting(
+            "holds",
+            "A value just as a window closes is the `start` of the next, or the `end` of that one. "
+            "Use `end` for what sums up the time before it, such as the result of a shorter window.",
+            settings.one_of("start", "end"),
+            "start",
+            shapes=True,
+        ),
         ZONE,
         PERCENT,
     )
@@ -82,25 +90,32 @@ class Tumbling(NumericKind):
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         require_one_pace(given, "close")
+        if "holds" in given and "n" in given:
+            raise SettingError("holds", "'holds' needs 'every' or 'close'")
 
     def keeps(self, settings: Settings) -> int:
         return int(settings["n"]) or USUAL_TIMED_COUNT
 
     def rules(self, use: Use) -> Iterator[Rule]:
-        push = step(batch.batch_push, arrived(use.inputs["x"]), Now())
+        push = Rule("_count", step(batch.batch_push, arrived(use.inputs["x"]), Now()))
         by_count = not use.settings["every"] and "close" not in use.inputs
+        holds_end = by_count or use.settings["holds"] == "end"
+        if holds_end:
+            yield push
         if by_count:
-            yield Rule("_closing", apply("==", push, Set("n", INT)))
+            yield Rule("_closing", apply("==", Own("_count"), Set("n", INT)))
         elif "close" in use.inputs:
             yield Rule("_closing", arrived(use.inputs["close"]))
-        else:
-            yield from on_the_clock("_closing")
+        elif holds_end:  # a window may end at the very start
+            yield from on_the_clock("_closing", Woken(), apply("-", Now(), Fixed(1, INT)))
+        else:  # a tick may come before the timer
+            yield from on_the_clock("_closing", first(apply(">=", Now(), Own(WAKE)), FALSE), Now())
         for port, (read, _) in _PORTS.items():
             if port in use.wired:
                 yield pulse(port, when(Own("_closing"), read))
         yield Rule("_reopened", when(Own("_closing"), step(batch.batch_reopen, Now())))
-        if not by_count:
-            yield Rule("_count", push)
+        if not holds_end:
+            yield push
 
     def allocate(
         self, settings: Settings, wired: Collection[str], saved: Value
@@ -110,7 +125,7 @@ class Tumbling(NumericKind):
         if _NEED_VALUES.isdisjoint(wired):
             return floats, [saved["count"], saved["began"], 0, 0]
         kept = len(saved["values"])
-        room = min(max(2 * kept, LEAST_ROOM), limits.WINDOW)
+        room = room_for(kept, 0)
         return floats + saved["values"] + [0.0] * (room - kept), [saved["count"], saved["began"], kept, room]
 
     def save(self, floats: list[float], ints: list[int]) -> Value:
