@@ -36,6 +36,7 @@ _CONSTANT: Final = {"len()", "[]"}
 # Forms that a kind's one example does not show.
 _FURTHER: Final = {
     "rolling n": "nodes: {it: {type: rolling, x: $x, n: 5}}",
+    "correlation n": "nodes: {it: {type: correlation, x: $x, y: $y, n: 5}}",
     "tumbling n": "nodes: {it: {type: tumbling, x: $x, n: 5}}",
 }
 
@@ -167,8 +168,13 @@ def _with_rounds(size: int) -> Value:
 
 
 _ARGUMENTS: Final[dict[Type, str]] = {
-    Spread(NUMBER): "s", Spread(ANY): "s", Spread(BOOL): "flags", Spread(INT): "ints",
-    NUMBER: "90.5", ANY: "0.25", INT: "{size} // 2",
+    Spread(NUMBER): "s",
+    Spread(ANY): "s",
+    Spread(BOOL): "flags",
+    Spread(INT): "ints",
+    NUMBER: "90.5",
+    ANY: "0.25",
+    INT: "{size} // 2",
 }
 _SPELT: Final = {"[]": "{}[{}]", "in": "{} in {}", "not in": "{} not in {}"}
 _SPECIAL: Final = {
@@ -176,7 +182,10 @@ _SPECIAL: Final = {
     "product()": ["product(s / s)", "product(ints // ints)"],
     "percentile()": ["percentile(s, 90.5)", "percentile(s, s)"],
     "zip()": ["zip(s, ints)", "zip(s, flags)", "zip(both)"],
-    "+": ["s + s"],
+    "any()": ["any(s < 0)"],  # or the first item would decide
+    "all()": ["all(s > 0)"],
+    "unique()": ["unique(s)", "unique(zip(s, ints))"],
+    "+": ["s + s", "s[::2]"],
 }
 
 

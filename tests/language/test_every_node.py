@@ -3,12 +3,14 @@
 import itertools
 import json
 import random
+import re
 from collections import defaultdict
 
 import pytest
 
 from baton.compiler import compile_program
 from baton.compiler.examples import FEEDS, example_program, example_programs, examples
+from baton.graph.bodies import keys_port
 from baton.graph.types import BOOL, INT, NUMBER, TEXT
 from baton.nodes import LIBRARY
 from baton.protocol import codec, formats
@@ -76,27 +78,34 @@ def test_a_checkpoint_changes_nothing(name, example):
 def with_a_number(definition, x):
     """The feed `x` becomes `raw`, and `x` an expression of it."""
     nodes = definition["nodes"] | {"raw": definition["nodes"]["x"], "x": {"type": "expr", "expr": x}}
-    return compile_program(definition | {"nodes": nodes})
+    return definition | {"nodes": nodes}
 
 
-def shown_by_port(program, pick=lambda value: value):
-    instance = running.start(program)
-    instance.start(at(0))
+def shown_by_port(definition, pick=lambda ports, port: ports[port]):
+    """A slice starts only once all its inputs have values, so the stream begins with a tick of each."""
+    instance = running.start(program := compile_program(definition))
+    first = {feed.node: {INT: 1, BOOL: True, TEXT: "ash"}.get(feed.of, 1.0) for feed in program.feeds}
     by_port = defaultdict(list)
-    for number, step in enumerate(stream(program)):
+    for number, step in enumerate([(at(0), list(first.items())), *stream(program)]):
         instance.tick(*step)
         for each in instance.emitted:
-            for port, value in json.loads(each.value).items():
-                by_port[port] += [] if value is None else [(each.time, pick(value))]
+            for port in (ports := json.loads(each.value)):
+                if ports[port] is not None and (value := pick(ports, port)) is not None:
+                    by_port[port].append((each.time, value))
         instance.emitted.clear()
         instance = instance if number % 9 else through_a_checkpoint(instance)
     return by_port
 
 
+def second_slice(ports, port):
+    keys = ports.get(keys_port(port))
+    return dict(zip(keys, ports[port], strict=True)).get(1) if keys else None
+
+
 SLICED = [
     name
     for name, kind in LIBRARY.kinds.items()
-    if kind.stateful and any(port.name in ("x", "a") and port.of == NUMBER for port in kind.inputs)
+    if kind.stateful and not kind.body and any(port.of for port in kind.inputs[:1])
 ]
 
 
@@ -106,10 +115,18 @@ def test_a_slice_gives_what_a_single_value_would(name):
     if "x" not in definition["nodes"]:
         definition = example_program(name, examples()[name].replace("$n", "$x"))
     alone = shown_by_port(with_a_number(definition, "10 - raw"))
-    beside = shown_by_port(with_a_number(definition, "[raw, 10 - raw]"), lambda slices: slices[1])
-    for port in beside.keys() - {"start", "partial"}:  # a slice starts only with its first value
-        assert [each for each in beside[port] if each[1]] == [each for each in alone[port] if each[1]], port
-    assert any(beside.values())
+    shown = definition["nodes"]["shown"]["x"]
+    shown |= {keys_port(port): f"$it.{keys_port(port)}" for port in shown}
+    beside = shown_by_port(with_a_number(definition, "[raw, 10 - raw]"), second_slice)
+    assert beside.keys() == alone.keys()
+    for port in alone.keys() - {"since"}:  # which is absent while the other slice's is
+        # The other slice's timers show this one's values again.
+        assert [each for each in beside[port] if each in alone[port]] == alone[port], port
+        assert changes(beside[port]) == changes(alone[port]), port
+
+
+def changes(shown):
+    return [next(same) for _, same in itertools.groupby(shown, lambda each: each[1])]
 
 
 WITH_FEEDS = [name for name, program in example_programs().items() if FEEDS.keys() & program["nodes"].keys()]
@@ -130,3 +147,29 @@ def test_a_key_gives_what_a_program_of_its_own_would(name):
     assert [(each.time, each.value) for each in emitted] == [
         (each.time, each.value) for each in alone.emitted
     ]
+
+
+def in_a_map(definition):
+    """All but its producers and outputs are in a patch, of which a `map` runs one instance."""
+    nodes = definition["nodes"]
+    feeds = {id: node for id, node in nodes.items() if node["type"] == "feed"}
+    inner = {id: node for id, node in nodes.items() if id not in feeds and id != "shown"}
+    ports = nodes["shown"]["x"]
+    outputs = {f"got_{port}": wire for port, wire in ports.items()}
+    patch = {"inputs": list(feeds), "nodes": inner, "outputs": outputs}
+    outer = {"all": {"type": "map", "patch": "whole"} | {id: [f"${id}"] for id in feeds}}
+    outer["shown"] = {"type": "output", "x": {port: f"$all.got_{port}" for port in ports}}
+    patches = definition.get("patches", {}) | {"whole": patch}
+    return definition | {"nodes": feeds | outer, "patches": patches}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in WITH_FEEDS if "shown" in example_programs()[name]["nodes"]]
+)
+def test_an_instance_in_a_map_gives_what_the_node_alone_would(name):
+    example = re.sub("hourly: .*", "", examples()[name]).replace(
+        "$hourly.ticked", "$on"
+    )  # no producer inside
+    definition = example_program(name, example)
+    inside = shown_by_port(in_a_map(definition), lambda ports, port: ports[port][0])
+    assert inside == shown_by_port(definition) != {}
