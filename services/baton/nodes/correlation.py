@@ -136,8 +136,9 @@ def _is_crowded(ints: list[int]) -> bool:
 class Correlation(NumericKind):
     """How two series move together, over their last `n` pairs or those newer than `over`.
 
-    It takes a pair each time that it runs. All ports are absent until there are `n` pairs, or `over` has
-    passed since the first, and while there is only one. An outlier leaves no trace once it has left.
+    It takes a pair each time that it runs, so two feeds that tick apart want `trigger: all`. All ports are
+    absent until there are `n` pairs, or `over` has passed since the first, and while there is only one.
+    An outlier leaves no trace once it has left.
     """
 
     name = "correlation"
