@@ -15,6 +15,7 @@ from baton.graph.each import KEY_LENGTH
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import NEVER
 from baton.graph.types import Value
+from baton.runtime.alerts import is_alerting
 from baton.runtime.errors import OverLimitError
 from baton.runtime.instance import UNSTARTED, Ticks
 from baton.runtime.keys.census import Census, Counts, StaleKeys
@@ -24,7 +25,6 @@ from baton.runtime.keys.revisions import Revisions
 from baton.runtime.keys.shared import Shared
 from baton.runtime.keys.timers import Timers
 from baton.runtime.outputs import Emitted
-from baton.runtime.regions.keyed import is_alerting
 
 KEY: Final = ""  # in place of a feed, in the first of a message's ticks: its value is their key
 _TIDIED_AT_ONCE: Final = 64
