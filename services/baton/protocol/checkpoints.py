@@ -22,6 +22,7 @@ class Order(msgspec.Struct, frozen=True):
     stamp: int
     command: Command
     seeds: dict[str, Seed] = {}
+    format: int = 1  # in which the feed has it
 
     @property
     def resumes(self) -> bool:

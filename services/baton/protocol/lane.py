@@ -251,7 +251,7 @@ class Lane:
         if command.number <= self.passed.get(key, 0):
             return
         self.passed[key] = command.number
-        order = Order(entry.seq, entry.stamp, command, entry.seeds or {})
+        order = Order(entry.seq, entry.stamp, command, entry.seeds or {}, codec.format_of(entry.data))
         hosted = self.programs.get(key)
         if (hosted and hosted.standing.uid != command.uid) or command.action == "remove":
             self.remove(key)

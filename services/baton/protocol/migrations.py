@@ -1,7 +1,7 @@
 """Converts messages between this release's format and the earlier ones. docs/formats.md has the rules."""
 
-from collections.abc import Callable, Collection, Iterable
-from functools import cache, partial, reduce
+from collections.abc import Collection, Iterable
+from functools import cache, partial
 from typing import Final, Literal
 
 from msgspec import inspect
@@ -10,6 +10,7 @@ from baton.graph.kinds import Migration
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
 from baton.protocol.key_states import convert_state
+from baton.protocol.steps import Convert, between, through
 
 FIRST: Final = 1
 
@@ -17,7 +18,6 @@ FIRST: Final = 1
 STEPS: Final[dict[int, dict[str, Migration]]] = {}
 
 Way = Literal["up", "down"]
-Convert = Callable[[Value], Value]
 
 
 @cache
@@ -52,17 +52,20 @@ def _converter(of: inspect.Type, format: int, way: Way) -> Convert | None:
 
 def _of_message(name: str, inner: list[Convert], format: int, way: Way) -> Convert | None:
     """What it holds is found by this release's field names: after the way up, and before the way down."""
-    own = [step[name] for number, step in sorted(STEPS.items()) if number > format and name in step]
+    origin, target = (format, newest()) if way == "up" else (newest(), format)
     if name == "SavedProgram" and (way == "up" or format < newest()):
-        origin, target = (format, newest()) if way == "up" else (newest(), format)
-        inner.append(partial(convert_state, origin=origin, target=target, newest=newest()))
-    if way == "up":
-        return _in_turn([*(each.up for each in own), *inner])
-    return _in_turn([*inner, *(each.down for each in reversed(own))])
+        of_keys = _migrations_of("SavedKey")
+        inner.append(partial(convert_state, origin=origin, target=target, newest=newest(), of_keys=of_keys))
+    own = between(_migrations_of(name), origin, target)
+    return _in_turn(own + inner if way == "up" else inner + own)
+
+
+def _migrations_of(name: str) -> dict[int, Migration]:
+    return {format: step[name] for format, step in STEPS.items() if name in step}
 
 
 def _in_turn(steps: list[Convert]) -> Convert | None:
-    return partial(reduce, lambda value, step: step(value), steps) if steps else None
+    return partial(through, steps) if steps else None
 
 
 def _at(key: str | int, convert: Convert, whole: Value) -> Value:

@@ -9,6 +9,7 @@ from baton.runtime.edits import is_unchanged
 from baton.runtime.keys.keyed import Keyed, unstarted
 from baton.runtime.keys.pages import pack_state, read_page, unpack_state, write_page
 from baton.runtime.keys.revisions import Revisions
+from baton.runtime.keys.shared import as_node
 
 
 def keeps_keys(old: Compiled, new: Compiled) -> bool:
@@ -52,20 +53,19 @@ def afresh(saved: Value, old: Compiled, new: Compiled) -> Value:
     before, after = feeds_of(old.program), feeds_of(new.program)
     for id in shared_feeds(new.program if new.program.each else old.program) & before.keys() & after.keys():
         if {**before[id], "shared": True} == {**after[id], "shared": True}:
-            kept = saved["shared"].get(id) if old.program.each else saved["nodes"][id]["producer"]
-            if kept and kept["window"]:
-                time = kept["time"] if old.program.clock == new.program.clock else None
-                windows[id] = {"window": kept["window"], "time": time}
+            node = saved["shared" if old.program.each else "nodes"].get(id)
+            if node and (kept := node["producer"])["window"]:
+                keeps_time = new.program.each and old.program.clock == new.program.clock
+                windows[id] = as_node(kept["window"], kept["time"] if keeps_time else None)
     if new.program.each:
         return unstarted(saved["clock"], saved["cycle"]) | {"shared": windows}
-    flags = {"fresh": True, "stale": False, "due": None, "time": None}
     return {
         "clock": saved["clock"],
         "cycle": saved["cycle"],
         "failures": {},
         "missed": {},
         "starting": [id for id, node in new.shape.plan.nodes.items() if node.start_bit],
-        "nodes": {id: {"ports": {}, "producer": latest | flags} for id, latest in windows.items()},
+        "nodes": windows,
     }
 
 

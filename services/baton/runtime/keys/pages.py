@@ -43,6 +43,12 @@ def read_page(page: bytes) -> list[SavedKey]:
     return _read_keys(zlib.decompress(page))
 
 
+def read_plain_page(page: bytes) -> list[Value]:
+    """Its keys may be of another format."""
+    keys: list[Value] = unpack_state(zlib.decompress(page))
+    return keys
+
+
 def write_page(keys: list[SavedKey]) -> bytes:
     return zlib.compress(pack_state(keys), 1)
 

@@ -8,6 +8,12 @@ from baton.graph.types import Value
 from baton.runtime.instance import Ticks
 
 
+def as_node(window: list[Value], time: int | None, *, stale: bool = False) -> Value:
+    """The saved node of a feed that has had these ticks, and has yet to start."""
+    flags = {"fresh": bool(window) and not stale, "stale": stale, "due": None}
+    return {"ports": {}, "producer": {"window": list(window), "time": time, **flags}}
+
+
 class Shared:
     """What they have received, for the keys that begin later."""
 
@@ -17,7 +23,7 @@ class Shared:
         self._latest: dict[str, Value] = {}
         for id, settings in self._settings.items():
             first = seeds.get(id, settings["initial"])
-            kept = saved.get(id) or {"window": [] if first is None else [first], "time": None}
+            kept = (saved.get(id) or as_node([] if first is None else [first], None))["producer"]
             self._latest[id] = {"window": list(kept["window"]), "time": kept["time"]}
 
     def take(self, time: int, ticks: Ticks) -> None:
@@ -33,8 +39,8 @@ class Shared:
             if id not in nodes or nodes[id]["producer"]["due"] is None:
                 max_age, time = self._settings[id]["max_age"], latest["time"]
                 stale = bool(max_age) and time is not None and time + max_age < now
-                flags = {"fresh": bool(latest["window"]) and not stale, "stale": stale, "due": None}
-                nodes[id] = {"ports": {}, "producer": latest | flags}
+                nodes[id] = as_node(**latest, stale=stale)
 
     def save(self) -> dict[str, Value]:
-        return {id: latest | {"window": list(latest["window"])} for id, latest in self._latest.items()}
+        """As nodes, so that the migrations of feeds apply to them."""
+        return {id: as_node(**latest) for id, latest in self._latest.items()}
