@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from baton.graph.types import INT_MIN
 from baton.protocol.accord import Release
 from baton.runtime.outputs import Emitted
 
@@ -66,11 +67,12 @@ class Halt(msgspec.Struct, frozen=True):
     decided_at: int  # only a `resume` after this position lifts it
     reason: str
     resumed_at: int = 0  # the program's: a failed cycle is tried at the same place before and after a resume
+    step: int = INT_MIN  # as `running.step_of` gives it: not every step is a cycle
 
     @property
-    def place(self) -> tuple[int, int, int]:
+    def place(self) -> tuple[int, int, int, int]:
         """In the order in which a program comes to them."""
-        return self.resumed_at, self.position, self.cycle
+        return self.resumed_at, self.position, self.cycle, self.step
 
 
 class Record(msgspec.Struct, frozen=True):
