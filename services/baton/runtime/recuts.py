@@ -33,7 +33,8 @@ def leaving(
     if not (moved and keeps_state(old, new)):
         return []
     carry = carrier(old, new)
-    carried = ((key, carry(as_saved({"starting": None, "nodes": nodes}))["nodes"]) for key, nodes in states())
+    blank = as_saved({"clock": 0, "starting": None})  # a node that moves has no timer
+    carried = ((key, carry(blank | {"nodes": nodes})["nodes"]) for key, nodes in states())
     return [(key, {id: nodes[id] for id in moved if id in nodes}) for key, nodes in carried]
 
 
