@@ -137,6 +137,8 @@ def _key_source(node: Node) -> list[tuple[str, str]]:
 
 def _carried(state: Value, id: str, old: Compiled, new: Compiled) -> Value:
     before, after = old.shape.plan.nodes[id].ports, new.shape.plan.nodes[id].ports
+    if before == after:  # as for most nodes, in each of a program's keys
+        return dict(state)
     ports = {}
     for port, value in state["ports"].items():
         if port in after and types.widens(before[port], after[port]):
