@@ -1,14 +1,16 @@
 """Nodes from a package that is found by its entry point, in `baton run` and in a fleet."""
 
+import importlib
 import json
 
 import pytest
 
 from baton.cli.local.fleet import LocalFleet
+from baton.nodes.custom import packages
 from baton.sdk.client import Client
 from baton.sdk.errors import InvalidInputError
 from tests.fleet.user import User, counted, counting
-from tests.sdk.support import PACKAGE, path_with, python, values_in, write_series
+from tests.sdk.support import PACKAGE, graph_of, path_with, python, values_in, write_series
 from tests.support import baton, eventually
 
 PRICING = {
@@ -123,3 +125,21 @@ def test_custom_nodes_go_through_a_release(tmp_path, monkeypatch):
     for log in fleet.logs.glob("[eg]*.log"):
         assert "Traceback" not in log.read_text()
         assert "the package broken 2.0 are left out" in log.read_text()
+
+
+def test_a_data_file_is_part_of_the_build_and_keeps_a_package_from_an_export(
+    tmp_path, monkeypatch, scratch_library
+):
+    install(tmp_path, "tariffs", "HERE = __file__\n" + declaring("tariff"))
+    (folder := tmp_path / "tariffs").mkdir()
+    (tmp_path / "tariffs.py").rename(folder / "__init__.py")
+    (folder / "rates.json").write_text("{}")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def build(digest):
+        (tmp_path / "tariffs-2.0.dist-info/RECORD").write_text(f"tariffs/rates.json,sha256={digest},2\n")
+        return list(packages.contents())
+
+    assert build("one") == build("one") != build("other")
+    with pytest.raises(InvalidInputError, match=r"may read the file tariffs/rates\.json"):
+        graph_of(importlib.import_module("tariffs").tariff).to_module()

@@ -32,10 +32,15 @@ def label(entry: "EntryPoint") -> str:
 
 
 def contents() -> Iterator[bytes]:
-    """The versions and the Python source of those packages, as they now are on disk."""
+    """The versions and the Python source of those packages, as they now are on disk.
+
+    Their other files, which may be large, count by the hashes that the installer has recorded.
+    """
     for entry in entry_points():
         yield label(entry).encode()
         top = entry.value.partition(":")[0].partition(".")[0].strip()
+        recorded = (entry.dist and entry.dist.files) or ()
+        yield from sorted(each.hash.value.encode() for each in recorded if each.hash and each.parts[0] == top)
         spec = importlib.util.find_spec(top) if top.isidentifier() else None
         folders = (spec and spec.submodule_search_locations) or ()
         files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]

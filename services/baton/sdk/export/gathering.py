@@ -1,12 +1,16 @@
 """Finds the source of the modules that others import, and what those need from elsewhere."""
 
 import ast
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.util import decode_source, resolve_name
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
+
+_BESIDE: Final = re.compile(r"\b(__file__|__path__|importlib.*resources|pkgutil|pkg_resources)\b")
+_CODE: Final = (".py", ".pyc", ".pyi", ".typed")
 
 
 class Gathered(NamedTuple):
@@ -26,6 +30,14 @@ def gather(roots: Iterable[str], packages: set[str], *, lazy: bool) -> Gathered:
             parent = name.rpartition(".")[0]
             stack += [parent, *_imports_of(source, name if file.name == "__init__.py" else parent, lazy)]
     return found
+
+
+def data_files(sources: Mapping[str, str]) -> Iterator[Path]:
+    """Those of the packages in which one of these modules looks beside itself."""
+    for top in sorted({name.partition(".")[0] for name, text in sources.items() if _BESIDE.search(text)}):
+        for folder in map(Path, getattr(sys.modules[top], "__path__", ())):
+            files = (each for each in sorted(folder.rglob("*")) if each.is_file())
+            yield from (each.relative_to(folder.parent) for each in files if each.suffix not in _CODE)
 
 
 def file_of(module: str) -> Path | None:

@@ -18,7 +18,7 @@ from baton.nodes.custom.guards import is_own, message_of
 from baton.nodes.registry import FOREIGN_OPERATORS, KINDS
 from baton.sdk.errors import InvalidInputError
 from baton.sdk.export import exported, loader
-from baton.sdk.export.gathering import gather
+from baton.sdk.export.gathering import data_files, gather
 
 _COMMAND: Final = "baton.cli.exported"
 _DECORATORS: Final = "baton.nodes.custom.decorators"
@@ -69,6 +69,9 @@ def export(compiled: Compiled) -> str:
     always = gather(roots, packages, lazy=False).others
     for_run = gather(roots, packages, lazy=True).others
     sources, everything = gather([*roots, _COMMAND], packages, lazy=True)
+    foreign = {name: source for name, source in sources.items() if name.partition(".")[0] != "baton"}
+    if file := next(data_files(foreign), None):
+        raise InvalidInputError(f"the program cannot stand alone: its custom nodes may read the file {file}")
     installed = packages_distributions()
 
     def named(imported: Iterable[str]) -> list[str]:
