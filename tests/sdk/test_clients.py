@@ -54,8 +54,8 @@ def test_a_frame_or_pairs_are_pushed_as_they_are_run():
     times, values = pd.date_range("2024-03-01", periods=3, freq="h", tz="Europe/Berlin"), [1.0, None, 4.0]
     forms = [
         pd.Series(values, times),
-        pd.DataFrame({"date": times, "value": values, "note": "a"})[::-1],
-        pl.DataFrame({"at": times.to_pydatetime().tolist(), "value": values}),
+        pd.DataFrame({"date": times, "Value": values, "note": "a"})[::-1],
+        pl.DataFrame({"at": times.to_pydatetime().tolist(), "load": values}),
         list(zip(times, values, strict=True)),
         (times, values),
     ]
@@ -67,6 +67,8 @@ def test_a_frame_or_pairs_are_pushed_as_they_are_run():
             outputs = client.watch(name).decoded()
             assert client.push(name, data) == 3
             assert [next(outputs).value for _ in range(2)] == ["2024-02-29T23:00:00Z", "2024-03-01T01:00:00Z"]
+        with pytest.raises(InvalidInputError, match="row 1: 'x' is not a number"):
+            client.push("form0", pd.Series([1, "x"]))
         with pytest.raises(InvalidInputError, match=r"message 1000: .*the first 1,000 were stored"):
             client.push("unread", [*range(1000), object()])
 

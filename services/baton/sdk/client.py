@@ -156,7 +156,7 @@ class Client(DeliveryCalls):
         With `key_field`, `subject` has one wildcard, which that field of each message fills.
         """
         stored = 0
-        for batch in batches(messages):
+        for batch in batches(messages, lambda: self.readers(subject)):
             request = pb.PushRequest(subject=subject, messages=batch, key_field=key_field)
             stored += self._call(self._stub.Push, request, once=True).stored
             if progress:

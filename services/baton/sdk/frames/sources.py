@@ -55,12 +55,9 @@ class Source:
 
     def rows(self, wanted: Sequence[Column], start: int, every: int) -> Rows:
         """Rows without times are `every` apart from `start`."""
-        keys = {str(column.field).casefold() for column in wanted if column.is_key}
+        keys = _keys_in(wanted)
         try:
-            if self._time is None or not len(self):
-                times, notes = pl.int_range(start, start + len(self) * every, every, eager=True), list[str]()
-            else:
-                times, notes = read_times(self._columns[self._time], self._options)
+            times, notes = self._times(start, every)
             ticks = {str(index): self._ticks(column, times, keys) for index, column in enumerate(wanted)}
         except (RowError, DataError) as error:
             raise DataError(f"{self.label}: {error}") from None
@@ -72,19 +69,27 @@ class Source:
         decoders = [msgspec.json.decode if column.of == JSON else None for column in wanted]
         return _SortedRows(frame, decoders, [f"{self.label}: {note}" for note in notes])
 
-    def messages(self) -> Iterator[Value]:
-        """Its rows as `baton push` would send those of a file: in time order, with the time as `time`."""
-        wanted = [name for name in self._columns if name != self._time]
+    def messages(self, wanted: Sequence[Column]) -> Iterator[Value]:
+        """Its rows for feeds that read `wanted`, once all are checked: in time order, stamped as `time`."""
+        self.rows(wanted, 0, 1)
+        times, found = self._times(0, 1)[0], dict(self._columns)
+        found.pop(self._time or "", None)
+        for column in wanted:  # under each feed's own spelling
+            if column.field != WHOLE_MESSAGE and len(self):
+                found[column.field or _VALUE] = self._cells(column, times, _keys_in(wanted))[1]
         try:
-            cells = {name: [*map(plain_value, _listed(self._columns[name]))] for name in wanted}
-            times = read_times(self._columns[self._time], self._options)[0] if self._time else None
-        except (RowError, UnreadableError) as error:
+            cells = {name: [*map(plain_value, _listed(column))] for name, column in found.items()}
+        except UnreadableError as error:
             raise DataError(f"{self.label}: {error}") from None
-        order: Iterable[int] = range(len(self))
-        if times is not None:
+        if self.has_times:
             cells[_TIME] = list(map(format_time, times))
-            order = sorted(order, key=times.to_list().__getitem__)
+        order = sorted(range(len(self)), key=times.to_list().__getitem__)
         return ({name: column[row] for name, column in cells.items()} for row in order)
+
+    def _times(self, start: int, every: int) -> tuple[pl.Series, list[str]]:
+        if self._time is None or not len(self):
+            return pl.int_range(start, start + len(self) * every, every, eager=True), []
+        return read_times(self._columns[self._time], self._options)
 
     def _columns_of(self, data: Any) -> dict[str, Cells]:
         if isinstance(data, pl.LazyFrame):
@@ -189,6 +194,10 @@ class Source:
         if field not in columns and outer in columns:
             return field, [_within(cell, path) for cell in _listed(columns[outer])]
         return (name := self._find(field)), columns[name]
+
+
+def _keys_in(wanted: Sequence[Column]) -> set[str]:
+    return {str(column.field).casefold() for column in wanted if column.is_key}
 
 
 def _listed(cells: Cells) -> Sequence[Any]:
