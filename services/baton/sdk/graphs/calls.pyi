@@ -124,6 +124,9 @@ class DebouncePorts(Ports):
     @property
     def last(self) -> Wire:
         """The latest value that `value` carried."""
+    @property
+    def dropped(self) -> Wire:
+        """How many values it has left out."""
 
 class DefaultPorts(Ports):
     """The `default` node."""
@@ -606,18 +609,22 @@ class Calls(Builder):
         self,
         x: Given,
         y: Given,
-        n: int | Param,
         *,
+        n: int | Param | None = None,
+        over: Duration | Param | None = None,
         partial: bool | Param | None = False,
         id: str | None = None,
     ) -> CorrelationPorts:
-        """How two series move together, over their last `n` pairs. It takes a pair each time that it runs.
+        """How two series move together, over their last `n` pairs or those newer than `over`.
 
-        All ports are absent until there are `n` pairs. An outlier leaves no trace once it has left.
+        It takes a pair each time that it runs, so two feeds that tick apart want `trigger: all`. All ports are
+        absent until there are `n` pairs, or `over` has passed since the first, and while there is only one.
+        An outlier leaves no trace once it has left.
 
         x: One series.
         y: The other.
         n: How many pairs to keep.
+        over: How long to keep them. Give this or `n`.
         partial: Give values from the second pair on.
         """
     def cron(
@@ -632,8 +639,9 @@ class Calls(Builder):
     ) -> CronPorts:
         """Ticks by the calendar.
 
-        When daylight time changes, a schedule with a fixed hour ticks once: in an hour that is skipped, right
-        after it; in one that repeats, the first time. A schedule for every hour keeps its real pace.
+        When daylight time changes, a schedule for certain times of day ticks once for each: in an hour that is
+        skipped, right after it; in one that repeats, the first time. A schedule for every hour, or whose minutes
+        begin with `*`, keeps its real pace.
 
         schedule: Five cron fields, six with seconds first, or such as `@daily`.
         zone: The time zone, such as `Europe/Berlin`.
@@ -1037,7 +1045,8 @@ class Calls(Builder):
     ) -> SamplePorts:
         """Reads `x` as it stands: on the clock, at each `n`th value, or when told to. Give one of the three.
 
-        An absent `x` gives no sample. To sample a pulse, put a `hold` before it.
+        On the clock, it reads after all ticks of that instant. An absent `x` gives no sample.
+        To sample a pulse, put a `hold` before it.
 
         x: The value.
         when: Sample each time that this arrives true.
@@ -1160,6 +1169,7 @@ class Calls(Builder):
         close: Given | None = None,
         every: Duration | Param | None = None,
         n: int | Param | None = None,
+        holds: Literal["start", "end"] | Param | None = "start",
         zone: str | Param | None = "UTC",
         p: float | Param | None = 95.0,
         id: str | None = None,
@@ -1167,13 +1177,14 @@ class Calls(Builder):
         """Statistics of one window after another: by the clock, by count, or until told. Give one of the three.
 
         Every port is a pulse as a window closes, and absent otherwise. A window by the clock closes on time even
-        if it is empty, and a value at that very time is the first of the next. Only wired ports are computed,
-        and values are kept only for `value`, `median` and `percentile`.
+        if it is empty. Only wired ports are computed, and values are kept only for `value`, `median` and
+        `percentile`.
 
         x: The series.
-        close: Close each time that this arrives true, before taking `x`.
+        close: Close each time that this arrives true.
         every: Close at each multiple of this on the clock.
         n: Close with each `n`th value.
+        holds: A value just as a window closes is the `start` of the next, or the `end` of that one. Use `end` for what sums up the time before it, such as the result of a shorter window.
         zone: The time zone, such as `Europe/Berlin`.
         p: Which percentile `percentile` gives, from 0 to 100.
         """
