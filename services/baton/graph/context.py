@@ -1,8 +1,8 @@
 """What all the graphs of one program share as they are read: the patches, the faults and the limits."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Final
+from typing import Final, NamedTuple
 
 from baton.graph import limits
 from baton.graph.constants import Arguments
@@ -23,6 +23,13 @@ class TooLargeError(Exception):
         self.fault = Fault(place, cause)
 
 
+class Reach(NamedTuple):
+    """What the nodes of a patch are, with those of all the patches that they name."""
+
+    kinds: Collection[str]
+    has_overloads: bool
+
+
 @dataclass
 class Context:
     library: Library
@@ -34,6 +41,7 @@ class Context:
     nodes: int = 0
     terms: int = 0
     inlined_bytes: int = 0
+    _reaches: dict[Patch, Reach] = field(default_factory=dict)
     _sizes: dict[Patch, int] = field(default_factory=dict)
 
     def overloads(self, name: object, *, for_shipped: bool) -> tuple[Patch, ...] | None:
@@ -42,7 +50,22 @@ class Context:
             return None
         if name in self.patches and not for_shipped:
             return self.patches[name]
-        return None if name in self.library.kinds else self.shipped.get(name)
+        return self.shipped[name] if name in self.shipped and name not in self.library.kinds else None
+
+    def reach(self, patch: Patch) -> Reach:
+        if patch not in self._reaches:
+            seen, left, kinds, has_overloads = {patch}, [patch], set[str](), False
+            while left:
+                outer = left.pop()
+                for raw in (each for each in outer.nodes.values() if isinstance(each, dict)):
+                    if (named := self.overloads(raw.get("type"), for_shipped=outer.is_shipped)) is None:
+                        kinds.add(str(raw.get("type")))
+                        named = self.overloads(raw.get("patch"), for_shipped=outer.is_shipped) or ()
+                    has_overloads |= len(named) > 1
+                    left += set(named) - seen
+                    seen.update(named)
+            self._reaches[patch] = Reach(kinds, has_overloads)
+        return self._reaches[patch]
 
     def enter(self, patch: Patch, outer: tuple[Patch, ...], place: Place) -> None:
         """Count one more use, before any work goes into it."""

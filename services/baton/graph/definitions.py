@@ -19,7 +19,7 @@ from baton.graph.parameters import read_parameters
 from baton.graph.patches import Patches, read_patches
 from baton.graph.program import PROGRAM_KEYS, Node, Program
 from baton.graph.reading import Reader
-from baton.graph.storable import require_room, wide_ints
+from baton.graph.storable import measure, require_room
 from baton.graph.types import Value
 
 SECTIONS: Final = ("nodes", "params", "patches", "types")
@@ -37,12 +37,14 @@ def read_program(
     """The program as far as it can be read, so that the checks that follow find the remaining faults."""
     if not isinstance(definition, dict):
         raise fault(Place(), NO_PROGRAM)
-    require_room(definition)  # before the work of reading it
+    size, too_wide = measure(definition)
+    require_room(size)  # before the work of reading it
     context = Context(library, shipped, [])
     reader = Reader(context.faults)
     reader.refuse_unknown(definition, (), _KEYS, "a program")
     _read_declarations(definition, context, reader)
-    reader.space = Namespace((), context.params)
+    if context.params:
+        reader.space = Namespace((), context.params)
     keys = reader.settings(definition, (), PROGRAM_KEYS, "the program")
     if "trigger" in definition or ("trigger",) in reader.misspelt:
         keys["trigger"] = keys["trigger"] or "any"  # a bad one is a fault already; it is not missing too
@@ -59,9 +61,10 @@ def read_program(
     if graph and (graph.uses or context.shipped_ports):
         warnings, ports = tuple(unused(graph, nodes.values())), tuple(context.shipped_ports)
         program = replace(program, offered=offered(graph), warnings=warnings, shipped_ports=ports)
-    blamed = {each.place.path for each in context.faults}
-    context.faults += [each for each in wide_ints(definition) if each.place.path not in blamed]
-    reader.attempt(require_room, definition, [node.settings for node in program.nodes.values()])
+    if too_wide:
+        blamed = {each.place.path for each in context.faults}
+        context.faults += [each for each in too_wide if each.place.path not in blamed]
+    reader.attempt(require_room, size, [node.settings for node in program.nodes.values()])
     return program, context.faults
 
 
@@ -90,10 +93,10 @@ def _read_nodes(written: Value, context: Context, build: Build) -> tuple[dict[st
         raise fault(Place(("nodes",)), cause)
     if len(written) > limits.NODES:
         raise fault(Place(("nodes",), on_key=True), f"a program has at most {limits.NODES:,} nodes")
-    for id in params.keys() & written.keys():
+    for id in params.keys() & written.keys() if params else ():
         raise fault(Place(("nodes", id), on_key=True), f"'{id}' is both a parameter and a node; rename one")
     context.nodes = len(written)
-    space = Namespace(frozenset((*written, *params)), params, strict=bool(params or context.patches))
+    space = Namespace(frozenset(written).union(params), params, strict=bool(params or context.patches))
     site = Site(Reader(context.faults, space))
     return GraphReader(context, build).graph(lambda graph: graph.add(written, site))
 

@@ -4,7 +4,9 @@ import ast
 import keyword
 import re
 import warnings
+from contextlib import nullcontext
 from functools import lru_cache
+from itertools import repeat
 from typing import Final
 
 from baton.graph import limits
@@ -49,7 +51,9 @@ _TOKEN: Final = re.compile(
     re.DOTALL,
 )
 _PLAIN: Final = re.compile(r"(?:[<>=!]=|[\w .,+*/%<>()-])*+")  # holds no slip, text or line break
-_KEYWORD: Final = re.compile(rf"(\. *+)?\b({'|'.join(keyword.kwlist)})\b")
+_KEYWORDS: Final = frozenset(keyword.kwlist)
+_KEYWORD_FIELD: Final = re.compile(rf"\. *+(?:{'|'.join(keyword.kwlist)})\b")
+_WARNED_OF: Final = re.compile(r"\\|\d\.?[A-Za-z]")  # Python's parser warns of odd escapes, and of 1if
 _SHARED_LENGTH: Final = 256
 _SLIPS: Final = {
     "$": "an expression names a node without $",
@@ -77,7 +81,7 @@ def read_expression(raw: Value, place: Place, scope: Scope) -> Term:
 
 
 def _parsed(source: str) -> ast.Expression:
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore") if _WARNED_OF.search(source) else nullcontext():
         return ast.parse(source, mode="eval")
 
 
@@ -108,7 +112,7 @@ class _Expression:
     def _as_python(self) -> str:
         """The text on one line, with ids such as `yield` or `in` capitalised so that they parse as names."""
         text, ids = self._written, self._scope.ids
-        if _PLAIN.fullmatch(text) and not any(dot or word in ids for dot, word in _KEYWORD.findall(text)):
+        if _PLAIN.fullmatch(text) and _KEYWORDS.isdisjoint(ids) and not _KEYWORD_FIELD.search(text):
             return text
         wants_value, before = True, ""
 
@@ -135,33 +139,35 @@ class _Expression:
     def _term(self, node: ast.expr, depth: int) -> Term:
         if depth > limits.EXPRESSION_DEPTH:
             raise fault(self._place, _TOO_DEEP)
+        scope, place = self._scope, self._place_of(node)
+        # The commonest come first, and without `match`, which is several times slower.
+        if isinstance(node, ast.Name):
+            if node.id not in ("true", "false"):
+                return scope.wire(self._spelling(node), None, place)
+            if node.id in scope.ids:
+                raise fault(place, f"'{node.id}' is both a value and a node here; rename the node")
+            return scope.literal(node.id == "true", place)
+        if isinstance(node, ast.Attribute):
+            field = self._spelling(node).rpartition(".")[2].strip()
+            if isinstance(node.value, ast.Name):
+                return scope.wire(self._spelling(node.value), field, place)
+            return Field((self._term(node.value, depth + 1),), field, scope.at(place))
+        if isinstance(node, ast.BinOp) and (operator := _OPERATORS.get(type(node.op))):
+            sides = self._term(node.left, depth + 1), self._term(node.right, depth + 1)
+            return self._applied(operator, sides, place)
+        if isinstance(node, ast.Constant) and type(node.value) in (bool, int, float, str):
+            return self._literal(node.value, place)
+        return self._compound(node, depth, place)
+
+    def _compound(self, node: ast.expr, depth: int, place: Place) -> Term:
         # A condition counts double, as it indents the generated code, which Python bounds.
         depth += 2 if isinstance(node, ast.IfExp | ast.BoolOp) else 1
-        scope, place = self._scope, self._place_of(node)
+        scope = self._scope
 
         def terms(*nodes: ast.expr) -> tuple[Term, ...]:
-            return tuple([self._term(each, depth) for each in nodes])
+            return tuple(map(self._term, nodes, repeat(depth)))
 
         match node:
-            case ast.Name(id=word):
-                if word not in ("true", "false"):
-                    return scope.wire(self._spelling(node), None, place)
-                if word in scope.ids:
-                    raise fault(place, f"'{word}' is both a value and a node here; rename the node")
-                return scope.literal(word == "true", place)
-            case ast.Attribute(owner):
-                field = self._spelling(node).rpartition(".")[2].strip()
-                if isinstance(owner, ast.Name):
-                    return scope.wire(self._spelling(owner), field, place)
-                return Field((self._term(owner, depth),), field, scope.at(place))
-            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                return self._applied(_OPERATORS[type(operator)], terms(left, right), place)
-            case ast.Constant(bool() | int() | float() | str() as value):
-                return self._literal(value, place)
-            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if type(value) is not bool:
-                return scope.literal(-value, place)
-            case ast.UnaryOp(operator, operand):
-                return self._applied(_OPERATORS[type(operator)], terms(operand), place)
             case ast.BoolOp(operator, values):
                 return Logic(_OPERATORS[type(operator)], terms(*values), scope.at(place))
             case ast.Compare(left, operators, rights) if all(type(each) in _OPERATORS for each in operators):
@@ -169,6 +175,10 @@ class _Expression:
                     raise fault(place, "a chain of comparisons cannot hold another; join them with 'and'")
                 scope.calls.update({(_OPERATORS[type(each)], 2): None for each in operators})
                 return _chain(operators, terms(left, *rights), scope.at(place))
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if type(value) is not bool:
+                return scope.literal(-value, place)
+            case ast.UnaryOp(operator, operand):
+                return self._applied(_OPERATORS[type(operator)], terms(operand), place)
             case ast.IfExp(condition, then, otherwise):
                 a, b, c = terms(condition, then, otherwise)
                 return Choice((a, b, c), scope.at(place))

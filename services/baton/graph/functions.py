@@ -12,7 +12,7 @@ from baton.graph.faults import Place, listed
 from baton.graph.inference import Call, MismatchError
 from baton.graph.kinds import Kind, Library, Rule, Settings, Use
 from baton.graph.operators import Match, Overload
-from baton.graph.patches import Patch
+from baton.graph.patches import Patch, signatures
 from baton.graph.plan import Plan, ShapeError
 from baton.graph.planner import plan
 from baton.graph.program import Node, Outline
@@ -30,7 +30,7 @@ class Function:
     parameters: tuple[tuple[str, Type], ...]  # each is a node too
     result: str
     outlines: tuple[Outline, ...]
-    values: str  # of its literals and settings, which are part of its code
+    values: str  # all else that its code depends on, such as its literals and settings
     patch: Patch = field(compare=False)
     nodes: Mapping[str, Node] = field(compare=False)
 
@@ -64,6 +64,7 @@ class Functions:
     def __init__(self, table: Table, library: Library, build: Build) -> None:
         self._table, self._library, self._build = table, library, build
         self._hash = hash(frozenset(table.items()))
+        self._mark = object()  # shared once two are found equal, as each node would compare them anew
         self._planned: dict[tuple[Function, tuple[Type, ...]], Overload | MismatchError] = {}
         self._costs: dict[object, int] = {}  # the terms that one call goes through
         self._open: list[Function] = []
@@ -73,7 +74,12 @@ class Functions:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Functions) and self._table == other._table
+        if not isinstance(other, Functions):
+            return False
+        if self._mark is not other._mark and self._table != other._table:
+            return False
+        self._mark = other._mark
+        return True
 
     def all(self) -> list[Function]:
         return [each for entries in self._table.values() for each in entries if isinstance(each, Function)]
@@ -87,7 +93,7 @@ class Functions:
             if built_in or not entries:
                 return None
             reasons = [each for each in entries if isinstance(each, str)]
-            offered = listed((each.patch.signature for each in functions), "or", most=5) if functions else ""
+            offered = signatures(each.patch for each in functions) if functions else ""
             cause = f"'{called.operator}' cannot take {_named(given)}; patches supply it for {offered}"
             raise MismatchError(at, cause if functions else reasons[0])
         function, depths, taken = best[0]
@@ -95,7 +101,7 @@ class Functions:
         if any(types.innermost(of) == NOTHING for of in given) and (NOTHING in given or len(best) > 1):
             return Match(_absent(len(given)), tuple(given), (), NOTHING)
         if len(best) > 1:
-            rivals = listed((each.patch.signature for each, _, _ in best), most=5)
+            rivals = signatures((each.function.patch for each in best), "and")
             raise MismatchError(at, f"for {_named(given)}, '{called.operator}' could be each of {rivals}")
         overload = self._overload(function, taken, at)
         return Match(overload, wanted, depths, types.spread_to(overload.result, max(depths, default=0)))
@@ -203,8 +209,8 @@ def _best(functions: Sequence[Function], given: Sequence[Type]) -> list[_Fitting
                 _Fitting(function, tuple(depths), tuple(taken))
             )
     fitting = ranked[min(ranked)] if ranked else []
-    signatures = {number: [of for _, of in each.function.parameters] for number, each in enumerate(fitting)}
-    return [fitting[number] for number in narrowest(signatures)]
+    wanted = {number: [of for _, of in each.function.parameters] for number, each in enumerate(fitting)}
+    return [fitting[number] for number in narrowest(wanted)]
 
 
 def _named(given: Sequence[Type]) -> str:

@@ -1,20 +1,22 @@
 """Writes out each use of a patch, so that what is left is one flat graph."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
 from typing import Final, NamedTuple
+
+from msgspec.structs import replace
 
 from baton.graph import limits
 from baton.graph.annotations import DURATION
+from baton.graph.bodies import Mode
 from baton.graph.constants import LEFT_OUT, Argument
 from baton.graph.context import Context, TooLargeError
-from baton.graph.faults import Path, Place, fault, listed, suggest
+from baton.graph.faults import Path, Place, ProgramError, fault, suggest
 from baton.graph.inputs import Namespace
 from baton.graph.kinds import Kind
 from baton.graph.parameters import constant
-from baton.graph.patches import OPERATORS, Patch
+from baton.graph.patches import OPERATORS, Patch, signatures
 from baton.graph.program import STAGE, Node, Outline
-from baton.graph.reading import Reader
+from baton.graph.reading import Reader, owner_of
 from baton.graph.terms import As, SpreadOf, StructOf, Wire, walk, wires
 from baton.graph.types import ANY, NUMBER, TIME, Type, Value
 
@@ -39,6 +41,37 @@ class PatchUse(NamedTuple):
     arguments: Mapping[str, Argument]
     place: Place
     site: Site
+    holder: "Holder | None" = None  # if it is a node with a body, and so not inlined
+
+
+class Holder(NamedTuple):
+    """A node whose body depends on the types that reach it."""
+
+    mode: Mode
+    read: Callable[[Patch, Mapping[str, Type]], Node]  # takes the types of the arguments
+
+
+class Choice(NamedTuple):
+    patch: Patch
+    given: Mapping[str, Type] | None = None  # the types that a body has been read for
+
+
+class Inlets(NamedTuple):
+    """What is known of the inputs of a patch that is a graph of its own."""
+
+    types: Mapping[str, Type] | None  # None if they differ from call to call
+    carries: bool = False  # its outputs are the inputs of the next round
+    is_called: bool = False
+
+
+class Inside(NamedTuple):
+    """A patch as a graph of its own."""
+
+    nodes: dict[str, Node]
+    outputs: dict[str, str]  # name -> the node whose value it is
+
+
+ReadInside = Callable[[Patch, Mapping[str, Argument], Place | None, Site, Inlets], Inside]
 
 
 class Ports(NamedTuple):
@@ -52,12 +85,17 @@ class Ports(NamedTuple):
 class Inliner:
     """Gathers one graph. Wires still name uses of patches, until they are connected."""
 
-    def __init__(self, context: Context, holder: Callable[[str, Value, Kind, Site], Node] | None) -> None:
+    def __init__(
+        self, context: Context, holder: Callable[[str, Value, Kind, Site], Node | PatchUse] | None
+    ) -> None:
         """`holder` reads a node that has a body. Without one, no use is followed into its patch."""
         self.context, self._holder = context, holder
         self.nodes: dict[str, Node] = {}
         self.uses: dict[str, Ports] = {}
-        self.overloaded: dict[str, PatchUse] = {}  # those not in `uses` wait for their types
+        self.overloaded: dict[str, PatchUse] = {}  # those not in `chosen` wait for their types
+        self.chosen: dict[str, Choice] = {}
+        self.inlets: Mapping[str, Type] | None = {}
+        self.carried: dict[str, str] = {}  # in a loop: the node that each inlet's next value comes from
         self._unread: list[tuple[str, Value, Site]] = []
 
     def add(self, written: Mapping[str, Value], site: Site) -> None:
@@ -76,26 +114,39 @@ class Inliner:
         unread, self._unread = self._unread, []
         for id, raw, site in unread:
             reader = site.reader
-            node = None if reader.is_full else reader.attempt(self._node, id, raw, site)
-            self._put(node or reader.broken(id), site)
+            try:
+                node = reader.broken(id) if reader.faults and reader.is_full else self._node(id, raw, site)
+            except ProgramError as error:
+                reader.note_all(error)
+                node = reader.broken(id)
+            if isinstance(node, Node):
+                self._put(node, site)
+            else:
+                self.overloaded[node.id] = node
+
+    def settle(self, use: PatchUse, choice: Choice) -> None:
+        self.chosen[use.id] = choice
+        if use.holder:
+            self._put(use.holder.read(choice.patch, choice.given or {}), use.site)
+        else:
+            self._inline(use, choice.patch)
 
     def _put(self, node: Node, site: Site) -> None:
         id = node.outline.id
-        if len(id) > INNER_ID_LENGTH and site.outer:
+        if site.outer and len(id) > INNER_ID_LENGTH:
             cause = f"an id inside patches, such as '{id:.60}...', has at most {INNER_ID_LENGTH} characters"
             raise TooLargeError(node.places[0], cause)
         self.context.count(node)
         self.nodes[id] = replace(node, stage=site.stage) if site.stage and not node.stage else node
 
-    def _node(self, id: str, raw: Value, site: Site) -> Node:
+    def _node(self, id: str, raw: Value, site: Site) -> Node | PatchUse:
         reader, kinds = site.reader, self.context.library.kinds
-        path = (*reader.space.path, id)
         name = raw.get("type") if isinstance(raw, dict) else None
         if isinstance(name, str) and (kind := kinds.get(name)):
             if kind.body:
                 return self._holder(id, raw, kind, site) if self._holder else reader.broken(id)
             return reader.shared_node(id, raw, kind) or reader.node(id, raw, kind)
-        reader.check_id(id, path)
+        reader.check_id(id, path := (*reader.space.path, id))
         if not isinstance(raw, dict) or "type" not in raw:
             cause = f"the node '{id:.{limits.NAME_LENGTH}}' needs a type, as in {{type: constant, value: 1}}"
             raise fault(Place(path, on_key=True), cause)
@@ -107,32 +158,31 @@ class Inliner:
 
     def _use(self, id: str, raw: Value, overloads: tuple[Patch, ...], site: Site) -> bool:
         reader, before = site.reader, len(site.reader.faults)
-        path, owner = (*reader.space.path, id), f"the {raw['type']} node '{id:.{limits.NAME_LENGTH}}'"
+        path, owner = (*reader.space.path, id), owner_of(raw["type"], id)
         ports = dict.fromkeys(name for patch in overloads for name in patch.inputs)
         reader.check_id(id, path)
         reader.attempt(reader.refuse_unknown, raw, path, ["type", *ports, STAGE.name], owner)
         stage = reader.settings(raw, path, [STAGE], owner)[STAGE.name] or site.stage
         arguments = read_arguments(raw, ports, overloads, path, reader)
         given = ports.keys() & arguments.keys()
-        candidates = tuple(patch for patch in overloads if _takes(patch, given))
+        candidates = tuple(patch for patch in overloads if takes(patch, given))
         if len(overloads) == 1:
             for name, declared in overloads[0].inputs.items():
                 if declared.required and name not in raw:
                     reader.missing(path, owner, name)
         elif not candidates and len(reader.faults) == before:
-            offered = listed((patch.signature for patch in overloads), "or", most=5)
-            reader.note(Place(path, on_key=True), f"{owner} takes {offered}")
+            reader.note(Place(path, on_key=True), f"{owner} takes {signatures(overloads)}")
         if len(reader.faults) > before or not self._holder:
             return False
         place = reader.space.placed(Place(path, on_key=True))
         use = PatchUse(reader.space.prefix + id, candidates, arguments, place, site._replace(stage=stage))
         if len(candidates) == 1:
-            self.inline(use, candidates[0])
+            self._inline(use, candidates[0])
         else:
             self.overloaded[use.id] = use
         return True
 
-    def inline(self, use: PatchUse, patch: Patch) -> None:
+    def _inline(self, use: PatchUse, patch: Patch) -> None:
         self.context.enter(patch, use.site.outer, use.place)
         arguments = {}
         for name in patch.inputs:
@@ -182,10 +232,10 @@ def read_arguments(
     return {name: found for name in names if (found := reader.argument(raw[name], (*path, name)))}
 
 
-def _takes(patch: Patch, given: set[str]) -> bool:
-    return given <= patch.inputs.keys() and all(
-        name in given for name, declared in patch.inputs.items() if declared.required
-    )
+def takes(patch: Patch, given: set[str], at_hand: Collection[str] = ()) -> bool:
+    """`at_hand` are further inputs, which it need not have."""
+    needed = {name for name, declared in patch.inputs.items() if declared.required}
+    return given <= patch.inputs.keys() and needed <= given.union(at_hand)
 
 
 def _is_built(argument: Argument) -> bool:

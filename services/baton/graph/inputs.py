@@ -106,6 +106,8 @@ class Scope:
 def read_input(raw: Value, place: Place, scope: Scope) -> Term:
     if len(place.path) > limits.NESTING:
         raise fault(place, f"this is nested more than {limits.NESTING} deep")
+    if isinstance(raw, str):
+        return _read_text(raw, place, scope)
     if raw is None:
         raise fault(place, "a value is missing here; give a wire such as $node, or a literal")
     if isinstance(raw, list):
@@ -117,7 +119,7 @@ def read_input(raw: Value, place: Place, scope: Scope) -> Term:
             for name, item in raw.items()
         ]
         return StructOf(tuple(raw), tuple(items))
-    return _read_text(raw, place, scope) if isinstance(raw, str) else scope.literal(raw, place)
+    return scope.literal(raw, place)
 
 
 def read_choices(raw: Value, place: Place, scope: Scope) -> Term:
@@ -128,15 +130,18 @@ def read_choices(raw: Value, place: Place, scope: Scope) -> Term:
 
 
 def _read_text(raw: str, place: Place, scope: Scope) -> Term:
+    if "$" not in raw:
+        return scope.literal(raw, place)
     if raw.startswith("$$"):
         return scope.literal(raw[1:], place)
-    arguments = scope.space.arguments
-    if wire := REFERENCE.fullmatch(raw):
+    name, arguments = raw[1:], scope.space.arguments
+    is_id = raw[0] == "$" and name in scope.ids  # a bad id is the fault of the node that has it
+    if not (is_id and "." not in name) and (wire := REFERENCE.fullmatch(raw)):
         is_text = wire[2] and wire[1] in arguments and isinstance(arguments[wire[1]].value, str)
         if not is_text or wire[2] == ".value":  # or else it is a subject such as $site.temp
-            return scope.path(raw[1:].split("."), place) if wire[2] else scope.wire(wire[1], None, place)
-    if raw.startswith("$") and raw[1:] in scope.ids:  # a bad id is the fault of the node that has it
-        return scope.wire(raw[1:], None, place)
+            return scope.path(name.split("."), place)
+    if is_id:
+        return scope.wire(name, None, place)
     for mention in _MENTION.finditer(raw):
         name = mention[1].partition(".")[0]
         if name not in scope.ids or (name in arguments and arguments[name].is_constant):

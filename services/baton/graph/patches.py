@@ -1,7 +1,7 @@
 """Patches as they are defined: their ports, and their nodes still as plain data."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, NamedTuple
@@ -59,6 +59,10 @@ class Patch:
 
 
 Patches = Mapping[str, tuple[Patch, ...]]  # each name's overloads; none if they are broken
+
+
+def signatures(patches: Iterable[Patch], last: str = "or") -> str:
+    return listed((patch.signature for patch in patches), last, most=5)
 
 
 def read_patches(written: Value, named: NamedTypes, reader: Reader, root: str = OWN) -> Patches:

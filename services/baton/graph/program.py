@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Final, NamedTuple
+
+import msgspec
 
 from baton.graph import limits, settings
 from baton.graph.bodies import Body
@@ -62,8 +65,7 @@ class Outline(NamedTuple):
     body: Body | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(msgspec.Struct, frozen=True):
     """Programs share equal nodes, so nothing in one may be changed."""
 
     outline: Outline
@@ -71,7 +73,7 @@ class Node:
     literals: list[Value]
     places: list[Place]
     stage: str | None = None
-    body: Mapping[str, "Node"] = field(default_factory=dict)  # the nodes of its outline's body
+    body: Mapping[str, "Node"] = MappingProxyType({})  # the nodes of its outline's body
     reads: tuple[tuple[str, str], ...] = ()  # nodes and ports
     calls: tuple[tuple[str, int], ...] = ()  # operators, and how many arguments each is given
     written: Outline | None = None  # if that differs: before its wires were led through patches

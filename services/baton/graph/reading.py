@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache
 from typing import Any, Final, TypeVar
 
-import msgpack
+import msgspec
 
 from baton.graph import limits
 from baton.graph.constants import REFERENCE, Argument, is_left_out, substituted, without_blanks
@@ -39,9 +39,12 @@ class Reader:
         try:
             return read(*arguments)
         except ProgramError as error:
-            for each in error.faults:
-                self.note(*each)
+            self.note_all(error)
             return None
+
+    def note_all(self, error: ProgramError) -> None:
+        for each in error.faults:
+            self.note(*each)
 
     def refuse_unknown(self, raw: dict[str, Value], path: Path, known: list[str], owner: str) -> None:
         for key in raw:
@@ -70,18 +73,17 @@ class Reader:
         with_blanks: Collection[str] = (),
     ) -> dict[str, Value]:
         found, arguments = {}, self.space.arguments
-        for setting in declared:
-            name = setting.name
-            found[name] = setting.default
+        for name, _, read, default, required, _ in declared:
+            found[name] = default
             if name in raw and not (arguments and is_left_out(raw[name], arguments)):
                 value = raw[name]
                 try:
                     if arguments:
                         value = substituted(value, arguments, name, blanks=name in with_blanks)
-                    found[name] = setting.read(value)
+                    found[name] = read(value)
                 except ValueError as error:
                     self.note(Place((*path, name)), _bad_setting(name, raw[name], value, error))
-            elif setting.required:
+            elif required:
                 self.missing(path, owner, name)
         return found
 
@@ -127,21 +129,28 @@ class Reader:
 
     def node(self, id: str, raw: Value, kind: Kind, passed: Mapping[str, Argument | None] = {}) -> Node:
         """`passed` are further inputs, which the caller has read. None is for one that it needs no more."""
-        path, before = (*self.space.path, id), len(self.faults)
-        scope = Scope(self.space, self.space.placed(Place(path, on_key=True)))
+        space = self.space
+        path, before = (*space.path, id), len(self.faults)
+        scope = Scope(space, space.placed(Place(path, None, True)))
         self.check_id(id, path)
-        owner = f"the {kind.name} node '{id:.{limits.NAME_LENGTH}}'"
-        self.refuse_unknown(raw, path, [*_keys(kind), *passed, STAGE.name], owner)
+        owner = owner_of(kind.name, id)
+        if not raw.keys() <= _keys(kind).keys():
+            self.refuse_unknown(raw, path, [*_keys(kind), *passed, STAGE.name], owner)
         stage = self.settings(raw, path, [STAGE], owner)[STAGE.name] if STAGE.name in raw else None
-        values = self.settings(raw, path, kind.settings, owner, getattr(kind, "with_blanks", ()))
-        inputs, places, given = [], [], self.written(raw)
-        for port in kind.inputs:
-            if port.name not in (raw if port.required else given):
-                if port.required:
-                    self.missing(path, owner, port.name)
-            elif term := self.attempt(port.read, raw[port.name], Place((*path, port.name)), scope):
-                inputs.append((port.name, term))
-                places.append(scope.at(Place((*path, port.name))))
+        values: dict[str, Value] = {}
+        shaping: tuple[tuple[str, Value], ...] = ()
+        if kind.settings:
+            values = self.settings(raw, path, kind.settings, owner, getattr(kind, "with_blanks", ()))
+        inputs, places, given = [], [], self.written(raw) if space.arguments else raw
+        for name, _, _, required, _, read in kind.inputs:
+            if name in (raw if required else given):
+                try:
+                    inputs.append((name, read(raw[name], place := Place((*path, name)), scope)))
+                    places.append(scope.at(place))
+                except ProgramError as error:
+                    self.note_all(error)
+            elif required:
+                self.missing(path, owner, name)
         for name, argument in passed.items():
             if argument:
                 inputs.append((name, scope.bring(argument, Place(path))))
@@ -153,9 +162,10 @@ class Reader:
                 self.note(
                     Place((*path, error.key)) if error.key else Place(path, on_key=True), f"{owner}: {error}"
                 )
-        shaping = tuple((each.name, values[each.name]) for each in kind.settings if each.shapes)
+        if values:
+            shaping = tuple([(each.name, values[each.name]) for each in kind.settings if each.shapes])
         sound = kind if len(self.faults) == before else None
-        outline = Outline(self.space.prefix + id, sound, tuple(inputs), shaping, tuple(places))
+        outline = Outline(space.prefix + id, sound, tuple(inputs), shaping, tuple(places))
         if operator := getattr(kind, "operator", None):
             scope.calls[operator, len(inputs)] = None
         return Node(
@@ -171,9 +181,12 @@ class Reader:
     def shared_node(self, id: str, raw: Value, kind: Kind) -> Node | None:
         """Programs from one template differ in few nodes, and a failover reads hundreds of them at once."""
         space = self.space
-        if space.path != _NO_NAMES.path or len(space.ids) > _SHARED_AMONG:
+        if len(space.ids) > _SHARED_AMONG or len(space.path) > 1:
             return None
-        packed = msgpack.packb(raw, default=lambda _: None)  # an int that is too wide has its own fault
+        try:
+            packed = msgspec.msgpack.encode(raw)
+        except (OverflowError, TypeError):  # reading it tells what is wrong
+            return None
         if len(packed) > _SHARED_BYTES:
             return None
         return _sound_node(kind, id, packed, frozenset(space.ids), tuple(space.arguments))
@@ -184,13 +197,20 @@ def _sound_node(
     kind: Kind, id: str, packed: bytes, ids: frozenset[str], params: tuple[str, ...]
 ) -> Node | None:
     reader = Reader([], Namespace(ids, dict.fromkeys(params, _PARAMETER), strict=True))
-    node = reader.attempt(reader.node, id, msgpack.unpackb(packed, strict_map_key=False), kind)
+    node = reader.attempt(reader.node, id, msgspec.msgpack.decode(packed), kind)
     return None if reader.faults or not node or ("", "") in node.reads else node
 
 
 @cache
-def _keys(kind: Kind) -> tuple[str, ...]:
-    return ("type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings))
+def _keys(kind: Kind) -> dict[str, None]:
+    return dict.fromkeys(
+        ("type", *(each.name for each in kind.inputs), *(each.name for each in kind.settings))
+    )
+
+
+def owner_of(type: str, id: str) -> str:
+    """A node, as a fault names it."""
+    return f"the {type} node '{id[: limits.NAME_LENGTH]}'"
 
 
 def _bad_setting(name: str, raw: Value, value: Value, error: ValueError) -> str:

@@ -13,11 +13,17 @@ from baton.graph.types import INT_MIN, Value
 _SEED_BYTES: Final = limits.NAME_LENGTH + 32  # a subject's prefix, with the team, and a position
 
 
-def require_room(definition: Value, nodes: Iterable[Settings] = ()) -> None:
-    size = len(msgpack.packb(definition, default=lambda _: 0))  # an int that is too wide has its own fault
+def measure(definition: Value) -> tuple[int, list[Fault]]:
+    """The bytes that it takes, and a fault for each int that is too wide to store."""
+    unpackable: list[object] = []
+    size = len(msgpack.packb(definition, default=unpackable.append))
+    return size, list(wide_ints(definition)) if unpackable else []
+
+
+def require_room(size: int, nodes: Iterable[Settings] = ()) -> None:
     # The same message says where the last tick of each `start: last` subject is.
-    seeded = {settings["subject"] or "" for settings in nodes if settings.get("start") == "last"}
-    size += sum(len(subject.encode()) + _SEED_BYTES for subject in seeded)
+    for subject in {settings["subject"] or "" for settings in nodes if settings.get("start") == "last"}:
+        size += len(subject.encode()) + _SEED_BYTES
     if size > limits.PROGRAM_BYTES:
         cause = f"takes {size:,} bytes to store, which is larger than {limits.PROGRAM_BYTES >> 10} KiB"
         raise fault(Place(), f"the program {cause}; split it, or send its large values through a feed")

@@ -12,7 +12,7 @@ import msgspec
 from baton.graph.types import BOOL, INT_MAX, NOTHING, Type, Value
 
 
-class Term(msgspec.Struct, frozen=True):
+class Term(msgspec.Struct, frozen=True, cache_hash=True):
     pass
 
 
