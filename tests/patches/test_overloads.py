@@ -129,3 +129,104 @@ nodes:
 )
 def test_a_use_that_no_one_overload_fits(node, fault):
     refused(file(PAIR) + f"  {node}\n", f"①: {fault}")
+
+
+INSIDE = KIND + "  generic: {inputs: {x: any}, nodes: {k: {type: kind, x: $x}}, outputs: {value: $k}}\n"
+
+
+@pytest.mark.parametrize("patch", ["kind", "generic"])
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ("x: [1, 2]", ["int", "int"]),
+        ("x: [$x]", ["number"]),
+        ("x: [true]", ["any"]),
+        ("x: [[$x]]", ["numbers"]),
+        ("x: [$x], key: a", ["numbers"]),
+        ("x: [$x], key: [a]", ["number"]),
+        ("x: $inner", ["any"]),
+    ],
+)
+def test_a_map_chooses_by_what_each_instance_gets(patch, keys, expected):
+    nodes = f"""
+    nodes:
+      x: {{type: feed, subject: x}}
+      inner: {{type: map, patch: {patch}, x: [$x]}}
+      m: {{type: map, patch: {patch}, {keys}}}
+      o: {{type: output, x: {{m: $m, inner: $inner}}}}
+    """
+    assert outputs(program(INSIDE, nodes), 1.5)[-1] == {"m": expected, "inner": ["number"]}
+
+
+HALVES = """
+patches:
+  half:
+    - {inputs: {x: int}, nodes: {e: {type: expr, expr: "x // 2"}}, outputs: {value: $e}}
+    - {inputs: {x: number}, nodes: {e: {type: expr, expr: "x / 2"}}, outputs: {value: $e}}
+"""
+
+
+@pytest.mark.parametrize(("items", "expected"), [("[3, 2]", [1, 0]), ("[3.0, 2]", [1.75, 0.75])])
+def test_a_type_that_widens_from_round_to_round_changes_the_choice(items, expected):
+    fold = """\
+  fold:
+    inputs: [value, item, other]
+    nodes: {sum: {type: add, a: $value, b: $item}, h: {type: half, x: $sum}, again: {type: half, x: $value}}
+    outputs: {value: $h, other: $again}
+"""
+    nodes = f"nodes:\n  r: {{type: reduce, patch: fold, value: 0, other: 0, item: {items}}}\n"
+    assert value_of("[r, r.other]", HALVES + fold, nodes) == expected
+
+
+@pytest.mark.parametrize(("start", "expected"), [("7", 1), ("7.0", 0.875)])
+def test_a_loop_names_an_overloaded_patch(start, expected):
+    patches = """
+    patches:
+      shrink:
+        - inputs: {value: int}
+          nodes: {more: {type: expr, expr: "value > 1"}, half: {type: expr, expr: "value // 2"}}
+          outputs: {while: $more, value: $half}
+        - inputs: {value: number, by: {type: number, default: 2}}
+          nodes: {more: {type: expr, expr: "value > 1"}, half: {type: div, a: $value, b: $by}}
+          outputs: {while: $more, value: $half}
+    """
+    nodes = f"nodes:\n  l: {{type: loop, patch: shrink, value: {start}, limit: 9}}\n"
+    assert value_of("l", patches, nodes) == expected
+
+
+def test_a_map_around_a_delay_is_read_for_the_widest_type():
+    nodes = """
+    nodes:
+      x: {type: feed, subject: x}
+      before: {type: delay, x: $sum, initial: [3]}
+      m: {type: map, patch: half, x: $before}
+      sum: {type: add, a: $m, b: $x}
+      o: {type: output, x: $sum}
+    """
+    assert outputs(program(HALVES, nodes), 1.0, 1.0) == [[2.5], [2.25]]
+
+
+def test_the_faults_of_a_map_of_overloads():
+    refused(
+        f"""{HALVES}name: p
+nodes:
+  ①a: {{type: map, patch: half, x: [true]}}
+  ②b: {{type: map, patch: half}}
+  c: {{type: map, patch: half, ③xx: 1}}
+""",
+        "①: 'half' cannot take a spread of bool as 'x'; it takes (x: int) or (x: number)",
+        "②: 'half' takes (x: int) or (x: number)",
+        "③: the map node 'c' has no key 'xx'; did you mean 'x'?",
+    )
+
+
+def test_a_called_patch_does_not_guess_an_overload():
+    refused(
+        HALVES
+        + """\
+  f: {inputs: [x], nodes: {①h: {type: half, x: $x}}, outputs: {value: $h}}
+name: p
+nodes: {e: {type: expr, expr: "f(1.5)"}}
+""",
+        "①: 'half' is overloaded, so the patch that is called here must declare its inputs' types; …",
+    )

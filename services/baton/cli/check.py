@@ -9,6 +9,7 @@ from baton.cli.errors import BadInput
 from baton.cli.program_files import read_files, set_option
 from baton.compiler import Compiled
 from baton.compiler.files import Report, compile_files
+from baton.compiler.functions import called_sources
 from baton.compiler.libraries import read_library
 from baton.compiler.listing import listing
 from baton.graph.types import Value
@@ -49,5 +50,6 @@ def compile(file: str, params: Mapping[str, Value]) -> None:
     """Show the steps, and the Python, that the programs in FILE compile to."""
     names: dict[str, list[str]] = {}
     for compiled in load_programs([file], params=params):
-        names.setdefault(listing(compiled), []).append(compiled.program.name)
+        source = "\n\n".join([listing(compiled), *called_sources(compiled.shape.plan)])
+        names.setdefault(source, []).append(compiled.program.name)
     click.echo("\n\n".join(f"# {', '.join(users)}\n\n{source}" for source, users in names.items()), nl=False)

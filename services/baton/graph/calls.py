@@ -12,7 +12,7 @@ from baton.graph.context import Context, is_shipped
 from baton.graph.faults import Place
 from baton.graph.functions import Build, Called, Function, Functions, View
 from baton.graph.inlining import Inlets, ReadInside, Site, default_of
-from baton.graph.kinds import Kind, MemoryKind
+from baton.graph.kinds import MemoryKind
 from baton.graph.patches import OPERATORS, Patch
 from baton.graph.program import Node
 from baton.graph.reading import Reader
@@ -86,9 +86,5 @@ class Calls:
 
     def _is_pure(self, patch: Patch) -> bool:
         """What is wrong with it in other ways shows as it is read."""
-        kinds = self._context.library.kinds
-        return not any(_has_state(kinds.get(name)) for name in self._context.reach(patch).kinds)
-
-
-def _has_state(kind: Kind | None) -> bool:
-    return bool(kind and (kind.stateful or kind.body or isinstance(kind, MemoryKind)))
+        kinds = self._context.reach(patch).kinds
+        return not any(kind.stateful or kind.body or isinstance(kind, MemoryKind) for kind in kinds)

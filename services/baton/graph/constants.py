@@ -40,6 +40,10 @@ def is_left_out(raw: Value, arguments: Arguments) -> bool:
     return type(raw) is str and raw.startswith("$") and arguments.get(raw[1:]) is LEFT_OUT
 
 
+def mentions(raw: Value, name: str) -> bool:
+    return any(name in (braced, bare) for _, braced, _, _, bare in _MENTION.findall(str(raw)))
+
+
 def substituted(raw: Value, arguments: Arguments, key: object, *, blanks: bool = False) -> Value:
     """What is written at `key`, with values for the names in it. Raises ValueError."""
     if isinstance(raw, list):

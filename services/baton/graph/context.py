@@ -7,9 +7,10 @@ from typing import Final, NamedTuple
 from baton.graph import limits
 from baton.graph.constants import Arguments
 from baton.graph.faults import Fault, Place
-from baton.graph.kinds import Library
+from baton.graph.kinds import Kind, Library
 from baton.graph.patches import SHIPPED, Patch, Patches
 from baton.graph.program import Node
+from baton.graph.types import Value
 
 PATCH_DEPTH: Final = 32
 INLINED_BYTES: Final = 16 * 2**20
@@ -26,7 +27,7 @@ class TooLargeError(Exception):
 class Reach(NamedTuple):
     """What the nodes of a patch are, with those of all the patches that they name."""
 
-    kinds: Collection[str]
+    kinds: Collection[Kind]
     has_overloads: bool
 
 
@@ -52,15 +53,21 @@ class Context:
             return self.patches[name]
         return self.shipped[name] if name in self.shipped and name not in self.library.kinds else None
 
+    def named_by(self, raw: dict[str, Value], outer: Patch) -> tuple[Kind | None, tuple[Patch, ...]]:
+        """Of a node as it is written in `outer`: its kind, and the patches that it uses or holds."""
+        if (used := self.overloads(raw.get("type"), for_shipped=outer.is_shipped)) is not None:
+            return None, used
+        held = self.overloads(raw.get("patch"), for_shipped=outer.is_shipped)
+        return self.library.kinds.get(str(raw.get("type"))), held or ()
+
     def reach(self, patch: Patch) -> Reach:
         if patch not in self._reaches:
-            seen, left, kinds, has_overloads = {patch}, [patch], set[str](), False
+            seen, left, kinds, has_overloads = {patch}, [patch], set[Kind](), False
             while left:
                 outer = left.pop()
                 for raw in (each for each in outer.nodes.values() if isinstance(each, dict)):
-                    if (named := self.overloads(raw.get("type"), for_shipped=outer.is_shipped)) is None:
-                        kinds.add(str(raw.get("type")))
-                        named = self.overloads(raw.get("patch"), for_shipped=outer.is_shipped) or ()
+                    kind, named = self.named_by(raw, outer)
+                    kinds.update([kind] if kind else [])
                     has_overloads |= len(named) > 1
                     left += set(named) - seen
                     seen.update(named)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from baton.graph.annotations import DURATION
 from baton.graph.bodies import INDEX, Body, BodyKind
-from baton.graph.constants import LEFT_OUT, Argument
+from baton.graph.constants import LEFT_OUT, Argument, mentions
 from baton.graph.context import Context
 from baton.graph.faults import Fault, Place, fault, suggest
 from baton.graph.inference import MismatchError, Typer
@@ -103,7 +103,7 @@ class _Holder:
             context.faults.append(Fault(staged.places[0], cause))
         read = {other for node in nodes.values() for other, _ in node.reads}
         for name, argument in arguments.items():
-            if argument.is_constant and name not in read and f"${name}".encode() in patch.packed:
+            if argument.is_constant and name not in read and _reaches_setting(context, patch, name):
                 passed[name] = None  # only settings take it, so a list must not make slices
                 nodes.pop(name, None)
         # Any other key is an optional input of another overload, and is given no value.
@@ -155,3 +155,19 @@ class _Holder:
                 with suppress(MismatchError):  # the plan will tell
                     known[name] = typer.typed(argument.term)[1]
         return Inlets(handed(known, patch, self._kind.mode), self._kind.mode.carries)
+
+
+def _reaches_setting(context: Context, patch: Patch, name: str) -> bool:
+    """Whether the input goes to a setting, if need be by way of other patches."""
+    left, seen = [(patch, name)], {(patch, name)}
+    while left:
+        outer, name = left.pop()
+        for raw in (each for each in outer.nodes.values() if isinstance(each, dict)):
+            kind, named = context.named_by(raw, outer)
+            keys = [key for key, item in raw.items() if mentions(item, name)]
+            if kind and any(setting.name in keys for setting in kind.settings):
+                return True
+            onward = {(inner, key) for inner in named for key in keys if key in inner.inputs} - seen
+            left += onward
+            seen |= onward
+    return False
