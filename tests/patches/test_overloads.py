@@ -226,7 +226,8 @@ def test_a_called_patch_does_not_guess_an_overload():
         + """\
   f: {inputs: [x], nodes: {①h: {type: half, x: $x}}, outputs: {value: $h}}
 name: p
-nodes: {e: {type: expr, expr: "f(1.5)"}}
+nodes: {e: {type: expr, expr: "②f(1.5)"}}
 """,
-        "①: 'half' is overloaded, so the patch that is called here must declare its inputs' types; …",
+        "①: 'half' is overloaded, so a called patch that uses it must declare its inputs' types; …",
+        "②: the patch 'f' has a fault",
     )

@@ -51,7 +51,11 @@ def called_sources(plan: Plan) -> list[str]:
         for node in left.pop().nodes.values():
             left += [node.region.plan] if node.region else []
             for part in (part for rule in node.rules for part in walk(rule.term)):
-                if isinstance(part, Call) and (called := part.overload.function) in _WRITTEN and called not in found:
+                if (
+                    isinstance(part, Call)
+                    and (called := part.overload.function) in _WRITTEN
+                    and called not in found
+                ):
                     found[called], inner = _WRITTEN[called]
                     left.append(inner)
     return list(dict.fromkeys(found.values()))

@@ -1,8 +1,7 @@
 """Finds and reads the patches that a node's operators and functions could lead to."""
 
 from collections.abc import Collection
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from baton.graph import types
 from baton.graph.annotations import DURATION

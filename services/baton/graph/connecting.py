@@ -1,8 +1,7 @@
 """Leads wires through the outputs of inlined patches, and tells a struct's field from a port."""
 
 from collections.abc import Collection, Iterator
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from baton.graph.catching import with_errors_spelt_out
 from baton.graph.connections import ports_of

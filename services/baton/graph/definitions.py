@@ -10,6 +10,7 @@ from baton.graph.connecting import offered, unused
 from baton.graph.constants import UNKNOWN, UNKNOWN_VALUE
 from baton.graph.context import Context, TooLargeError
 from baton.graph.faults import Fault, Place, ProgramError, fault
+from baton.graph.fields import with_fields_tested
 from baton.graph.functions import Build
 from baton.graph.graphs import GraphReader
 from baton.graph.inlining import Inliner, Site
@@ -98,7 +99,8 @@ def _read_nodes(written: Value, context: Context, build: Build) -> tuple[dict[st
     context.nodes = len(written)
     space = Namespace(frozenset(written).union(params), params, strict=bool(params or context.patches))
     site = Site(Reader(context.faults, space))
-    return GraphReader(context, build).graph(lambda graph: graph.add(written, site))
+    nodes, graph = GraphReader(context, build).graph(lambda graph: graph.add(written, site))
+    return with_fields_tested(nodes), graph
 
 
 def check_patches(

@@ -1,10 +1,9 @@
 """Reads whole graphs: a program's, the body of a `map` or `loop` node, and that of a patch that is called."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Final
-
-from msgspec.structs import replace
 
 from baton.graph import limits
 from baton.graph.bodies import INLET

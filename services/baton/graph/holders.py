@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from baton.graph.annotations import DURATION
 from baton.graph.bodies import INDEX, Body, BodyKind

@@ -1,9 +1,8 @@
 """Writes out each use of a patch, so that what is left is one flat graph."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Final, NamedTuple
-
-from msgspec.structs import replace
 
 from baton.graph import limits
 from baton.graph.annotations import DURATION

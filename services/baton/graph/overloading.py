@@ -159,17 +159,19 @@ class Chooser:
             )
             name = use.candidates[0].name
             if id not in graph.chosen:
-                offered = signatures(use.candidates)
-                faults.append(Fault(use.place, f"'{name}' cannot take {given}; it takes {offered}"))
-                graph.nodes[id] = Node(Outline(id, None), {}, [], [use.place])
+                self._refuse(use, f"'{name}' cannot take {given}; it takes {signatures(use.candidates)}")
             elif graph.inlets is None and not self._is_known(id):
                 cause = (
-                    f"'{name}' is overloaded, so the patch that is called here must declare its inputs' types"
+                    f"'{name}' is overloaded, so a called patch that uses it must declare its inputs' types"
                 )
-                faults.append(Fault(use.place, f"{cause}; or call {name}() in an expression"))
+                self._refuse(use, f"{cause}; or call {name}() in an expression")
             elif len(best) > 1 and not has_other_faults:
                 rivals = signatures((choice.patch for choice in best), "and")
                 faults.append(Fault(use.place, f"for {given}, '{name}' could be each of {rivals}"))
+
+    def _refuse(self, use: PatchUse, cause: str) -> None:
+        self._graph.context.faults.append(Fault(use.place, cause))
+        self._graph.nodes[use.id] = Node(Outline(use.id, None), {}, [], [use.place])
 
 
 def handed(given: Mapping[str, Type], patch: Patch, mode: Mode) -> dict[str, Type]:

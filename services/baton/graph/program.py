@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from types import MappingProxyType
+from dataclasses import dataclass, field
 from typing import Final, NamedTuple
-
-import msgspec
 
 from baton.graph import limits, settings
 from baton.graph.bodies import Body
@@ -65,7 +62,8 @@ class Outline(NamedTuple):
     body: Body | None = None
 
 
-class Node(msgspec.Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Node:
     """Programs share equal nodes, so nothing in one may be changed."""
 
     outline: Outline
@@ -73,7 +71,7 @@ class Node(msgspec.Struct, frozen=True):
     literals: list[Value]
     places: list[Place]
     stage: str | None = None
-    body: Mapping[str, "Node"] = MappingProxyType({})  # the nodes of its outline's body
+    body: Mapping[str, "Node"] = field(default_factory=dict)  # the nodes of its outline's body
     reads: tuple[tuple[str, str], ...] = ()  # nodes and ports
     calls: tuple[tuple[str, int], ...] = ()  # operators, and how many arguments each is given
     written: Outline | None = None  # if that differs: before its wires were led through patches

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
-from functools import cache, lru_cache, partial, reduce
+from functools import cache, lru_cache, partial
 from typing import Final, NamedTuple, NoReturn
 
 import msgpack
@@ -16,6 +16,7 @@ from baton.graph.program import Node
 from baton.graph.stages import cut_of
 from baton.graph.types import Value
 from baton.nodes import LIBRARY
+from baton.protocol.steps import between, through
 
 _log: Final = logging.getLogger(__name__)
 
@@ -106,9 +107,7 @@ def _converted(id: str, declared: _Declared, node: Value, origin: int, target: i
 
 def _migrated(id: str, declared: _Declared, node: Value, origin: int, target: int) -> Value:
     """`node` stays as it is, since a step may fail after it has changed its argument."""
-    changes = sorted(declared.kind.migrations.items())
-    steps = [each.up for format, each in changes if origin < format <= target]
-    steps += [each.down for format, each in reversed(changes) if target < format <= origin]
+    steps = between(declared.kind.migrations, origin, target)
     match node:
         case {"memory": {"instances": list(instances)} as memory} if steps or declared.body:
             inside = declared.body or {id: declared}  # a node with state for each slice holds itself
@@ -119,4 +118,4 @@ def _migrated(id: str, declared: _Declared, node: Value, origin: int, target: in
 
             instances = [each | {"nodes": migrated(each["nodes"])} for each in instances]
             node, steps = node | {"memory": memory | {"instances": instances}}, steps if declared.body else []
-    return reduce(lambda value, step: step(value), steps, deepcopy(node)) if steps else node
+    return through(steps, deepcopy(node)) if steps else node
