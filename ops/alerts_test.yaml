@@ -443,3 +443,19 @@ tests:
               summary: Outputs were removed before they had been delivered.
               description: The executors' log names the program, and `baton status NAME` counts them.
       - {alertname: BatonDeliveriesLost, eval_time: 75m, exp_alerts: []}
+
+  - name: BatonSourcesFailing, after 15 minutes, though the lane has moved
+    interval: 1m
+    input_series:
+      - {series: 'baton_failing_sources{job="a", instance="x"}', values: 2x9 0x20}
+      - {series: 'baton_failing_sources{job="a", instance="y"}', values: 0x9 2x20}
+      - {series: 'baton_failing_sources{job="b", instance="x"}', values: 1x9 0x20}
+    alert_rule_test:
+      - {alertname: BatonSourcesFailing, eval_time: 14m, exp_alerts: []}
+      - alertname: BatonSourcesFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: Programs get no ticks from 2 of their sources.
+              description: The executors' log names each program, and `baton status NAME` gives the cause.

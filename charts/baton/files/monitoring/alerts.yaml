@@ -248,3 +248,13 @@ groups:
         annotations:
           summary: Outputs were removed before they had been delivered.
           description: The executors' log names the program, and `baton status NAME` counts them.
+
+  - name: baton.sources
+    rules:
+      - alert: BatonSourcesFailing
+        expr: sum by (namespace, job) (baton_failing_sources{job!=""}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Programs get no ticks from {{ $value }} of their sources.
+          description: The executors' log names each program, and `baton status NAME` gives the cause.
