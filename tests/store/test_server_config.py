@@ -9,11 +9,16 @@ import pytest
 
 from baton.cli.local.nats_binary import ensure_nats_server
 from baton.protocol import subjects
+from baton.protocol.deliveries import secret_subject
 from baton.store import Store
 from tests.support import ROOT, eventually_async, free_port
 
 TICK = subjects.feed("default", "x")
-FORBIDDEN = (subjects.command(0), subjects.CLOCK, subjects.committed_as(subjects.journal(0)))
+FORBIDDEN = (
+    *(subjects.command(0), subjects.CLOCK, subjects.committed_as(subjects.journal(0))),
+    *(subjects.source("uid", "id"), subjects.parcels("uid", 1), subjects.receipts(0)),
+    *(secret_subject("default", "token"), f"$JS.API.STREAM.MSG.GET.{subjects.DELIVERY_STREAM}"),
+)
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ async def test_a_client_can_send_ticks_and_no_commands(connected):
     for subject in FORBIDDEN:
         await client.publish(subject, b"")
     await client.jetstream().publish(TICK, b"1")
-    await eventually_async(lambda: len(refusals) == 3)
+    await eventually_async(lambda: len(refusals) == len(FORBIDDEN))
     assert (await store.feed.last_position(), await store.journal.last_position()) == (1, 0)
 
 
@@ -59,7 +64,19 @@ async def test_an_ack_is_never_stored_wherever_the_client_has_it_sent(connected)
         await client.publish(TICK, b"1", reply=subject)
     for _ in range(2):  # the acks above go out before the first of these is answered
         await client.jetstream().publish(TICK, b"1")
-    assert (await store.feed.last_position(), await store.journal.last_position()) == (5, 0)
+    assert (await store.feed.last_position(), await store.journal.last_position()) == (len(FORBIDDEN) + 2, 0)
+    assert await store.secrets.names("default") == []
+
+
+async def test_a_client_hears_no_secret_and_no_source(connected):
+    store, client, refusals = connected
+    hidden = secret_subject("default", "token"), subjects.source("uid", "id"), ">"
+    heard = [await client.subscribe(subject) for subject in hidden]
+    await eventually_async(lambda: len(refusals) == len(hidden))
+    await store.secrets.put("default", "token", "hidden")
+    await store.feed.append(hidden[1], [b"hidden"])
+    await client.flush()
+    assert [each.pending_msgs for each in heard] == [0] * len(hidden)
 
 
 async def test_a_client_hears_outputs_and_no_inbox_of_the_fleets_user(connected):
