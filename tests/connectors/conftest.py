@@ -44,7 +44,7 @@ class ConnectingUser(User):
         self._fleet = fleet
 
     def echo(self, name, **producer):
-        self.submit({"name": name, "nodes": {"it": producer, "out": {"type": "output", "x": "$it"}}})
+        return self.submit({"name": name, "nodes": {"it": producer, "out": {"type": "output", "x": "$it"}}})
 
     def failure(self, name):
         """Why its source is failing now."""

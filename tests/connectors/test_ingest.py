@@ -1,5 +1,6 @@
 """Ticks over HTTP, at a real gateway."""
 
+import asyncio
 import gzip
 import json
 import shutil
@@ -11,7 +12,11 @@ from http.client import HTTPConnection, HTTPSConnection
 import grpc
 import pytest
 
+from baton.gateway import ingest, outages
+from baton.gateway.auth import Tokens
+from baton.gateway.service import Service
 from baton.protocol import subjects
+from baton.store import Store
 from tests.gateway.fleet import TOKEN, Fleet
 from tests.support import baton, free_port
 from tests.support.certificates import certificate
@@ -103,6 +108,28 @@ def test_a_bad_request_is_told_its_cause_and_stores_nothing(user, post):
     for subject in "bad.*", "bad.%3E", "bad%20inbox", "bad%0D%0APUB", "bad..x", ".bad", "x" * 256:
         assert "names no subject" in post(subject, "1")[1]["error"]
     assert stored(user, "bad") == stored(user, "bad.>") == []
+
+
+async def test_a_body_that_never_ends_and_a_lost_nats_are_answered(fleet, monkeypatch):
+    monkeypatch.setattr(ingest, "_BODY_SECONDS", 0.1)
+    monkeypatch.setattr(outages, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(Service, "misfit", None)  # this process lacks the fleet's package of nodes
+    store = await Store.open(fleet.nats_url, "test")
+    server = ingest.Ingest(store, Service(store), Tokens(TOKEN))
+    await store.close()
+    port = await server.listen("127.0.0.1", 0, None)
+
+    def post(headers):
+        return asyncio.to_thread(ask, HTTPConnection("127.0.0.1", port), TOKEN, "x", "1", headers)
+
+    try:
+        assert await post({"Content-Length": "2"}) == (408, {"error": "the body did not arrive within 0.1 s"})
+        monkeypatch.setattr(ingest, "_BODY_SECONDS", 30)
+        for headers, advice in ({}, "a retry is safe"), ({"Idempotency-Key": "k"}, "send it again"):
+            status, answer = await post(headers)
+            assert (status, answer["error"].endswith(advice)) == (503, True), answer
+    finally:
+        await server.stop()
 
 
 def test_tls_with_a_renewed_certificate_and_a_token_that_can_only_send(fleet, tmp_path):

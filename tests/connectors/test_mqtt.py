@@ -9,6 +9,7 @@ import pytest
 
 from baton.delivery.egress import Egress
 from baton.delivery.mqtt import Broker, Link, MqttError, Session
+from baton.protocol.sources import IN_FLIGHT
 from tests.connectors.broker import PASSWORD, USER, Device, needs_mosquitto
 from tests.support import ROOT, eventually
 
@@ -18,6 +19,13 @@ pytestmark = needs_mosquitto
 def subscribe(user, broker, name, topic=None, **settings):
     user.echo(name, **{"type": "mqtt_in", "broker": broker.url, "topic": topic or name} | settings)
     return broker.subscriber_of(topic or name)
+
+
+def warm_up(user, device, name):
+    """Repeats are dropped only once the broker has shown that its ids count up."""
+    device.publish(name, *(values := [0] * (IN_FLIGHT + 1)))
+    user.values(name, len(values))
+    return values
 
 
 def relay(user, name, **settings):
@@ -61,6 +69,13 @@ def test_payloads_are_read_as_devices_send_them(user, broker, device):
     assert program.sources[0].last_failure == "a message of 1,000,001 bytes was skipped"
 
 
+def test_a_message_right_after_a_submit_is_seen(user, broker, device):
+    for number, topic in enumerate(["first", "second", "first", "first"], 1):
+        assert not user.echo("prompt", type="mqtt_in", broker=broker.url, topic=topic, window=number).warnings
+        device.publish(topic, number)
+        assert user.values("prompt", number) == [*range(1, number + 1)]
+
+
 def test_the_example_switches_the_fan_of_each_room(user, broker, device):
     user.set_secret("mqtt", PASSWORD)
     example = (ROOT / "examples/extractor-fans.yaml").read_text().replace("mqtt://broker.invalid", broker.url)
@@ -95,7 +110,8 @@ def test_tls_and_a_password_from_a_secret(user, broker, device):
         "the TLS handshake failed": source | {"broker": f"mqtts://localhost:{broker.port}"},
     }
     for number, (cause, settings) in enumerate(cases.items()):
-        user.echo(f"case-{number}", **settings)
+        (warning,) = user.echo(f"case-{number}", **settings).warnings
+        assert warning.startswith(f"case-{number}: 'it' may miss messages until it is subscribed: ")
         assert eventually(lambda n=number: user.failure(f"case-{n}")).startswith(cause)
 
     user.set_secret("plant", PASSWORD)
@@ -149,6 +165,7 @@ def test_a_retained_message_ticks_once_and_a_restart_of_the_broker_loses_nothing
     subscribe(user, broker, "button", retained=False)
     assert user.values("target", 1) == [20]
     with Device(broker) as device:
+        first = warm_up(user, device, "target")
         device.publish("target", *range(500))
         broker.stop()  # with many in flight
     eventually(lambda: user.failure("target"))
@@ -156,7 +173,7 @@ def test_a_retained_message_ticks_once_and_a_restart_of_the_broker_loses_nothing
     with Device(broker) as device:
         device.publish("target", 21)
         device.publish("button", 2)
-    assert user.values("target", 502) == [20, *range(500), 21]
+    assert user.values("target", len(first) + 502) == [20, *first, *range(500), 21]
     assert user.values("button", 1) == [2]
 
 
@@ -174,9 +191,10 @@ def test_an_edit_keeps_the_connection_and_a_removal_ends_the_session(user, broke
 
 def test_nothing_is_lost_or_doubled_by_a_release_or_a_kill(fleet, user, broker, device):
     subscribe(user, broker, "meter", of="int")
+    first = warm_up(user, device, "meter")
     with counting(device, "meter") as sent:
         fleet.rollout("v2")
-        user.values("meter", len(sent) + 5)
+        user.values("meter", len(first + sent) + 5)
         (victim,) = fleet.executors
         # NATS stores its last write only once it is dead, so the broker sends a stored message again.
         fleet.nats.process.send_signal(signal.SIGSTOP)
@@ -186,14 +204,26 @@ def test_nothing_is_lost_or_doubled_by_a_release_or_a_kill(fleet, user, broker, 
         fleet.nats.process.send_signal(signal.SIGCONT)
         fleet.stop_executor(victim)
         fleet.add_executor("v2")
-    assert user.values("meter", len(sent)) == sent
+    assert user.values("meter", len(first + sent)) == first + sent
     assert any(each.ticket and each.ticket.again for each in user.arrivals("meter"))
+
+
+def test_the_broker_holds_what_does_not_fit_while_nats_is_away(fleet, user, broker, device):
+    subscribe(user, broker, "camera", of="int")
+    fleet.nats.process.send_signal(signal.SIGSTOP)
+    try:
+        device.publish("camera", *(f"{number}{' ' * 400_000}" for number in range(40)))
+    finally:
+        fleet.nats.process.send_signal(signal.SIGCONT)
+    assert user.values("camera", 40) == [*range(40)]
 
 
 def test_a_session_is_ended_though_all_was_down_at_the_removal(fleet, user, broker):
     client_id = subscribe(user, broker, "gone")
     fleet.stop_executors()
     broker.stop()
+    (warning,) = user.echo("gone", type="mqtt_in", broker=broker.url, topic="gone", window=2).warnings
+    assert warning.endswith("no executor can run it")
     user.client.remove("gone")
     fleet.add_executor("v2")
     eventually(lambda: all(each.unneeded_since for each in sessions(user)))

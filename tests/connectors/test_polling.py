@@ -9,7 +9,13 @@ from itertools import pairwise
 import pytest
 
 from baton.sdk.errors import InvalidInputError
+from tests.fleet.user import metrics
 from tests.support import baton, eventually
+
+
+def failing_sources(fleet):
+    samples = (sample for executor in fleet.executors for sample in metrics(executor))
+    return sum(each.value for each in samples if each.name == "baton_failing_sources")
 
 
 def test_an_executor_loads_no_connector_until_it_needs_one():
@@ -47,7 +53,9 @@ def test_failures_are_counted_and_shown_and_make_the_value_stale(fleet, user, si
     assert "failures; failing since 20" in shown
     assert "HTTP 503 Service Unavailable" in shown
     assert [list(source.nodes) for each in user.client.list() for source in each.sources] == [["it"]]
+    eventually(lambda: failing_sources(fleet) == 1)
     answer[0] = 200
+    eventually(lambda: failing_sources(fleet) == 0)
     eventually(lambda: not user.values("flaky")[-1] and not user.failure("flaky"))
     assert user.client.get("flaky").sources[0].failures > 1
 

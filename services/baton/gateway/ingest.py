@@ -95,7 +95,8 @@ class Ingest:
         values = _values(await _body(request), in_lines=request.content_type in _LINE_TYPES)
         once = _once(subject, request.headers.get("Idempotency-Key"), values)
         if misfit := self._service.misfit:
-            raise _TurnedAwayError(HTTPStatus.SERVICE_UNAVAILABLE, f"this gateway is too old: {misfit}")
+            cause = f"this gateway cannot serve the fleet: {misfit}"
+            raise _TurnedAwayError(HTTPStatus.SERVICE_UNAVAILABLE, cause)
         work = partial(self._store.feed.append, subject, values, once)
         try:
             repeated = bool(values) and await (outages.repeating if once else outages.once)(work) is None
