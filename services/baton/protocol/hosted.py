@@ -271,7 +271,8 @@ class Hosted:
     def _count_bad(self, entry: Entry, error: UnreadableError) -> None:
         self.standing.bad_messages += 1
         self._host.faults["unreadable_ticks"] += 1
-        self.standing.last_bad_message = f"message {entry.seq} on {entry.subject}: {error}"
+        place = f"for '{self.feeds[entry.subject][0][0]}'" if entry.is_arrival else f"on {entry.subject}"
+        self.standing.last_bad_message = f"message {entry.seq} {place}: {error}"
 
     def _obey(self, order: Order, entry: Entry) -> bool:
         instance, standing = self.instance, self.standing

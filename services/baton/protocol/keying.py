@@ -36,14 +36,16 @@ class Keying:
         if is_key(key):
             ticks.insert(0, (KEY, key))
             return None
-        return UnreadableError(self._why_not(key, word, id))
+        return UnreadableError(self._why_not(key, word, id, entry))
 
-    def _why_not(self, key: Value, word: int, feed: str) -> str:
+    def _why_not(self, key: Value, word: int, feed: str, entry: Entry) -> str:
         if type(key) is UnreadableError:
             return f"its key '{self._reading[0]}' cannot be read: {key}"
         if key:
             return f"its key {reprlib.repr(key)} is longer than {KEY_LENGTH} characters"
         if word:
             return f"it has no key, as its subject has no word {word}"
-        advice = f"give '{feed}' 'shared: true' if it is for all keys, or 'key_word' if the subject has it"
-        return f"it has no key '{self._reading[0]}'; {advice}"
+        field = self._reading[0]
+        other = f"a level {{{field}}} if an MQTT topic" if entry.is_arrival else "'key_word' if the subject"
+        advice = f"give '{feed}' 'shared: true' if it is for all keys, or {other} has it"
+        return f"it has no key '{field}'; {advice}"
