@@ -14,13 +14,14 @@ from baton.cli.printing import counted, print_json
 from baton.gateway.limits import MESSAGE_BYTES
 from baton.graph.faults import listed, printable
 from baton.graph.times import HOUR, LATEST, format_time, to_micros
-from baton.graph.types import SCALARS, TEXT
+from baton.graph.types import TEXT
 from baton.graph.wildcards import fill, is_pattern
 from baton.runtime.messages import read_field
 from baton.sdk.client import Client
 from baton.sdk.errors import UnavailableError
-from baton.sdk.files.options import Column, ReadOptions
+from baton.sdk.files.options import ReadOptions
 from baton.sdk.files.rows import Messages, Rows, count_rows, read_messages
+from baton.sdk.pushing import columns_read
 from baton.v1 import baton_pb2 as pb
 
 
@@ -37,7 +38,7 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
     each row's key takes the place of the wildcard.
     """
     readers = client.readers(subject)
-    messages = read_messages(data, reading, _columns(readers))
+    messages = read_messages(data, reading, columns_read(readers))
     key_field = _key_field(subject, readers, data, messages) if is_pattern(subject) else ""
     if (largest := max(map(len, messages), default=0)) > MESSAGE_BYTES:
         raise BadInput(f"{data}: a row makes a message of {largest:,} bytes; the limit is {MESSAGE_BYTES:,}")
@@ -65,12 +66,6 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
         )
     else:
         click.echo(f"Pushed {counted(sent, 'row')} to {printable(subject)}.")
-
-
-def _columns(readers: list[pb.Reader]) -> list[Column]:
-    feeds = [feed for reader in readers for feed in reader.feeds]
-    keys = [Column(reader.key_field, TEXT, is_key=True) for reader in readers if reader.key_field]
-    return list(dict.fromkeys([*(Column(feed.field or None, SCALARS[feed.of]) for feed in feeds), *keys]))
 
 
 def _key_field(pattern: str, readers: list[pb.Reader], data: Path, messages: Messages) -> str:
