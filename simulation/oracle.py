@@ -90,7 +90,7 @@ class Oracle:
             self._pause(message.seq)
 
     def _is_halted(self, message: Message) -> bool:
-        here = self._resumed_at, message.seq, self._instance.cycle
+        here = self._resumed_at, message.seq, self._instance.cycle, running.step_of(self._instance)
         return any(here >= halt.place for halt in self._halts[:1])
 
     def _steps(self, message: Message) -> Iterator[None]:
@@ -114,19 +114,24 @@ class Oracle:
             ticks = [(KEY, str(body[program.each.field]))] if program.each else []
             ticks += [(each.node, messages.read_field(body, each.field, each.of)) for each in feeds]
         if (wall or feeds) and self._taken != message.seq:
-            while not instance.advance(time, 1):
-                yield
+            yield from self._timers(time)
             if feeds or command:
                 instance.tick(time, ticks)
                 self._taken = message.seq if feeds else 0
-        while not instance.advance(instance.clock, 1):  # a shared tick goes to one key at a time
-            yield
+        yield from self._timers(instance.clock)  # a shared tick goes to one key at a time
         if command and command.revision > self._revision:
             self._collect(message)
             self._edit(command, message.seq)
             if wall or self._instance.clock != UNSTARTED:
                 self._instance.start(time if wall else self._instance.clock)
-                self._instance.advance(self._instance.clock)
+                yield from self._timers(self._instance.clock)
+
+    def _timers(self, time: int) -> Iterator[None]:
+        instance, first = self._instance, running.step_of(self._instance)
+        while not instance.advance(time, 1):
+            yield
+        if instance.compiled.program.each and running.step_of(instance) != first:
+            yield
 
     def _pause(self, position: int) -> None:
         """An edit takes effect where the program paused."""

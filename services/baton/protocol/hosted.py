@@ -184,9 +184,9 @@ class Hosted:
             self._obey_while_paused()
 
     def _stops_before(self, entry: Entry) -> bool:
-        standing, halt, cycle = self.standing, self.next_halt, self.instance.cycle
+        standing, halt, instance = self.standing, self.next_halt, self.instance
         aside, self.steps_aside = self.steps_aside and standing.position is None, False
-        if halt and (standing.resumed_at, entry.seq, cycle) >= halt.place:
+        if halt and (standing.resumed_at, entry.seq, instance.cycle, running.step_of(instance)) >= halt.place:
             self.halt_at(halt, entry.seq - 1)
             return True
         if aside:
@@ -198,7 +198,9 @@ class Hosted:
         standing, halts = self.standing, self._host.halts
         place = {"position": position + 1, "cycle": self.instance.cycle, "resumed_at": standing.resumed_at}
         standing.position, standing.halts = position, halt.number
-        standing.halt = halts.meet(msgspec.structs.replace(halt, **place))
+        standing.halt = halts.meet(
+            msgspec.structs.replace(halt, **place, step=running.step_of(self.instance))
+        )
         self.next_halt = halts.next_for(standing)
         self._obey_while_halted()
 
@@ -235,6 +237,10 @@ class Hosted:
         return True
 
     def _advance(self, time: int) -> bool:
+        if self.next_halt and self._keying:
+            # Copies tidy their timers at different times, so another may have halted after the last step.
+            step = running.step_of(self.instance)
+            return self.instance.advance(time, 1) and running.step_of(self.instance) == step
         for _ in range(TIMERS_AT_ONCE):
             if self.instance.advance(time, 1):
                 return True

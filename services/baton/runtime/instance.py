@@ -2,15 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import Any, Final
 
 import msgspec
 
 from baton.compiler import Compiled
 from baton.graph import limits
-from baton.graph.each import KEY_PORT
-from baton.graph.kinds import WAKE, NumericKind, ProducerKind
 from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import INT_MIN, Value
@@ -18,6 +15,7 @@ from baton.nodes.kernels import CAUSES, OUTPUT_TOO_LARGE
 from baton.runtime import tables
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.outputs import Emitted
+from baton.runtime.parts import Parts, parts_of
 from baton.runtime.synchroniser import Group, Producer
 from baton.runtime.trail import Trail
 
@@ -27,12 +25,6 @@ UNSTARTED: Final = INT_MIN
 _encode: Final = msgspec.json.Encoder().encode
 
 
-@lru_cache(maxsize=256)
-def _one_copy(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-    """For all keys of a program."""
-    return parts
-
-
 class Instance:
     """The caller feeds it ticks and time, and drains `emitted` and `errors`.
 
@@ -40,18 +32,8 @@ class Instance:
     """
 
     __slots__ = (
-        *(
-            "_by_number",
-            "_ended",
-            "_fault",
-            "_growing",
-            "_producers",
-            "_starting",
-            "_table",
-            "_timed",
-            "_trail",
-        ),
-        *("clock", "compiled", "cycle", "due", "emitted", "errors", "failures", "key", "missed"),
+        *("_by_number", "_ended", "_fault", "_growing", "_producers", "_starting", "_table", "_timed"),
+        *("_trail", "clock", "compiled", "cycle", "due", "emitted", "errors", "failures", "key", "missed"),
     )
 
     key_count = 0
@@ -80,39 +62,33 @@ class Instance:
         self._trail = Trail() if compiled.program.on_error == "pause" else None
 
     def _load(self, saved: Value, seeds: Mapping[str, Value]) -> None:
-        program, plan, layout = self.compiled.program, self.compiled.shape.plan, self.compiled.shape.layout
+        plan, parts, nodes = self.compiled.shape.plan, self._parts(), saved["nodes"]
         self.clock: int = saved["clock"]
         self.cycle: int = saved["cycle"]  # the number of the latest
         self.failures: dict[str, int] = dict(saved["failures"])
         self.missed: dict[str, int] = dict(saved["missed"])  # outputs that were due, but had no value
         self._starting: list[str] | None = saved["starting"]  # nodes for a start cycle that is still to run
-        self._table = tables.build_table(self.compiled, saved["nodes"])
+        self._table = tables.build_table(self.compiled, nodes)
         self._fault = [0]
         self._ended = START  # the cycle whose pulses still show
+        self._timed, self._growing = parts.timed, parts.growing
         self._producers: dict[str, Producer] = {}
-        timed, growing = [], []
-        for id, node in plan.nodes.items():
-            settings = program.nodes[id].settings
-            if isinstance(node.kind, ProducerKind):
-                kept = saved["nodes"].get(id)
-                state = (
-                    kept["producer"] if kept else Producer.unstarted(seeds.get(id, settings.get("initial")))
-                )
-                self._producers[id] = Producer(id, node.kind, settings, node.bit, layout.ports[id], state)
-                if KEY_PORT in node.wired:
-                    setattr(self._table, layout.ports[id][KEY_PORT], self.key)
-            elif node.bit:
-                timed.append((layout.ports[id][WAKE], node.bit))
-            if isinstance(node.kind, NumericKind) and (crowded := node.kind.crowded(settings)):
-                growing.append((id, layout.slices[id][1], crowded))
-        self._timed: tuple[tuple[str, int], ...] = _one_copy(tuple(timed))
-        self._growing: tuple[tuple[str, str, Callable[[list[int]], bool]], ...] = _one_copy(tuple(growing))
-        self._by_number = {each.bit.bit_length() - 1: each for each in self._producers.values()}
+        self._by_number: dict[int, Producer] = {}
+        for id, kind, settings, bit, ports in parts.producers:
+            kept = nodes.get(id)
+            state = kept["producer"] if kept else Producer.unstarted(seeds.get(id, settings.get("initial")))
+            producer = Producer(id, kind, settings, bit, ports, state)
+            self._producers[id] = self._by_number[bit.bit_length() - 1] = producer
+        for attribute in parts.key_ports:
+            setattr(self._table, attribute, self.key)
         for ids in plan.groups:
-            Group([self._producers[id] for id in ids], program.trigger)
+            Group([self._producers[id] for id in ids], self.compiled.program.trigger)
         self.due: int = self.next_due()  # no timer is due before this
-        if plan.nodes.keys() - saved["nodes"].keys():
+        if not nodes.keys() >= plan.nodes.keys():
             self.compiled.shape.rest(self._table, START, self._fault)
+
+    def _parts(self) -> Parts:
+        return parts_of(self.compiled)
 
     def save(self) -> Value:
         """All of the program's state, as plain data keyed by node id."""
@@ -194,9 +170,14 @@ class Instance:
         return self._next_timer()
 
     def _next_timer(self) -> int:
-        dues = [producer.due for producer in self._producers.values()]
-        dues += [getattr(self._table, wake) for wake, _ in self._timed]
-        return min([due for due in dues if due is not None], default=NEVER)
+        first = NEVER
+        for producer in self._producers.values():
+            if (due := producer.due) is not None and due < first:
+                first = due
+        for wake, _ in self._timed:
+            if (due := getattr(self._table, wake)) is not None and due < first:
+                first = due
+        return first
 
     def _take(self, time: int, ticks: Ticks) -> None:
         self.clock = time

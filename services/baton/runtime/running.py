@@ -75,6 +75,11 @@ def start(compiled: Compiled, saved: Value = None, seeds: Mapping[str, Value] | 
     return Instance(compiled, saved, seeds)
 
 
+def step_of(instance: Running) -> int:
+    """Rises with the steps that change its state but are no cycles, alike in every copy of it."""
+    return instance.steps if isinstance(instance, Keyed) else instance.clock
+
+
 def edit(old: Running, new: Compiled, seeds: Mapping[str, Value]) -> Running:
     """The new revision with the state of every unchanged node. The caller starts it."""
     if not isinstance(old, Keyed):

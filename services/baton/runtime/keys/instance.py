@@ -10,6 +10,7 @@ from baton.graph.types import Value
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Instance
 from baton.runtime.outputs import Emitted
+from baton.runtime.parts import Parts
 from baton.runtime.trail import Trail
 
 _BYTES_A_STEP: Final = 256
@@ -40,13 +41,16 @@ class _ShortTrail(Trail):
 class KeyInstance(Instance):
     """The program numbers the cycles, so it sets `cycle` before each step and reads it afterwards."""
 
-    __slots__ = ("_log",)
+    __slots__ = ("_common", "_log")
 
-    def __init__(self, compiled: Compiled, state: Value, key: str, log: Log) -> None:
-        self.compiled, self.key, self._log = compiled, key, log
+    def __init__(self, compiled: Compiled, state: Value, key: str, log: Log, parts: Parts) -> None:
+        self.compiled, self.key, self._log, self._common = compiled, key, log, parts
         self._load(as_saved(state), {})
         self.emitted, self.errors, self.failures, self.missed = log
         self._trail = _ShortTrail() if compiled.program.on_error == "pause" else None
+
+    def _parts(self) -> Parts:
+        return self._common
 
     def state(self) -> Value:
         saved = self.save()

@@ -25,6 +25,7 @@ from baton.runtime.keys.revisions import Revisions
 from baton.runtime.keys.shared import Shared
 from baton.runtime.keys.timers import Timers
 from baton.runtime.outputs import Emitted
+from baton.runtime.parts import parts_of
 
 KEY: Final = ""  # in place of a feed, in the first of a message's ticks: its value is their key
 _TIDIED_AT_ONCE: Final = 64
@@ -40,6 +41,7 @@ def unstarted(clock: int = UNSTARTED, cycle: int = -1) -> Value:
     return {
         "clock": clock,
         "cycle": cycle,
+        "steps": 0,
         "keys": {"pages": [], "revision": 0, "earlier": []},
         "counts": asdict(Counts()),
         **dict.fromkeys(("editing", "sharing")),
@@ -65,6 +67,7 @@ class Keyed:
         self.compiled, self._each = compiled, compiled.program.each
         self.clock: int = saved["clock"]
         self.cycle: int = saved["cycle"]
+        self.steps: int = saved["steps"]  # of rounds and timers; a timer that was put off makes none
         self._log = Log([], [], dict(saved["failures"]), dict(saved["missed"]))
         self.emitted, self.errors, self.failures, self.missed = self._log
         self.pages, self.revisions = lent or (Pages(saved["keys"]["pages"]), Revisions.of(compiled, saved))
@@ -79,6 +82,7 @@ class Keyed:
         self._timers = Timers(self._keys)
         self._stale = StaleKeys(self._keys.values())
         self._unfed = [id for id, node in compiled.shape.plan.nodes.items() if node.start_bit]
+        self._parts = parts_of(compiled)
         self.due = self.next_due()
 
     def start(self, time: int) -> None:
@@ -167,7 +171,7 @@ class Keyed:
 
     def _load(self, key: Key, state: Value) -> KeyInstance:
         self._shared.fill_in(state["nodes"], self.clock)
-        key.live = KeyInstance(self.compiled, state, key.name, self._log)
+        key.live = KeyInstance(self.compiled, state, key.name, self._log, self._parts)
         return key.live
 
     def _step(self, key: Key, step: Callable[[KeyInstance], object]) -> None:
@@ -197,7 +201,9 @@ class Keyed:
         assert key
         if (exact := self._due_of(key)) != due:
             self._timers.queue(key, exact)
-        elif self._enter(key).due == due:
+            return
+        self.steps += 1
+        if self._enter(key).due == due:
             self.clock = max(self.clock, due)
             self._step(key, lambda instance: instance.advance(due + 1, 1))
         elif key.held or not is_alerting(self._state_of(key)["nodes"]):
@@ -218,6 +224,7 @@ class Keyed:
 
     def _go_round(self, progress: Value, visit: Callable[[Key], None]) -> Value:
         """Visit one key. Gives the progress, or None at the end."""
+        self.steps += 1
         if self._round is None:
             self._round = deque(key for key in self._keys.values() if key.number >= progress["next"])
         if self._round:
@@ -268,6 +275,7 @@ class Keyed:
         return {
             "clock": self.clock,
             "cycle": self.cycle,
+            "steps": self.steps,
             "nodes": {},
             "shared": self._shared.save(),
             "failures": dict(self.failures),
