@@ -74,6 +74,22 @@ def test_a_bad_entry_is_named(entry):
         Egress(f"good.example,{entry}")
 
 
+@pytest.mark.parametrize(
+    "host",
+    [
+        *("127.0.0.2 .corp.test", "::1%.corp.test", "::ffff:10.0.0.5%25.corp.test", "localhost\0.corp.test"),
+        *("a b.corp.test", ".corp.test", "*.corp.test", f"{'a' * 64}.corp.test", "127.0.0.2..", "a:b"),
+        "1.2.3.4.5",
+    ],
+)
+async def test_what_only_looks_like_an_allowed_name_is_refused_with_no_look_up(host):
+    egress = Egress("*.corp.test", resolving({}))
+    with pytest.raises(ForbiddenError):
+        egress.check(host)
+    with pytest.raises(ForbiddenError):
+        await egress.resolve(host)
+
+
 async def test_a_name_counts_by_what_it_resolves_to():
     inner = ["10.0.0.5"]
     names = dict.fromkeys(["inner.test", "Named.Test.", "a.b.corp.test", "evilcorp.test", "corp.test"], inner)

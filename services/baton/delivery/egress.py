@@ -20,7 +20,7 @@ VARIABLE: Final = "BATON_EGRESS_ALLOW"
 Address = IPv4Address | IPv6Address
 Lookup = Callable[[str], Awaitable[list[str]]]
 
-_NAME: Final = re.compile(r"(\*\.)?([a-z0-9_-]+\.)*[a-z0-9_-]*[a-z_-][a-z0-9_-]*")
+_NAME: Final = re.compile(r"([a-z0-9_-]{1,63}\.)*(?![0-9]+\Z)[a-z0-9_-]{1,63}")
 _LOOPBACKS: Final = (IPv4Address("127.0.0.1"), IPv6Address("::1"))
 _NAT64: Final = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST: Final = IPv6Network("2000::/3")
@@ -35,9 +35,6 @@ _SPECIAL: Final = tuple(
 
 class ForbiddenError(Exception):
     """Not an OSError, so that no library takes it for a failure of the network."""
-
-    def __init__(self, address: Address) -> None:
-        super().__init__(f"its host is {_sort_of(address)} address, which {VARIABLE} does not name")
 
 
 async def system_lookup(host: str) -> list[str]:
@@ -57,7 +54,8 @@ class Egress:
             try:
                 self._networks.append(ipaddress.ip_network(entry.strip("[]"), strict=False))
             except ValueError:
-                if not _NAME.fullmatch(name := _plain(entry)) or spelt_address(name):
+                name = _plain(entry)
+                if not _NAME.fullmatch(name.removeprefix("*.")) or spelt_address(name):
                     raise ValueError(
                         f"{VARIABLE} cannot have '{printable(entry)}': it lists hosts and networks with no "
                         "scheme or port, such as hooks.internal, *.corp.example, 10.1.2.3 or 10.0.0.0/8"
@@ -68,9 +66,11 @@ class Egress:
         """Raise ForbiddenError if the host can be refused without looking it up."""
         name = _plain(host)
         if address := spelt_address(name):
-            self._permitted(name, [address])
+            self._permitted([address])
+        elif not _NAME.fullmatch(name):  # a library might read it in a way of its own
+            raise ForbiddenError("its host is neither a valid name nor an address")
         elif name.rpartition(".")[2] == "localhost":
-            self._permitted(name, list(_LOOPBACKS))
+            self._permitted(list(_LOOPBACKS), name)
 
     async def resolve(self, host: str) -> list[str]:
         """The host's permitted addresses. Connect to one of them: a second look-up may give others.
@@ -78,21 +78,19 @@ class Egress:
         Raises ForbiddenError if it has only others, and OSError if it has none.
         """
         if address := spelt_address(name := _plain(host)):
-            return self._permitted(name, [address])
+            return self._permitted([address])
         self.check(name)
-        try:
-            found = await self._lookup(host)
-        except ValueError:  # such as a label that is too long
-            found = []
-        if not found:
+        if not (found := await self._lookup(host)):
             raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
-        return self._permitted(name, list(map(ipaddress.ip_address, found)))
+        return self._permitted(list(map(ipaddress.ip_address, found)), name)
 
-    def _permitted(self, name: str, addresses: list[Address]) -> list[str]:
+    def _permitted(self, addresses: list[Address], name: str = "") -> list[str]:
+        """A spelt address has no `name`, though it may end like one: `::1%.corp.example`."""
         is_named = any(name == each or (each[0] == "*" and name.endswith(each[1:])) for each in self._names)
         if permitted := [str(each) for each in addresses if is_named or self._admits(_carried(each))]:
             return permitted
-        raise ForbiddenError(_carried(addresses[0]))
+        sort = _sort_of(_carried(addresses[0]))
+        raise ForbiddenError(f"its host is {sort} address, which {VARIABLE} does not name")
 
     def _admits(self, address: Address) -> bool:
         return (
