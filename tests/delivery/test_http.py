@@ -4,9 +4,10 @@ import itertools
 import ssl
 
 import pytest
+from yarl import URL
 
 from baton.delivery.egress import Egress
-from baton.delivery.http import Answer, Http, HttpError, Request
+from baton.delivery.http import Answer, Http, HttpError, Request, keeps_origin
 from tests.delivery.receiver import Receiver
 from tests.support import free_port
 from tests.support.certificates import certificate
@@ -82,6 +83,20 @@ async def test_a_secret_in_the_url_or_body_stops_at_another_origin(post, receive
     with pytest.raises(HttpError, match="where its secret may not go"):
         await post(f"{receiver.url}/leaving", **carried)
     assert not receiver.heard["elsewhere"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_kept"),
+    [
+        ("https://a.test/x", "https://a.test:443/y", True),
+        ("http://a.test", "https://a.test", True),
+        ("https://a.test", "http://a.test", False),
+        ("http://a.test", "https://a.test:8443", False),
+        ("http://a.test", "https://b.a.test", False),
+    ],
+)
+def test_only_a_move_to_https_keeps_the_origin(before, after, is_kept):
+    assert keeps_origin(URL(before), URL(after)) == is_kept
 
 
 async def test_an_endless_answer_is_read_only_up_to_the_limit(post, receiver):

@@ -1,9 +1,18 @@
-"""The lines of `baton status` about webhooks and other sinks."""
+"""What `baton status` and `baton rm` say about webhooks and other sinks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from baton.cli.printing import counted
+from baton.v1.delivery_pb2 import Delivery
+
+
+def dropped_with(deliveries: Iterable[Delivery]) -> Iterator[str]:
+    """What the removal of their program takes with it."""
+    for each in deliveries:
+        counts = {"undelivered output": each.backlog, "dead letter": each.dead_letters}
+        if found := [counted(count, what) for what, count in counts.items() if count]:
+            yield f"dropped {' and '.join(found)} of '{each.output}'"
 
 
 def delivery_rows(program: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -145,8 +145,8 @@ class Courier:
             self._depot.outcomes["delivered"] += 1
             return
         failure = retries.failure_of(item.letter, error, before, node.settings if node else {}, _now())
-        if not before or before.cause != failure.cause or (failure.is_open and not before.is_open):
-            _log.warning("%s: output %d was not delivered: %s", self._name, failure.seq, failure.cause)
+        if not before or not before.cause.startswith(str(error)) or (failure.is_open and not before.is_open):
+            _log.warning("%s: output %d was not delivered: %s", self._name, failure.seq, error)
         if failure.is_open:
             await ledger.note(failure=failure)
             self._depot.outcomes["retried"] += 1

@@ -11,7 +11,7 @@ from typing import Final
 from baton.delivery.egress import Egress
 from baton.delivery.filling import UnfitError
 from baton.delivery.secrets import MissingSecretError, Secrets, named_by
-from baton.delivery.sinks import Parcel, RejectedError, RetryError, Sink, sink_class
+from baton.delivery.sinks import Parcel, RejectedError, RetryError, SendError, Sink, sink_class
 from baton.graph.program import Node
 from baton.graph.times import SECOND, format_duration
 from baton.nodes.sinks import SinkKind
@@ -39,7 +39,7 @@ class Depot:
         self._sinks: dict[str, Sink] = {}
         self._opening = asyncio.Lock()
 
-    async def send(self, route: Route, node: Node, letter: Letter) -> RetryError | RejectedError | None:
+    async def send(self, route: Route, node: Node, letter: Letter) -> SendError | None:
         """One try, and why it failed. Raises StoreError only before anything is sent."""
         kind, settings = node.outline.kind, node.settings
         assert isinstance(kind, SinkKind)
@@ -54,7 +54,7 @@ class Depot:
             sink = self._sinks.get(kind.name) or await self._open(kind.name)
             async with asyncio.timeout(settings["timeout"] / SECOND + _OVERTIME_SECONDS):
                 await sink.send(parcel)
-        except (RetryError, RejectedError) as error:
+        except SendError as error:
             return error.with_traceback(None)
         except UnfitError as error:
             return RejectedError(str(error))

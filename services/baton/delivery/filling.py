@@ -92,7 +92,10 @@ def known_host(url: str, secrets: Mapping[str, str], schemes: tuple[str, ...]) -
     """Before there is an output, none of which can change it. Raises ValueError."""
     first, *_ = found = pieces(url)
     if isinstance(first, Blank):
-        return host_of(secrets[first.path[0]], schemes)
+        try:
+            return host_of(secrets[first.path[0]], schemes)
+        except ValueError as error:
+            raise ValueError(f"the secret '{first.path[0]}' cannot start a URL: {error}") from None
     return host_of("".join(each if isinstance(each, str) else "x" for each in found))
 
 

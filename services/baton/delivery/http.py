@@ -117,7 +117,7 @@ class Http:
                 if not (is_moved and (location := answer.headers.get("Location"))):
                     return answer
                 before, url = url, url.join(URL(location, encoded=location.isascii())).with_user(None)
-                if (url.scheme, url.raw_host, url.port) != (before.scheme, before.raw_host, before.port):
+                if not keeps_origin(before, url):
                     headers = _for_another_origin(request, url)
         except ForbiddenError as error:
             raise HttpError(f"it was redirected, and {error}" if redirects else str(error)) from None
@@ -159,6 +159,14 @@ def _without_login(url: URL, headers: Mapping[str, str]) -> tuple[URL, Mapping[s
     if (url.user or url.password) and "authorization" not in map(str.lower, headers):
         headers = {**headers, "Authorization": aiohttp.encode_basic_auth(url.user or "", url.password or "")}
     return url.with_user(None), headers
+
+
+def keeps_origin(before: URL, after: URL) -> bool:
+    """A move from HTTP to HTTPS does too, on the usual ports."""
+    ends = [(each.scheme, each.port) for each in (before, after)]
+    return before.raw_host == after.raw_host and (
+        ends[0] == ends[1] or ends == [("http", 80), ("https", 443)]
+    )
 
 
 def _for_another_origin(request: Request, url: URL) -> dict[str, str]:

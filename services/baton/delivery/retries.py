@@ -6,7 +6,7 @@ from typing import Final
 
 import msgspec
 
-from baton.delivery.sinks import RetryError
+from baton.delivery.sinks import RetryError, SendError
 from baton.graph.kinds import Settings
 from baton.graph.times import NEVER, SECOND
 from baton.protocol.deliveries import Failure, Letter
@@ -18,12 +18,12 @@ _CAUSE_LENGTH: Final = 500
 
 
 def failure_of(
-    letter: Letter, error: Exception, before: Failure | None, settings: Settings, now: int
+    letter: Letter, error: SendError, before: Failure | None, settings: Settings, now: int
 ) -> Failure:
     """It is open if the letter is to be tried again."""
     digest = digest_of(settings)
     tries = before.tries + 1 if before and before.is_open and before.settings == digest else 1
-    cause = str(error)[:_CAUSE_LENGTH]
+    cause = (f"{error}: {error.said}" if error.said else str(error))[:_CAUSE_LENGTH]
     if not isinstance(error, RetryError):
         return Failure(letter.seq, cause, now, tries, is_open=False)
     limit = NEVER if settings["retry_for"] is None else letter.since + settings["retry_for"]

@@ -49,7 +49,7 @@ class Vetting:
                 try:
                     hosts.append((use, known_host(use.url, secrets, use.schemes)))
                 except ValueError as error:
-                    faults.append((use, f"the secret at the start of its URL is not fit for that: {error}"))
+                    faults.append((use, str(error)))
         refused = await self._refusals({host for _, host in hosts})
         faults += [(use, f"this URL is refused: {refused[host]}") for use, host in hosts if host in refused]
         if faults:

@@ -108,8 +108,10 @@ def url(*schemes: str, of_output: bool = False) -> Reader:
                 raise ValueError("a secret that starts a URL must be followed by /, ? or &, or by nothing")
             return written
         marked = "".join(each if isinstance(each, str) else "\0" for each in found)
-        authority = re.split(r"[/?#]", marked.partition("://")[2])[0]
-        if "\0" in authority.rpartition("@")[2]:
+        login, _, place = re.split(r"[/?#]", marked.partition("://")[2])[0].rpartition("@")
+        if (password := login.partition(":")[2]) and "\0" not in password:
+            raise ValueError("its password would be shown with the program; write {secret.NAME} in its place")
+        if "\0" in place:
             raise ValueError("no blank may stand in a URL's host or port; one secret may hold the whole URL")
         host_of(marked.replace("\0", "x"), schemes)
         return written

@@ -20,16 +20,24 @@ class Parcel(NamedTuple):
     key: str  # the same for every try of this output, and for no other
 
 
-class RetryError(Exception):
-    """It may get through later. The text is shown to users, so it must hold no secret."""
+class SendError(Exception):
+    """Its text is logged, and shown to users with what the receiver `said`. Neither may hold a secret."""
 
-    def __init__(self, cause: str, not_before_seconds: float | None = None) -> None:
+    def __init__(self, cause: str, *, said: str = "") -> None:
         super().__init__(cause)
+        self.said = said
+
+
+class RetryError(SendError):
+    """It may get through later."""
+
+    def __init__(self, cause: str, not_before_seconds: float | None = None, *, said: str = "") -> None:
+        super().__init__(cause, said=said)
         self.not_before_seconds = not_before_seconds
 
 
-class RejectedError(Exception):
-    """Trying again will not help, so it becomes a dead letter. The text must hold no secret."""
+class RejectedError(SendError):
+    """Trying again will not help, so it becomes a dead letter."""
 
 
 class Sink:

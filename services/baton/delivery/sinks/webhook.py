@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 import msgspec
 
 from baton.delivery.egress import Egress
-from baton.delivery.filling import Filler, as_text
+from baton.delivery.filling import Filler, UnfitError, as_text, known_host
 from baton.delivery.http import SCHEMES, Answer, Http, HttpError, Request
 from baton.delivery.sinks import Parcel, RejectedError, RetryError, Sink
 from baton.graph.blanks import secrets_in
 from baton.graph.faults import printable
+from baton.graph.kinds import Settings
 from baton.graph.times import SECOND
 from baton.nodes.webhook import CONTENT_TYPES
 
@@ -32,12 +33,19 @@ class Sender(Sink):
             )
         except HttpError as error:
             raise RetryError(str(error)) from None
+        except UnfitError:
+            try:  # then no output is to blame, and a new value of the secret mends it
+                known_host(parcel.settings["url"], parcel.secrets, SCHEMES)
+            except ValueError as error:
+                raise RetryError(str(error)) from None
+            raise
         if 200 <= answer.status < 300 or answer.status == _SEE_OTHER:
             return
-        cause = _described(answer, is_quoted=not parcel.secrets)
+        # A receiver that was sent a secret may repeat it in any form.
+        said = "" if parcel.secrets or _has_login(parcel.settings) else _quoted(answer)
         if answer.status >= 500 or answer.status in _PASSING or answer.retry_after is not None:
-            raise RetryError(cause, answer.retry_after)
-        raise RejectedError(cause)
+            raise RetryError(answer.summary, answer.retry_after, said=said)
+        raise RejectedError(answer.summary, said=said)
 
     async def close(self) -> None:
         await self._http.close()
@@ -65,7 +73,10 @@ def _body(parcel: Parcel, filler: Filler) -> bytes:
     return msgspec.json.encode(filler.data(body))
 
 
-def _described(answer: Answer, *, is_quoted: bool) -> str:
-    """A receiver that was sent a secret may repeat it in any form, so its words are then left out."""
-    said = " ".join(answer.body[:_QUOTED_BYTES].decode(errors="replace").split()) if is_quoted else ""
-    return f"{answer.summary}: {printable(said)}" if said else answer.summary
+def _has_login(settings: Settings) -> bool:
+    authority = settings["url"].partition("://")[2].partition("/")[0]
+    return "@" in authority or "authorization" in map(str.lower, settings["headers"] or ())
+
+
+def _quoted(answer: Answer) -> str:
+    return printable(" ".join(answer.body[:_QUOTED_BYTES].decode(errors="replace").split()))
