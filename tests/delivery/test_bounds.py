@@ -1,6 +1,7 @@
 """Full shelves, and retention without an owner. The executor runs within the test, to have low limits."""
 
 import asyncio
+import copy
 import json
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from baton.delivery.egress import Egress
+from baton.delivery.posts import is_moving
 from baton.executor import retention
 from baton.executor.clearance import clear_through
 from baton.executor.executor import Executor
@@ -23,6 +25,7 @@ from baton.protocol.holding import Identity
 from baton.protocol.members import Roster
 from baton.v1 import baton_pb2, delivery_pb2
 from tests.delivery.conftest import hook
+from tests.stages.pipeline import Pipeline
 from tests.store.conftest import store
 from tests.support import eventually_async
 
@@ -96,6 +99,17 @@ async def test_what_retention_takes_from_a_full_queue_is_counted(fleet, receiver
         await fleet.reaches("aged", delivered=6, lost=2)
     assert receiver.values("aged", 6) == [1, 2, 3, 6, 7, 8]
     assert fleet.vitals.metrics.deliveries["lost"] == 2
+
+
+def test_a_stage_holds_retention_back_until_the_next_has_its_backlog():
+    pipeline, program = Pipeline(2), hook("p", "https://h.test")
+    pipeline.feed.submit(copy.deepcopy(program))
+    pipeline.feed.tick("p", 1)
+    assert not is_moving(pipeline.finish().stage(0))
+    program["nodes"]["x"]["stage"], program["nodes"]["out"]["stage"] = "reading", "sending"
+    pipeline.feed.submit(program)
+    assert is_moving(pipeline.finish(but=[1]).stage(0))
+    assert not any(is_moving(pipeline.finish().stage(lane)) for lane in (0, 1))
 
 
 async def test_only_a_fleet_with_sinks_needs_its_owners_to_trim(fleet, receiver):

@@ -21,6 +21,14 @@ def routes_of(hosted: Hosted) -> list[Route]:
     return [Route(standing.team, standing.name, standing.uid, node) for node in nodes]
 
 
+def is_moving(hosted: Hosted) -> bool:
+    """An edit may have given its routes to a new last stage, which has yet to learn of their backlogs."""
+    standing, link = hosted.standing, hosted.standing.link
+    if not (link and link.made and not link.confirmed and standing.revision > 1):
+        return False
+    return bool(standing.sink_edits or sinks_of(_compiled(hosted)))
+
+
 def _compiled(hosted: Hosted) -> Compiled:
     """What a program has emitted is delivered even if its state cannot be loaded."""
     if hosted.damaged:

@@ -6,7 +6,7 @@ from typing import Final
 
 from baton.delivery.courier import Courier
 from baton.delivery.depot import Depot
-from baton.delivery.posts import Post, is_current, routes_of
+from baton.delivery.posts import Post, is_current, is_moving, routes_of
 from baton.executor.metrics import DeliverySurvey
 from baton.executor.services import Service
 from baton.executor.surroundings import Surroundings
@@ -97,6 +97,8 @@ class Delivering(Service):
         return DeliveryAnswer(clear_through={each.lane.id: self._spare(each, question.due) for each in owned})
 
     def _spare(self, holding: Holding, due: int) -> int:
+        if any(map(is_moving, holding.lane.programs.values())):
+            return 0
         couriers = self._by_lane.get(holding, {})
         routes = [route for hosted in holding.lane.programs.values() for route in routes_of(hosted)]
         clear = [couriers[route].spare_through(due) if route in couriers else 0 for route in routes]
