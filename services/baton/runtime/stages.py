@@ -14,6 +14,7 @@ from baton.runtime.keys.instance import KeyInstance, Log
 from baton.runtime.keys.pages import Key, Pages, SavedKey, pack_state, unpack_state
 from baton.runtime.keys.revisions import Revisions
 from baton.runtime.outputs import Emitted
+from baton.runtime.parts import parts_of
 from baton.runtime.recuts import keeps_state
 
 _NO_KEY: Final = ""  # a program without `each` is kept as this one key
@@ -45,6 +46,7 @@ class LaterStage:
         self.cycle: int = saved["cycle"]
         self._log = Log([], [], dict(saved["failures"]), dict(saved["missed"]))
         self.emitted, self.errors, self.failures, self.missed = self._log
+        self._parts = parts_of(compiled)
         self._earlier: dict[int, StageShape] = {}  # by revision, while a key may be in one
         self._begun: int = saved["begun"]
         self._pages, self._revisions = lent or (
@@ -89,15 +91,13 @@ class LaterStage:
         if key.live is None and key.packed is None:
             return {}
         state = key.live.state() if key.live else unpack_state(key.packed or b"")
-        if earlier := self._earlier.get(
-            key.revision
-        ):  # what it pulled is no state, and is pushed again
+        if earlier := self._earlier.get(key.revision):  # what it pulled is pushed again
             state["nodes"] = {id: node for id, node in state["nodes"].items() if earlier.runs(id)}
         return self._revisions.carried(state, key.revision, key.name)["nodes"]
 
     def _load(self, key: Key, nodes: Value) -> None:
         state = {"clock": 0, "starting": None, "nodes": nodes}
-        key.live = _Follower(self.compiled, state, cast(Any, key.name or None), self._log)
+        key.live = _Follower(self.compiled, state, cast(Any, key.name or None), self._log, self._parts)
         key.revision = self._revisions.number
 
     def states(self) -> Iterator[tuple[str | None, dict[str, Value]]]:
