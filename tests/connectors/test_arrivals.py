@@ -126,6 +126,14 @@ def test_a_payload_is_read_or_counted_as_bad(settings, payload, expected):
     )
 
 
+def test_a_message_with_no_key_is_told_in_the_terms_of_a_source():
+    feed = Fed(MQTT, each="room")
+    feed.arrive(1)
+    told = run(feed).hosted("p").standing.last_bad_message
+    assert told.startswith("message 2 for 'it': it has no key 'room'")
+    assert "a level {room}" in told
+
+
 def test_a_source_may_carry_its_own_time():
     feed = Fed(MQTT, "$it.time", clock="data")
     feed.arrive('{"time": "2020-01-01T00:00:00Z", "value": 1}', labels={"room": "hall"})
