@@ -20,9 +20,7 @@ patches:
 nodes:
   host: {type: feed, subject: requests, field: host, of: text}
   ms: {type: feed, subject: requests, field: ms}
-  whole: {type: expr, expr: "host.ticked and ms.ticked"}  # or a feed would stand in with another request's value
-  who: {type: gate, x: $host, when: $whole}
-  hosts: {type: map, patch: typical, key: $who, ms: $ms, expire: 10m}
+  hosts: {type: map, patch: typical, key: $host, ms: $ms, expire: 10m}
   usual: {type: expr, expr: "median(hosts) if len(hosts) > 0 else 0"}
   notices: {type: map, patch: lagging, key: $hosts.keys, own: $hosts, others: $usual, expire: 10m, expire_alerting: 1d}
   page: {type: output, x: $notices}

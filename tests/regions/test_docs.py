@@ -48,6 +48,9 @@ def test_slow_host():
     tick(instance, 0, ms=9999.0)
     tick(instance, 0, host="no-time")
     assert instance.table()["hosts/ms"] == {}
+    tick(instance, 0, ms=9999.0)
+    assert [error.node for error in instance.errors] == ["hosts"]
+    instance.errors.clear()
     for second in range(0, 1800, 10):
         for host in ("web-1", "web-2", "web-3", *(["old"] if second < 200 else [])):
             tick(instance, second, host=host, ms=200.0 if host == "web-2" and 300 <= second < 900 else 40.0)
