@@ -227,3 +227,48 @@ def test_a_fault_inside_a_body():
         "③: 'n' cannot be a wire: …; in the patch 'count' at ④",
         "⑤: there is no patch 'hafl'; did you mean 'half'?",
     )
+
+
+def test_a_misspelt_call_suggests_a_patch():
+    refused(
+        """
+        patches: {double: {inputs: [x], outputs: {value: $x}}}
+        ---
+        name: p
+        nodes:
+          a: {type: expr, expr: "①doubel(1)"}
+          b: {type: expr, expr: "②clmap(1)"}
+        """,
+        "①: there is no function 'doubel'; did you mean 'double'?",
+        "②: there is no function 'clmap'; did you mean 'clamp'?",
+    )
+
+
+def test_a_text_node_takes_a_parameter_without_a_dollar():
+    text = """
+    name: p
+    params: {site: {type: text, default: a}, cost: {type: int, default: 5}}
+    nodes: {t: {type: text, text: "${cost} ${site:s} ①${site}"}}
+    """
+    refused(text, "①: a text node fills in {site}, without $; for a $ before it, write ${site:s}")
+
+
+@pytest.mark.parametrize("is_template", [True, False])
+def test_many_programs_of_a_large_patch_are_refused(is_template, monkeypatch):
+    monkeypatch.setattr("baton.compiler.files.INLINED_BYTES", 2**20)
+    patches = {"p": {"nodes": {"t": {"type": "constant", "value": "x" * 1_000}}}}
+    patches["ten"] = {"nodes": {f"n{k}": {"type": "p"} for k in range(10)}}
+    nodes = {f"n{k}": {"type": "ten"} for k in range(10)}
+    instances = [{"i": i} for i in range(20)]
+    programs = [{"name": f"p{i}", "nodes": nodes} for i in range(20)]
+    if is_template:
+        programs = [{"name": "p${i}", "params": {"i": "int"}, "instances": instances, "nodes": nodes}]
+    found = report("\n---\n".join(map(json.dumps, [{"patches": patches}, *programs])))
+    assert [fault.split(": ")[1] for fault in found.faults] == [
+        "with its patches written out, the file is larger than 1 MiB; split it"
+    ]
+    assert len(found.programs) <= (1 if is_template else 11)
+
+
+def test_a_file_holds_only_so_many_libraries():
+    assert report("types: {}\n---\n" * 300).faults == ["p.yaml:401:1: there are at most 200 libraries"]

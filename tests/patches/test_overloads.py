@@ -231,3 +231,15 @@ nodes: {e: {type: expr, expr: "②f(1.5)"}}
         "①: 'half' is overloaded, so a called patch that uses it must declare its inputs' types; …",
         "②: the patch 'f' has a fault",
     )
+
+
+def test_an_operator_that_uses_overloads_and_itself_serves_every_node():
+    patches = """\
+  "+":
+    inputs: {a: {n: number}, b: {n: number}}
+    nodes: {sum: {type: expr, expr: "clamp(a.n + b.n, 0, 9)"}, h: {type: half, x: $sum}}
+    outputs: {value: {n: $h}}
+nodes:
+  a: {type: add, a: {n: 1}, b: {n: 2}}
+"""
+    assert value_of("clamp((a + a).n * 2, 0, 9)", HALVES + patches) == 3

@@ -10,6 +10,7 @@ import click
 
 from baton.cli.check import accepted
 from baton.cli.client_options import client_options, json_option
+from baton.cli.deliveries import dropped_with
 from baton.cli.printing import counted, print_json
 from baton.cli.program_files import read_files, set_option
 from baton.compiler.files import LINKED_MARK, standalone_files
@@ -76,8 +77,11 @@ def resume(name: str, silently: bool, client: Client, as_json: bool) -> None:
 @client_options
 @json_option
 def rm(name: str, client: Client, as_json: bool) -> None:
-    """Remove a program and its state."""
+    """Remove a program and its state, with whatever its webhooks have yet to deliver."""
+    deliveries = client.deliveries(name)
     _print_change(client.remove(name), as_json)
+    for loss in dropped_with(deliveries):
+        click.echo(f"{name}: {loss}", err=True)
 
 
 def _print_change(change: pb.Change, as_json: bool) -> None:

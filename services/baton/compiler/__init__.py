@@ -58,7 +58,11 @@ def read_definition(definition: Value) -> tuple[Program, list[Fault]]:
 
 def compile_program(definition: Value) -> Compiled:
     """Check a program given as plain data. Raises ProgramError with every fault."""
-    program, faults = read_definition(definition)
+    return compile_read(*read_definition(definition))
+
+
+def compile_read(program: Program, faults: list[Fault]) -> Compiled:
+    """Takes what `read_definition` gives. Raises ProgramError."""
     try:
         shape = shape_of(tuple(node.outline for node in program.nodes.values()))
     except ShapeError as error:

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final
 
-from baton.compiler import Compiled, compile_program
-from baton.compiler.libraries import Libraries, Read, is_library, patch_faults, read_library
+from baton.compiler import Compiled, compile_read, read_definition
+from baton.compiler.libraries import LIBRARIES, Libraries, Read, is_library, patch_faults, read_library
 from baton.compiler.linking import Linked, Unit, link
 from baton.graph import limits
+from baton.graph.context import INLINED_BYTES
 from baton.graph.definitions import NO_PROGRAM
 from baton.graph.faults import Fault, Place, ProgramError, fault, printable, suggest
 from baton.graph.files import Document, FileError, read_documents
@@ -103,16 +104,21 @@ class _Compiler:
         self.stopped_in: Document | None = None
         self._params, self._libraries = params, Libraries(read, self.report.faults)
         self._values = 0  # of the present file's programs, with their libraries' patches
+        self._inlined_bytes = 0  # of the same
 
     def file(self, name: str, content: bytes) -> None:
         """A library among its documents serves those after it."""
         beside: list[Unit] = []
-        has_program, self._values = False, 0
+        has_program, self._values, self._inlined_bytes = False, 0, 0
         for document in read_documents(content, name):
             if is_library(document.data):
                 self.report.libraries += 1
                 if not (unit := self._libraries.unit(document, beside)) or not self._libraries.check(unit):
                     return
+                if len(unit.closure) > LIBRARIES:
+                    raise FileError(
+                        document.describe(Fault(Place(), f"there are at most {LIBRARIES} libraries"))
+                    )
                 beside = [unit]
                 continue
             has_program = True
@@ -143,8 +149,13 @@ class _Compiler:
         found: dict[str, list[int | None]] = {}
         warned = len(report.warnings)
         for number, values in instances:
+            before = self._inlined_bytes
             for line in self._instance(linked, number, values, given):
                 found.setdefault(line, []).append(number)
+            to_come = (self._inlined_bytes - before) * (len(instances) - 1 - (number or 0))
+            if self._inlined_bytes + to_come > INLINED_BYTES:
+                cause = f"with its patches written out, the file is larger than {INLINED_BYTES >> 20} MiB"
+                raise FileError(unit.document.describe(Fault(Place(("instances",)), f"{cause}; split it")))
             if len(found) > limits.FAULTS:
                 break
         for line, numbers in found.items():
@@ -182,7 +193,9 @@ class _Compiler:
         try:
             if values:
                 definition = with_parameters(definition, values, ("instances", number or 0))
-            compiled = compile_program(with_parameters(definition, given) if given else definition)
+            program, found = read_definition(with_parameters(definition, given) if given else definition)
+            self._inlined_bytes += min(program.inlined_bytes, INLINED_BYTES)  # more is a fault of its own
+            compiled = compile_read(program, found)
         except ProgramError as error:
             faults += error.faults
         else:

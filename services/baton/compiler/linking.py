@@ -1,5 +1,6 @@
 """Makes a definition stand alone: it gets the patches and types that it uses, from any file."""
 
+import keyword
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from itertools import islice
 from typing import Final
 
 from baton.graph.annotations import NamedTypes
-from baton.graph.expressions import read_expression
+from baton.graph.expressions import read_expression, without_texts
 from baton.graph.faults import Fault, Path, Place, ProgramError, nearest, printable
 from baton.graph.files import Document, read_documents
 from baton.graph.patches import OPERATORS, OWN, SHIPPED, read_patches
@@ -19,7 +20,7 @@ from baton.nodes.shipped import shipped_patches
 
 _TYPES: Final = "types"
 _CALL: Final = re.compile(
-    rf"(\w+)\s*\(|({'|'.join(map(re.escape, sorted(OPERATORS, key=len, reverse=True)))})|\w+"
+    rf"(\w++)[\s)]*+\(|({'|'.join(map(re.escape, sorted(OPERATORS, key=len, reverse=True)))})|\w+"
 )
 _GUESSES: Final = 10
 _STEPS_SHOWN: Final = 4
@@ -115,13 +116,10 @@ def link(unit: Unit, roots: Iterable[str] | None = None) -> Linked:
 
 def _gathered_patches(linked: Linked, wanted: Mapping[str, bool]) -> dict[str, Value]:
     found, seen, left = {}, set[str](), list(wanted)
-    for name in islice(
-        (name for name, as_node in wanted.items() if as_node and _is_unknown(name, linked.unit)), _GUESSES
-    ):
-        # So that the fault can suggest it.
-        left += filter(
-            None, [nearest(name, (each for unit in linked.unit.closure for each in unit.section(OWN)))]
-        )
+    unknown = (name for name, as_node in wanted.items() if _is_unknown(name, as_node, linked.unit))
+    for name in islice(unknown, _GUESSES):
+        if near := nearest(name, (each for unit in linked.unit.closure for each in unit.section(OWN))):
+            left.append(near)  # so that the fault can suggest it
     while left:
         if (name := left.pop()) in seen:
             continue
@@ -145,8 +143,12 @@ def _gathered_patches(linked: Linked, wanted: Mapping[str, bool]) -> dict[str, V
     return dict(sorted(found.items()))
 
 
-def _is_unknown(name: str, unit: Unit) -> bool:
-    return name not in LIBRARY.kinds and name not in shipped_patches() and not unit.definers(OWN, name)
+def _is_unknown(name: str, as_node: bool, unit: Unit) -> bool:
+    if name in shipped_patches() or unit.definers(OWN, name):
+        return False
+    if as_node:
+        return name not in LIBRARY.kinds
+    return name.isidentifier() and not keyword.iskeyword(name) and f"{name}()" not in LIBRARY.operators
 
 
 def _gathered_types(linked: Linked, mentions: Value) -> dict[str, Value]:
@@ -169,7 +171,7 @@ def _hidings(linked: Linked) -> Iterator[Fault]:
     """A patch must not replace something built in for a library that knows nothing of that patch."""
     patches = linked.definition.get(OWN, {})
     for unit in linked.unit.closure[1:]:
-        own = (each for name, raw in unit.section(OWN).items() if name in patches for each in _overloads(raw))
+        own = (each for name in patches for each in _overloads(unit.section(OWN).get(name)))
         for name, as_node in {name: how for raw in own for name, how in _used_by(raw).items()}.items():
             if name in patches and not unit.definers(OWN, name) and (as_node or not _extends(linked, name)):
                 cause = f"this patch would replace the '{name}' that {unit.file} uses; rename it"
@@ -201,6 +203,7 @@ def _used_by(graph: Mapping[str, Value]) -> dict[str, bool]:
                 placed += [str(raw.get("patch"))] if kind.body else []
                 called += [getattr(kind, "operator", "")]
                 texts = (str(raw.get(port.name)) for port in kind.inputs if port.read is read_expression)
+                texts = (without_texts(text) if "'" in text or '"' in text else text for text in texts)
                 called += [call[1] or call[2] or "" for text in texts for call in _CALL.finditer(text)]
     return dict.fromkeys(filter(None, called), False) | dict.fromkeys(placed, True)
 

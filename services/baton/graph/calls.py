@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
+from typing import Final
 
 from baton.graph import types
 from baton.graph.annotations import DURATION
 from baton.graph.bodies import INLET
 from baton.graph.constants import Argument
-from baton.graph.context import Context, is_shipped
+from baton.graph.context import Context, TooLargeError, is_shipped
 from baton.graph.faults import Place
-from baton.graph.functions import Build, Called, Function, Functions, View
+from baton.graph.functions import Build, Called, Function, Functions, View, Workshop
 from baton.graph.inlining import Inlets, ReadInside, Site, default_of
 from baton.graph.kinds import MemoryKind
 from baton.graph.patches import OPERATORS, Patch
@@ -18,12 +20,21 @@ from baton.graph.reading import Reader
 from baton.graph.terms import Wire
 from baton.graph.types import ANY, NUMBER
 
+_MOST_FOLLOWED: Final = 500_000
+
 
 class Calls:
     def __init__(self, context: Context, build: Build, inside: ReadInside) -> None:
         self._context, self._build, self._inside = context, build, inside
+        self._followed = 0
         self._entries: dict[Called, tuple[Function | str, ...]] = {}
         self._functions: dict[frozenset[Called], Functions] = {}
+
+    @cached_property
+    def _shop(self) -> Workshop:
+        return Workshop(
+            self._context.library, self._build, (list(self._context.patches), self._context.shipped)
+        )
 
     def supplied(self, node: Node) -> Node:
         """The node with all the patches that it could call."""
@@ -32,21 +43,32 @@ class Calls:
         if (key := frozenset(direct)) not in self._functions:
             table, left = {}, direct
             while left:
+                self._followed += 1
+                if self._followed > _MOST_FOLLOWED:
+                    raise TooLargeError(node.places[0], "too many patches call each other; split the program")
                 if (called := left.pop()) not in table:
                     table[called] = self._entries_for(called)
                     inner = (each.nodes.values() for each in table[called] if isinstance(each, Function))
                     left += [each for nodes in inner for one in nodes for each in self._called_by(one)]
-            self._functions[key] = Functions(table, self._context.library, self._build)
+            self._functions[key] = Functions(table, self._shop)
         view = View(self._functions[key], is_shipped(node))
         return replace(
             node, outline=node.outline._replace(functions=view), written=node.written or node.outline
         )
 
     def _called_by(self, node: Node) -> list[Called]:
-        patches, shipped, found = self._context.patches, self._context.shipped, []
+        """A function that is unknown counts too, so that its fault can suggest a patch."""
+        context, found = self._context, []
         for operator, count in node.calls:
-            name = operator.removesuffix("()")
-            if (name in patches or name in shipped) and (name != operator or name in OPERATORS):
+            if (name := operator.removesuffix("()")) == operator:
+                is_patch = name in context.patches and name in OPERATORS
+            else:
+                is_patch = (
+                    name in context.patches
+                    or name in context.shipped
+                    or operator not in context.library.operators
+                )
+            if is_patch:
                 found.append(Called(operator, count, is_shipped(node)))
         return found
 
@@ -58,7 +80,11 @@ class Calls:
             if called.by_shipped:
                 extending = (each for each in context.patches.get(name, ()) if each.takes_struct)
                 patches = [*extending, *context.shipped.get(name, ())]
+            followed = self._followed
             self._entries[called] = tuple(self._function(patch, called.arguments) for patch in patches)
+            if self._followed > followed:  # to choose overloads inside, and so without these very patches
+                self._functions.clear()
+                self._shop.planned.clear()
         return self._entries[called]
 
     def _function(self, patch: Patch, count: int) -> Function | str:

@@ -58,7 +58,7 @@ def read_program(
             context.faults.append(error.fault)
         except ProgramError as error:
             context.faults += error.faults
-    program = Program(**keys, nodes=nodes, definition=definition)
+    program = Program(**keys, nodes=nodes, definition=definition, inlined_bytes=context.inlined_bytes)
     if graph and (graph.uses or context.shipped_ports):
         warnings, ports = tuple(unused(graph, nodes.values())), tuple(context.shipped_ports)
         program = replace(program, offered=offered(graph), warnings=warnings, shipped_ports=ports)

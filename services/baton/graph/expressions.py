@@ -80,6 +80,10 @@ def read_expression(raw: Value, place: Place, scope: Scope) -> Term:
     return _Expression(raw, place, scope).read()
 
 
+def without_texts(expression: str) -> str:
+    return _TOKEN.sub(lambda token: '""' if token["text"] else token[0], expression)
+
+
 def _parsed(source: str) -> ast.Expression:
     with warnings.catch_warnings(action="ignore") if _WARNED_OF.search(source) else nullcontext():
         return ast.parse(source, mode="eval")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 from baton.graph import limits, types
@@ -12,7 +13,7 @@ from baton.graph.faults import Place, listed
 from baton.graph.inference import Call, MismatchError
 from baton.graph.kinds import Kind, Library, Rule, Settings, Use
 from baton.graph.operators import Match, Overload
-from baton.graph.patches import Patch, signatures
+from baton.graph.patches import OPERATORS, Patch, signatures
 from baton.graph.plan import Plan, ShapeError
 from baton.graph.planner import plan
 from baton.graph.program import Node, Outline
@@ -33,6 +34,13 @@ class Function:
     values: str  # all else that its code depends on, such as its literals and settings
     patch: Patch = field(compare=False)
     nodes: Mapping[str, Node] = field(compare=False)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.name, self.parameters, self.outlines, self.values))
 
 
 class Called(NamedTuple):
@@ -58,17 +66,26 @@ class _Parameter(Kind):
 _PARAMETER: Final = _Parameter()
 
 
+@dataclass
+class Workshop:
+    """What all the calls of one program share, so that no patch is planned twice for the same types."""
+
+    library: Library
+    build: Build
+    patches: Collection[Collection[str]]  # their names
+    planned: dict[tuple[Patch, tuple[Type, ...]], Overload | MismatchError] = field(default_factory=dict)
+    costs: dict[object, int] = field(default_factory=dict)  # the terms that one call goes through
+    open: list[Function] = field(default_factory=list)
+    work: int = 0
+
+
 class Functions:
     """All that some nodes may call. It is part of their shape."""
 
-    def __init__(self, table: Table, library: Library, build: Build) -> None:
-        self._table, self._library, self._build = table, library, build
+    def __init__(self, table: Table, shop: Workshop) -> None:
+        self._table, self._shop = table, shop
         self._hash = hash(frozenset(table.items()))
         self._mark = object()  # shared once two are found equal, as each node would compare them anew
-        self._planned: dict[tuple[Function, tuple[Type, ...]], Overload | MismatchError] = {}
-        self._costs: dict[object, int] = {}  # the terms that one call goes through
-        self._open: list[Function] = []
-        self._work = 0
 
     def __hash__(self) -> int:
         return self._hash
@@ -83,6 +100,9 @@ class Functions:
 
     def all(self) -> list[Function]:
         return [each for entries in self._table.values() for each in entries if isinstance(each, Function)]
+
+    def names(self) -> list[str]:
+        return [name for names in self._shop.patches for name in names if name not in OPERATORS]
 
     def match(self, called: Called, given: Sequence[Type], at: int, *, built_in: bool) -> Match | None:
         entries = self._table.get(called, ())
@@ -108,22 +128,23 @@ class Functions:
 
     def _overload(self, function: Function, given: tuple[Type, ...], at: int) -> Overload:
         """A failure is kept too, or each caller of each caller would run into it anew."""
-        if (function, given) not in self._planned:
+        planned, key = self._shop.planned, (function.patch, given)
+        if key not in planned:
             try:
-                self._planned[function, given] = self._plan(function, given, at)
+                planned[key] = self._plan(function, given, at)
             except MismatchError as error:
-                self._planned[function, given] = error
-        found = self._planned[function, given]
-        if isinstance(found, MismatchError):
+                planned[key] = error
+        if isinstance(found := planned[key], MismatchError):
             raise MismatchError(at, str(found), found.inside)
         return found
 
     def _plan(self, function: Function, given: tuple[Type, ...], at: int) -> Overload:
-        if function in self._open:
-            chain = " -> ".join(each.name for each in (*self._open[self._open.index(function) :], function))
+        shop = self._shop
+        if function in shop.open:
+            chain = " -> ".join(each.name for each in (*shop.open[shop.open.index(function) :], function))
             raise MismatchError(at, f"a patch cannot use itself: {chain}; repeat with a loop node")
-        self._work += sum(1 + node.terms for node in function.nodes.values())
-        if len(self._open) >= CALL_DEPTH or self._work > _PLANNED_TERMS:
+        shop.work += sum(1 + node.terms for node in function.nodes.values())
+        if len(shop.open) >= CALL_DEPTH or shop.work > _PLANNED_TERMS:
             raise MismatchError(
                 at, f"patches call each other more than {CALL_DEPTH} deep, or with too many types"
             )
@@ -137,9 +158,9 @@ class Functions:
                 for each in function.outlines
             ),
         ]
-        self._open.append(function)
+        shop.open.append(function)
         try:
-            planned = plan(outlines, self._library)
+            planned = plan(outlines, shop.library)
         except ShapeError as error:
             finding = error.findings[0]
             place = function.nodes[finding.node].places[finding.at]
@@ -149,13 +170,13 @@ class Functions:
         except RecursionError:
             raise MismatchError(at, "the expressions that are called here are too deep together") from None
         finally:
-            self._open.pop()
+            shop.open.pop()
         cost = self._cost(function, planned, at)
         result = planned.nodes[function.result].ports["value"]
         overload = Overload(
-            self._build(function, planned), given, result, ("fault",), (False,) * len(given), optional=True
+            shop.build(function, planned), given, result, ("fault",), (False,) * len(given), optional=True
         )
-        self._costs[overload.function] = cost
+        shop.costs[overload.function] = cost
         return overload
 
     def _cost(self, function: Function, planned: Plan, at: int) -> int:
@@ -164,7 +185,7 @@ class Functions:
         if any(isinstance(part, Now | Ran) for part in parts):
             raise MismatchError(at, f"'{function.name}' depends on the cycle, so use it as a node", inside)
         cost = len(parts) + sum(
-            self._costs.get(part.overload.function, 0) for part in parts if isinstance(part, Call)
+            self._shop.costs.get(part.overload.function, 0) for part in parts if isinstance(part, Call)
         )
         if cost > limits.NODE_TERMS:
             cause = (
@@ -179,6 +200,9 @@ class View(NamedTuple):
 
     functions: Functions
     by_shipped: bool
+
+    def names(self) -> list[str]:
+        return self.functions.names()
 
     def match(self, operator: str, given: Sequence[Type], at: int, *, built_in: bool) -> Match | None:
         return self.functions.match(

@@ -54,6 +54,8 @@ class Supplied(Protocol):
     def match(self, operator: str, given: Sequence[Type], at: int, *, built_in: bool) -> Match | None:
         """`built_in` tells if the language itself takes these types. Raises MismatchError."""
 
+    def names(self) -> list[str]: ...
+
 
 _JSON_PART: Final = Overload(json_part, (JSON, types.ANY), JSON, lenient=(False, False), optional=True)
 _TO_NUMBER: Final = Overload(float, (INT,), NUMBER, lenient=(False,), inline="float({})")
@@ -153,6 +155,7 @@ class Typer:
             return match
         if not overloads:
             functions = sorted(name[:-2] for name in self._operators if name.endswith("()"))
+            functions += self._functions.names() if self._functions else ()
             advice = suggest(operator[:-2], functions, or_list="the functions are")
             raise MismatchError(at, f"there is no function '{operator[:-2]}'{advice}")
         counts = sorted({len(each.parameters) for each in overloads})

@@ -107,6 +107,7 @@ class Program:
     offered: frozenset[str] = frozenset()  # the nodes behind patches' outputs, which need no reader
     warnings: tuple[Fault, ...] = ()
     shipped_ports: tuple[tuple[str, str, Place], ...] = ()  # the outputs of shipped patches that it reads
+    inlined_bytes: int = 0  # of the patches that have been written out for it
 
     @property
     def stages(self) -> dict[str, str]:

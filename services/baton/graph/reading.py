@@ -219,7 +219,8 @@ def _bad_setting(name: str, raw: Value, value: Value, error: ValueError) -> str:
     elif isinstance(value, list | dict):
         written = "a list" if isinstance(value, list) else "a map"
     elif isinstance(value, str):
-        written = "a wire" if re.fullmatch(r"\$[\w.]*", value) and value is raw else f"'{value:.60}'"
+        shown = re.sub(r"^([^/]*//).*@", r"\1...@", value)  # a URL may have a password
+        written = "a wire" if re.fullmatch(r"\$[\w.]*", value) and value is raw else f"'{shown:.60}'"
     else:
         written = str(value).lower()[:60]
     advice = "; ${name:slug} makes such a name of any text" if name == "name" and value != raw else ""

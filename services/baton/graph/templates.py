@@ -4,11 +4,13 @@ import operator
 import re
 import string
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Final
 
 import msgspec
 
 from baton.graph import limits
+from baton.graph.constants import substituted
 from baton.graph.conversions import converter
 from baton.graph.faults import Place, fault
 from baton.graph.inputs import Scope
@@ -48,10 +50,22 @@ def read_template(raw: Value, place: Place, scope: Scope) -> Term:
             raise fault(
                 here, "braces hold a node or node.port and a format, as in {cpu:.1f}; compute in an expr node"
             )
+        if words.endswith("$") and not spec and _is_fixed_text(name[1], scope):
+            cause = (
+                f"a text node fills in {{{name[1]}}}, without $; for a $ before it, write ${{{name[1]}:s}}"
+            )
+            raise fault(here._replace(offset=offset - 2), cause)
         parts.append((scope.path(name[1].split("."), here), spec or "", scope.at(here)))
     if not parts:
         return scope.literal("", place)
     return Apply("concatenate", (Formatted(*zip(*parts, strict=True)),))
+
+
+def _is_fixed_text(name: str, scope: Scope) -> bool:
+    """Before such a parameter, $ is most likely the habit of other texts. Before a number it is money."""
+    with suppress(ValueError):
+        return name[0].islower() and isinstance(substituted(f"${name}", scope.space.arguments, None), str)
+    return False
 
 
 def filler(writers: Sequence[Callable[[Value], str]]) -> Callable[..., list[str]]:
