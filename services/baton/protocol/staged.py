@@ -15,7 +15,7 @@ from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Order, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Host, Hosted
-from baton.protocol.links import Link, Parcel
+from baton.protocol.links import Link, Parcel, Receipt
 from baton.protocol.records import Outgoing
 from baton.runtime import running
 from baton.runtime.envelopes import Cycle, Edit, States, seal, unseal
@@ -24,7 +24,7 @@ from baton.runtime.running import Running
 from baton.runtime.stages import LaterStage
 
 
-class _Stage(Hosted):
+class Stage(Hosted):
     """What every stage does: it passes its cycles on, unless it is the last, and waits for the next."""
 
     __slots__ = ("_moving", "link")
@@ -46,6 +46,9 @@ class _Stage(Hosted):
     @property
     def catching_up(self) -> bool:
         return super().catching_up and not self.link.waits
+
+    def confirm(self, receipt: Receipt) -> None:
+        self.link.confirm(receipt.taken)
 
     def receive(self, order: Order) -> None:
         self.link.resumes += order.resumes
@@ -86,7 +89,7 @@ class _Stage(Hosted):
             self.link.add(seal(edit))
 
 
-class FirstStage(_Stage):
+class FirstStage(Stage):
     __slots__ = ()
 
     @classmethod
@@ -111,7 +114,7 @@ class FirstStage(_Stage):
         self._pass_on_edit([])
 
 
-class NextStage(_Stage):
+class NextStage(Stage):
     __slots__ = ("_opened",)
     takes_ticks = False
 
