@@ -3,8 +3,8 @@
 import time
 from typing import Final
 
-from baton.graph.blanks import Reaching, secrets_in
-from baton.graph.kinds import Settings
+from baton.graph.blanks import secrets_in
+from baton.graph.kinds import Kind, Settings
 from baton.store import Store
 
 _FRESH_SECONDS: Final = 1.0  # so a secret that is set or removed takes effect within a second
@@ -15,8 +15,8 @@ class MissingSecretError(Exception):
         super().__init__(f"there is no secret '{name}'; set it with `baton secret set {name}`")
 
 
-def named_by(kind: Reaching, settings: Settings) -> set[str]:
-    return secrets_in([settings[key] for key in kind.with_blanks])
+def named_by(kind: Kind | None, settings: Settings) -> set[str]:
+    return secrets_in([settings[key] for key in getattr(kind, "with_blanks", ())])
 
 
 class Secrets:

@@ -5,13 +5,16 @@ from typing import Final
 
 import msgspec
 
+from baton.compiler import read_definition
+from baton.delivery.secrets import named_by
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import invalid, not_found, not_now
 from baton.gateway.statuses import timestamp
-from baton.gateway.tasks import for_each
+from baton.gateway.tasks import for_each, off_loop
 from baton.graph import limits
 from baton.graph.blanks import SECRET, SECRET_NAME
-from baton.graph.faults import listed, suggest
+from baton.graph.faults import ProgramError, listed, suggest
+from baton.graph.types import Value
 from baton.store import Store
 from baton.v1 import delivery_pb2 as pb
 
@@ -50,13 +53,26 @@ class TeamSecrets:
         await self._stored.remove(self._team, name)
 
     async def _users(self) -> dict[str, list[str]]:
-        """By the text of the definitions, as compiling them all would take long."""
+        listings = await self._listings.all()
         users: dict[str, list[str]] = {}
-        for listing in await self._listings.all():
-            after_blanks = msgspec.json.encode(listing.definition).decode().split(f"{{{SECRET}.")[1:]
-            for name in {each.partition("}")[0] for each in after_blanks}:
+        for listing, names in await off_loop(
+            lambda: [(each, _named_in(each.definition)) for each in listings]
+        ):
+            for name in names:
                 users.setdefault(name, []).append(listing.name)
         return users
+
+
+def _named_in(definition: Value) -> set[str]:
+    """Its text alone does not tell, as a parameter may choose the secret."""
+    if SECRET.encode() not in msgspec.json.encode(definition):
+        return set()
+    try:
+        program, faults = read_definition(definition)
+    except ProgramError:  # then it does not run either
+        return set()
+    nodes = () if faults else program.nodes.values()
+    return {name for node in nodes for name in named_by(node.outline.kind, node.settings)}
 
 
 def _require_name(name: str) -> None:

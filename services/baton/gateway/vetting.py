@@ -10,10 +10,10 @@ from baton.compiler.files import Report
 from baton.compiler.linking import Linked
 from baton.delivery.egress import Egress, ForbiddenError
 from baton.delivery.filling import known_host
-from baton.delivery.secrets import MissingSecretError
+from baton.delivery.secrets import MissingSecretError, named_by
 from baton.gateway.refusals import faulty
 from baton.gateway.tasks import for_each, off_loop
-from baton.graph.blanks import Reaching, secrets_in
+from baton.graph.blanks import Reaching
 from baton.graph.faults import Fault, Place, suggest
 from baton.protocol.sinks import sinks_of
 from baton.store import Store
@@ -83,9 +83,8 @@ class Vetting:
 def _uses(report: Report) -> Iterator[_Use]:
     for compiled, source in zip(report.programs, report.sources, strict=True):
         for node in compiled.program.nodes.values():
-            if keys := getattr(kind := node.outline.kind, "with_blanks", ()):
-                secrets = secrets_in([node.settings[key] for key in keys])
-                reach = (
-                    (node.settings[kind.address], kind.schemes) if isinstance(kind, Reaching) else (None, ())
-                )
-                yield _Use(source, node.places[0], secrets, *reach)
+            secrets = named_by(kind := node.outline.kind, node.settings)
+            if isinstance(kind, Reaching):
+                yield _Use(source, node.places[0], secrets, node.settings[kind.address], kind.schemes)
+            elif secrets:
+                yield _Use(source, node.places[0], secrets, None, ())
