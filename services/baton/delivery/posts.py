@@ -21,9 +21,18 @@ def routes_of(hosted: Hosted) -> list[Route]:
     return [Route(standing.team, standing.name, standing.uid, node) for node in nodes]
 
 
+def is_arriving(hosted: Hosted) -> bool:
+    """A last stage that an edit has added. The edit's envelope will tell it which nodes were sinks."""
+    standing = hosted.standing
+    is_added = bool(standing.link and standing.link.stage) and standing.revision > 1
+    return is_added and hosted.gives_outputs and not hosted.damaged and hosted.instance.cycle < 0
+
+
 def is_moving(hosted: Hosted) -> bool:
     """An edit may have given its routes to a new last stage, which has yet to learn of their backlogs."""
     standing, link = hosted.standing, hosted.standing.link
+    if link and link.begun and is_arriving(hosted):
+        return True
     if not (link and link.made and not link.confirmed and standing.revision > 1):
         return False
     return bool(standing.sink_edits or sinks_of(_compiled(hosted)))

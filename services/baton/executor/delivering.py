@@ -6,7 +6,7 @@ from typing import Final
 
 from baton.delivery.courier import Courier
 from baton.delivery.depot import Depot
-from baton.delivery.posts import Post, is_current, is_moving, routes_of
+from baton.delivery.posts import Post, is_arriving, is_current, is_moving, routes_of
 from baton.executor.metrics import DeliverySurvey
 from baton.executor.services import Service
 from baton.executor.surroundings import Surroundings
@@ -29,10 +29,12 @@ class Delivering(Service):
         self._is_needed = asyncio.Event()
 
     def wants(self, hosted: Hosted) -> bool:
-        return bool(routes_of(hosted))
+        return is_arriving(hosted) or bool(routes_of(hosted))
 
     async def attend(self, hosted: Hosted, holding: Holding) -> None:
-        posts = [Post(route, hosted, holding) for route in routes_of(hosted)]
+        await self.around.cursors.advanced.until(lambda: not is_arriving(hosted))
+        if not (posts := [Post(route, hosted, holding) for route in routes_of(hosted)]):
+            return
         of_lane = self._by_lane.setdefault(holding, {})
         for post in posts:
             courier = self._couriers.get(post.route) or Courier(post.route, self._depot)
