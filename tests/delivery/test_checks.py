@@ -27,3 +27,11 @@ nodes:
 def test_a_blank_must_fit_the_output(blank, cause):
     faults = compile_files([("a.yaml", (PROGRAM % blank).encode())]).faults
     assert faults == ([f"a.yaml:6:3: 'body' has {blank}, but {cause}"] if cause else [])
+
+
+@pytest.mark.parametrize("login", ["me:hunter2", ":hunter2", "me:hunter2@"])
+def test_a_password_in_a_url_is_refused_and_not_repeated(login):
+    program = (PROGRAM % "").replace("//", f"//{login}@")
+    (fault,) = compile_files([("a.yaml", program.encode())]).faults
+    assert "write {secret.NAME} in its place" in fault
+    assert "hunter2" not in fault

@@ -130,6 +130,7 @@ def test_dead_letters_are_listed_retried_and_dropped(user, receiver, cli):
     assert [each["object"] for each in letters] == user.outputs("picky")[::2]
     assert letters[0]["failure"]["cause"] == "HTTP 400 Bad Request: odd \\x1b[2J"
     assert "HTTP 400" in cli("dead-letters", "ls", "picky")
+    assert "picky.out: output 1 was not delivered: HTTP 400 Bad Request\n" in user.logs()
     assert user.client.drop_dead_letters("picky", seqs=[]) == 0
     assert cli("dead-letters", "drop", "picky", "--seq", 3) == "picky: 1 dead letter dropped\n"
 
@@ -145,13 +146,16 @@ def test_dead_letters_are_listed_retried_and_dropped(user, receiver, cli):
         user.client.retry_dead_letters("picky", output="outt")
 
 
-def test_retry_for_gives_up_and_a_removal_leaves_nothing(user, receiver):
+def test_retry_for_gives_up_and_a_removal_leaves_nothing_and_says_so(user, receiver, cli):
     receiver.answers["brief"] = 500
     user.submit(hook("brief", f"{receiver.url}/brief", retry_for="300ms"))
     user.send("brief", 1, 2)
     eventually(lambda: user.dead("brief") == [1, 2])
     assert stored_subjects(user, "brief")
-    user.client.remove("brief")
+    user.submit(hook("brief", f"{receiver.url}/brief"))
+    user.send("brief", 3)
+    eventually(lambda: user.delivery("brief").backlog)
+    assert "brief: dropped 1 undelivered output and 2 dead letters of 'out'\n" in cli("rm", "brief")
     eventually(lambda: not stored_subjects(user, "brief"))
 
     user.submit(hook("brief", f"{receiver.url}/again"))
@@ -196,6 +200,17 @@ def test_the_backlog_of_a_removed_node_becomes_dead_letters(user, receiver):
     assert "an edit has removed its node" in user.client.dead_letters("renamed")[0].failure.cause
 
 
+def test_so_does_that_of_a_node_which_is_removed_as_a_cut_is_made(user, receiver):
+    receiver.answers["recut"] = 503
+    user.submit(program := hook("recut", f"{receiver.url}/recut"))
+    user.send("recut", 1, 2)
+    eventually(lambda: receiver.heard["recut"])
+    program["nodes"]["x"]["stage"] = "reading"
+    program["nodes"]["out"] = {"type": "output", "x": "$x", "stage": "showing"}
+    user.submit(program)
+    eventually(lambda: user.dead("recut") == [1, 2])
+
+
 def test_keys_and_a_cut_into_stages_keep_the_order(user, receiver):
     receiver.answers["staged"] = 503
     program = hook("staged", f"{receiver.url}/staged/{{key}}") | {"each": "host"}
@@ -236,6 +251,8 @@ def test_the_executor_refuses_an_address_that_a_secret_is_later_changed_to(user,
         user.client.set_secret("moving", f"{other.url}/moving")
         user.send("moving", 1)
         eventually(lambda: (found := user.delivery("moving")) and "loopback" in found.last_failure.cause)
+        user.client.set_secret("moving", "mistyped")
+        eventually(lambda: "'moving' cannot start a URL" in user.delivery("moving").last_failure.cause)
         user.client.set_secret("moving", f"{receiver.url}/moving")
         assert receiver.values("moving", 1) == [1]
         assert not other.heard
@@ -271,6 +288,26 @@ def test_a_secret_is_sent_and_never_shown(user, receiver, cli, tmp_path):
     cli("secret", "set", "token", "--file", tmp_path / "new")
     assert receiver.values("echo", 1) == [1]
     assert receiver.taken["echo"][0].target == "/echo/changed"
+
+
+def test_a_secret_that_a_parameter_chooses_counts_as_named(user, receiver):
+    user.client.set_secret("chosen", TOKEN)
+    params = {"which": {"type": "text", "default": "chosen"}}
+    user.submit(hook("chooser", f"{receiver.url}/{{secret.${{which}}}}") | {"params": params})
+    with pytest.raises(errors.RefusedError, match="'chosen' is named by chooser"):
+        user.client.remove_secret("chosen")
+
+
+def test_a_receiver_that_was_sent_a_login_is_not_quoted(user, receiver):
+    receiver.answers["login"] = lambda heard: (401, {}, heard.headers["Authorization"].encode())
+    user.submit(
+        hook("in-url", f"{receiver.url}/login".replace("//", f"//{TOKEN}@")),
+        hook("in-header", f"{receiver.url}/login", headers={"authorization": TOKEN}),
+    )
+    for name in ("in-url", "in-header"):
+        user.send(name, 1)
+        (letter,) = eventually(lambda name=name: user.client.dead_letters(name))
+        assert letter.failure.cause == "HTTP 401 Unauthorized"
 
 
 def test_the_example_opens_and_resolves_an_incident(user, receiver, tmp_path):
