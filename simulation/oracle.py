@@ -42,7 +42,7 @@ def lives(feed: Sequence[Message]) -> dict[str, Life]:
     for message in feed:
         if message.subject.startswith(subjects.COMMANDS):
             command = codec.decode(message.data, Command)
-            if command.number > numbers.get(command.name, 0):
+            if command.number > numbers.get(command.name, 0) and not command.stage:
                 numbers[command.name] = command.number
                 life = found.setdefault(command.uid, Life(command.name, message.seq))
                 if command.action == "remove":

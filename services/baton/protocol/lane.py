@@ -23,7 +23,7 @@ from baton.protocol.links import Link, Receipt
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.routes import routes
-from baton.protocol.staged import FirstStage, class_of
+from baton.protocol.staged import FirstStage, Stage, class_of
 from baton.runtime.errors import OverLimitError
 
 _AT_ONCE: Final = 0  # as the position of a halt
@@ -270,9 +270,9 @@ class Lane:
     def _confirm(self, receipt: Receipt) -> None:
         """Like a command, it reaches a program that is behind: one may be waiting for it."""
         hosted = self.programs.get(f"{receipt.team}.{receipt.name}")
-        if hosted and hosted.standing.uid == receipt.uid and (link := hosted.standing.link):
-            link.confirm(receipt.taken)
-            self._note_behind(hosted)
+        if isinstance(hosted, Stage) and hosted.standing.uid == receipt.uid:
+            hosted.confirm(receipt)
+            self._file(hosted)
 
     def _file(self, hosted: Hosted) -> None:
         """Bring the indexes up to date for a program that is new, or may have changed."""
