@@ -1,11 +1,11 @@
 import pytest
 
-from baton.protocol import links
+from baton.protocol import links, relaying
 
 
 @pytest.fixture
 def small_links(monkeypatch):
     """So that stages wait for each other, and envelopes are split."""
     monkeypatch.setattr(links, "WINDOW", 16)
-    monkeypatch.setattr(links, "_PARCEL_NUMBERS", 5)
-    monkeypatch.setattr(links, "_PIECE_BYTES", 150)
+    monkeypatch.setattr(relaying, "_PARCEL_LOAD", 5)
+    monkeypatch.setattr(relaying, "_PART_BYTES", 150)

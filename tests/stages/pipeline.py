@@ -1,12 +1,12 @@
 """The lanes of a pipeline on one feed in memory, with their relays, stepped by hand."""
 
 import json
-from collections import defaultdict
 
 from baton.compiler import compile_program
 from baton.compiler.stages import stage_names
 from baton.protocol import catalogue, codec, subjects
-from baton.protocol.links import Parcel, Receipt
+from baton.protocol.records import Halt
+from baton.protocol.relaying import Parcels, Receipts
 from tests.protocol import world
 
 
@@ -35,30 +35,18 @@ class Owner(world.Copy):
 
     def __init__(self, id, lane, feed, journal, torn=()):
         super().__init__(id, feed, journal, torn, lane=lane)
-        self.sent, self.told = defaultdict(int), defaultdict(int)
-
-    def read(self, most=None):
-        before = {
-            key: each.standing.link and each.standing.link.resumes for key, each in self.lane.programs.items()
-        }
-        super().read(most)
-        for key, hosted in self.lane.programs.items():
-            if hosted.standing.link and hosted.standing.link.resumes != before.get(key):
-                self.sent[hosted.standing.uid] = 0
+        self._relays = {}
 
     def relay(self):
         """Whether there was anything to send."""
         before = len(self.feed.messages)
-        for hosted in self.lane.programs.values():
-            standing, link = hosted.standing, hosted.standing.link
-            if link and not self.holding.outbox.waiting and (pieces := link.to_send(self.sent[standing.uid])):
-                parcel = Parcel(pieces, self.holding.seqs_of(standing))
-                self.feed.append(subjects.parcels(standing.uid, link.stage + 1), codec.encode(parcel))
-                self.sent[standing.uid] = pieces[-1][0]
-            if link and link.taken > self.told[standing.uid]:
-                receipt = Receipt(standing.team, standing.name, standing.uid, link.taken)
-                self.feed.append(subjects.receipts(link.upstream), codec.encode(receipt))
-                self.told[standing.uid] = link.taken
+        for stage in (each for each in self.lane.programs.values() if each.standing.link):
+            new = Parcels(stage, self.holding), Receipts(stage)
+            parcels, receipts = self._relays.setdefault((stage, stage.standing.revision), new)
+            for parcel in parcels.take() if parcels.is_due() else ():
+                self.feed.append(parcels.subject, codec.encode(parcel))
+            if receipts.is_due():
+                self.feed.append(receipts.subject, codec.encode(receipts.take()))
         return len(self.feed.messages) > before
 
 
@@ -69,13 +57,19 @@ class Pipeline:
         self.owners = [
             Owner("first", lane, self.feed, each).claim() for lane, each in enumerate(self.journals)
         ]
-        self._replaced = 0
+        self.replaced = []  # they may still run, but commit nothing
 
-    def replace(self, lane):
+    def replace(self, lane, halts=()):
         """Its owner dies, and another loads it from its last checkpoint."""
-        self._replaced += 1
-        torn = self.owners[lane].torn + self.owners[lane].lane.torn
-        self.owners[lane] = Owner(f"heir{self._replaced}", lane, self.feed, self.journals[lane], torn).claim()
+        self.replaced.append(old := self.owners[lane])
+        torn, id = [*old.torn, *old.lane.torn, *halts], f"heir{len(self.replaced)}"
+        self.owners[lane] = Owner(id, lane, self.feed, self.journals[lane], torn).claim()
+
+    def set_back(self, lane):
+        """As when a stage cannot be saved: it is halted in the state of its last checkpoint."""
+        owner = self.owners[lane]
+        standing = self.stage(lane).standing
+        self.replace(lane, [Halt(standing.uid, standing.halts + 1, 0, 0, owner.lane.position, "too large")])
 
     def stir(self, chance):
         """Some lane does a little of its work, or dies."""

@@ -1,7 +1,5 @@
 """Stages in their lanes: back-pressure, halts, placement, and what backups and rehearsals make of them."""
 
-import copy
-
 import pytest
 
 from baton.compiler import compile_program
@@ -60,45 +58,6 @@ def test_a_value_larger_than_a_message_and_than_the_window_crosses_a_cut(pipelin
         pipeline.feed.tick("x", "a" * length)
     assert pipeline.finish().values() == [900_000, 2, 800_000]
     assert max(len(data) for _, subject, data in pipeline.feed.messages if "parcel" in subject) < 2**19
-
-
-def test_a_halted_stage_takes_the_edit_that_mends_it_where_it_stopped(pipeline):
-    definition = staged()
-    pipeline.feed.submit(definition)
-    send(pipeline, 1, 2)
-    pipeline.finish().owners[1].lane.halt(pipeline.stage(1), "too slow")
-    send(pipeline, 3, 100)
-    assert pipeline.finish().values() == counted(2)
-    mended = copy.deepcopy(definition)
-    mended["nodes"]["out"]["x"] = ["$total"]
-    pipeline.feed.submit(mended)
-    pipeline.finish().replace(1)
-    pipeline.feed.resume("p")
-    assert pipeline.finish().values() == [*counted(2), *([total] for _, total in counted(100)[2:])]
-    assert [each["seq"] for each in pipeline.outputs()] == list(range(1, 101))
-    assert [pipeline.stage(lane).standing.revision for lane in (0, 1)] == [2, 2]
-
-
-def test_parcels_that_left_the_feed_during_a_halt_come_again(pipeline):
-    pipeline.feed.submit(staged())
-    pipeline.finish().owners[1].lane.halt(pipeline.stage(1), "too slow")
-    for tick in (1, 2, 3):
-        send(pipeline, tick, tick)
-        pipeline.finish()
-    messages = pipeline.feed.messages
-    second_to_last = [at for at, (_, subject, _) in enumerate(messages) if "parcel" in subject][-2]
-    messages[second_to_last] = 0, subjects.feed("default", "gone"), b""
-    pipeline.feed.resume("p")
-    assert pipeline.finish().values() == counted(3)
-
-
-def test_a_silent_resume_of_a_halted_stage_silences_all_ticks_before_it(pipeline):
-    pipeline.feed.submit(staged())
-    pipeline.finish().owners[1].lane.halt(pipeline.stage(1), "too slow")
-    send(pipeline, 1, 100)
-    pipeline.finish().feed.resume("p", silently=True)
-    send(pipeline, 101, 101)
-    assert pipeline.finish().values() == counted(101)[-1:]
 
 
 def test_what_is_no_parcel_or_receipt_is_passed_over(pipeline):

@@ -6,6 +6,7 @@ follow what that one passes on, so all change revision at the same cycle.
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from typing import cast
 
 from baton.compiler import Compiled, compile_program
@@ -15,10 +16,12 @@ from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Order, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Host, Hosted
-from baton.protocol.links import Link, Parcel, Receipt
+from baton.protocol.links import NONE, Link, Number, Parcel, Receipt
+from baton.protocol.migrations import newest
 from baton.protocol.records import Outgoing
+from baton.protocol.sealing import converted, seal, unseal
 from baton.runtime import running
-from baton.runtime.envelopes import Cycle, Edit, States, seal, unseal
+from baton.runtime.envelopes import Cycle, Edit, States
 from baton.runtime.recuts import can_go_first, leaving
 from baton.runtime.running import Running
 from baton.runtime.stages import LaterStage
@@ -35,10 +38,16 @@ class Stage(Hosted):
         self._moving: States = []  # what the edit at hand moves to later stages
         super().__init__(standing, instance, host)
 
+    @classmethod
+    def created(cls, order: Order, host: Host) -> Hosted:
+        stage = cast(Stage, super().created(order, host))
+        stage.link.format = order.format
+        return stage
+
     @property
     def gives_outputs(self) -> bool:
         shape = self.instance.compiled.shape
-        return not (shape.pushes if isinstance(shape, StageShape) else self.link.made)  # it may be damaged
+        return not (shape.pushes if isinstance(shape, StageShape) else self.link.made > NONE)  # if damaged
 
     def has_stored(self, cycle: int) -> bool:
         return self.link.last_after < cycle and (self.gives_outputs or cycle <= self.link.last_through)
@@ -48,45 +57,96 @@ class Stage(Hosted):
         return super().catching_up and not self.link.waits
 
     def confirm(self, receipt: Receipt) -> None:
-        self.link.confirm(receipt.taken)
+        asked = self.asks
+        self.link.confirm(receipt)
+        if asked:
+            self._obey_standing_still()
 
-    def receive(self, order: Order) -> None:
-        self.link.resumes += order.resumes
-        super().receive(order)
+    @property
+    def asks(self) -> bool:
+        """Halted and edited, it must hear from the next stage how far any copy of it has run."""
+        standing, halt = self.standing, self.standing.halt
+        if not halt or self.damaged or self.link.reached_at(standing.halts) is not None:
+            return False
+        orders = takewhile(lambda each: not (each.resumes and each.seq > halt.decided_at), standing.backlog)
+        return any(map(self._is_passed_on, orders))
+
+    def _is_passed_on(self, order: Order) -> bool:
+        return self._awaits(order) and len(order.command.stages) > self.link.stage + 1
+
+    def _awaits(self, order: Order) -> bool:
+        return bool(order.command.definition) and order.command.revision > self.standing.revision
+
+    def _obey_while_halted(self) -> None:
+        if not self.asks:
+            super()._obey_while_halted()
+
+    def _edit_in_place(self, order: Order) -> bool:
+        """No edit changes a cycle that has been passed on, or whose outputs a new last stage would repeat."""
+        standing, link = self.standing, self.link
+        if standing.halt and self._is_passed_on(order):
+            reached = link.put_off.get(order.command.revision) or link.reached_at(standing.halts) or NONE
+            if not self._has_passed(reached):
+                link.put_off[order.command.revision] = reached
+                return False
+        return self._edit_here(order)
+
+    def _edit_here(self, order: Order) -> bool:
+        return super()._edit_in_place(order)
+
+    def _has_passed(self, number: Number) -> bool:
+        standing = self.standing
+        mark = max(standing.mark, ((standing.position or 0) + 1, 0))
+        return (standing.revision, *mark) > number if number[0] else mark >= number[1:]
 
     def apply(self, entry: Entry) -> None:
-        if self.link.is_full and not self.next_halt:
-            self.link.waits, self.standing.position = True, entry.seq - 1
-        else:
-            super().apply(entry)
+        standing, link = self.standing, self.link
+        if link.is_full and not self.next_halt:
+            link.waits, standing.position = True, entry.seq - 1
+            return
+        super().apply(entry)
+        if link.put_off and standing.position == entry.seq:  # only between entries do all copies stop
+            for order in filter(self._awaits, standing.backlog):
+                if (reached := link.put_off.get(order.command.revision)) and self._has_passed(reached):
+                    del link.put_off[order.command.revision]
+                    self._edit_here(order)
 
     def _drain(self, entry: Entry) -> None:
         if not self.gives_outputs:
-            self._pass_on(entry.seq if entry.seq > self.standing.silent_through else 0)
+            self._pass_on(entry, entry.seq if entry.seq > self.standing.silent_through else 0)
         super()._drain(entry)
 
-    def _pass_on(self, cause: int) -> None:
+    def _pass_on(self, entry: Entry, cause: int) -> None:
         """A cycle emits its outputs, and then what it pushes, which has no node's name."""
         revision, add, outputs = self.standing.revision, self.link.add, []
+        position, index = max(self.standing.mark, (entry.seq, 0))
         for node, cycle, time, value, key in self.instance.emitted:
             if node:
                 outputs.append((node, value))
             else:
-                add(seal(Cycle(revision, cause, cycle, time, key, value, outputs)))
+                envelope = Cycle(revision, cause, cycle, time, key, value, outputs)
+                add((revision, position, index), seal(envelope, self.link.format))
                 outputs.clear()
+                index += 1
+        self.standing.mark = position, index
         self.instance.emitted.clear()
 
     def _edit(self, order: Order, position: int) -> None:
         was_last = self.gives_outputs
         super()._edit(order, position)
+        self.link.format = order.format
+        self.link.put_off = {
+            each: at for each, at in self.link.put_off.items() if each > self.standing.revision
+        }
         if was_last and not self.gives_outputs:
             self.link.last_through = self.instance.cycle
 
     def _pass_on_edit(self, moved: States) -> None:
         standing, instance, moved, self._moving = self.standing, self.instance, moved + self._moving, []
-        if not self.gives_outputs:
+        if not self.gives_outputs and (number := (standing.revision, 0, 0)) > self.link.made:
             edit = Edit(standing.revision, instance.cycle, instance.clock, moved, standing.sink_edits)
-            self.link.add(seal(edit))
+            definition, format = instance.compiled.program.definition, self.link.format
+            self.link.add(number, seal(converted(edit, definition, newest(), format), format))
 
 
 class FirstStage(Stage):
@@ -98,6 +158,7 @@ class FirstStage(Stage):
         hosted.standing.link = Link(0)
         staged = cls(hosted.standing, hosted.instance, host)
         staged.damaged = hosted.damaged
+        host.revisions.taken += 1  # so that services attend this one, even if it is far from the edit
         return staged
 
     @staticmethod
@@ -115,7 +176,7 @@ class FirstStage(Stage):
 
 
 class NextStage(Stage):
-    __slots__ = ("_opened",)
+    __slots__ = ("_is_ahead", "_opened")
     takes_ticks = False
 
     def __init__(self, standing: Standing, instance: Running, host: Host) -> None:
@@ -124,6 +185,7 @@ class NextStage(Stage):
 
         super().__init__(standing, instance, host._replace(emit=emit))
         link = self.link
+        self._is_ahead = False  # it is taking an edit before the earlier stages have
         self._opened = 0, Parcel([])  # the last, with its position; a slow stage takes it in many steps
 
     @staticmethod
@@ -134,7 +196,7 @@ class NextStage(Stage):
     def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
         old, new = self._stage, stage_of(compiled, self.link.stage)
         self._moving = leaving(old.compiled, compiled, old.states)
-        return old.edited(new, alone=bool(self.standing.halt))
+        return old.edited(new, alone=self._is_ahead)
 
     @property
     def _stage(self) -> LaterStage:
@@ -144,14 +206,17 @@ class NextStage(Stage):
         super()._adopt(instance)
         self.routes = self.feeds = {subjects.parcels(self.standing.uid, self.link.stage): []}
 
-    def _edit_in_place(self, order: Order) -> bool:
+    def _edit_here(self, order: Order) -> bool:
         """A halted stage may never get as far as the edit that mends it, so it takes that here if it can."""
         command = order.command
         with suppress(Exception):  # it is met again in its place
             if command.definition and command.revision == self.standing.revision + 1:
                 new = stage_of(compile_program(command.definition), self.link.stage)
                 if can_go_first(self.instance.compiled, new):
-                    super()._edit_in_place(order)
+                    self._is_ahead = True
+                    self._edit(order, self.standing.position or 0)
+                    self._pass_on_edit([])
+        self._is_ahead = False
         return True
 
     def _apply(self, entry: Entry) -> bool:
@@ -169,31 +234,28 @@ class NextStage(Stage):
                 return True
         parcel = self._opened[1]
         for sealed in link.open(parcel):
-            envelope = unseal(sealed)
+            envelope, format = unseal(sealed)
             if isinstance(envelope, Cycle):
                 self._follow(envelope, entry)
             else:
-                self._revise(envelope, entry)
+                self._revise(envelope, entry, format)
             if self.next_halt or self.steps_aside:
-                return link.taken >= parcel.pieces[-1][0]
+                return link.taken >= parcel.envelopes[-1][0]
         return True
-
-    def _awaits(self, order: Order) -> bool:
-        return bool(order.command.definition) and order.command.revision > self.standing.revision
 
     def _follow(self, cycle: Cycle, entry: Entry) -> None:
         standing, stage = self.standing, self._stage
-        if cycle.revision > standing.revision:  # the stage before took the edit while it was halted
-            self._revise(Edit(cycle.revision, stage.cycle, stage.clock, [], {}), entry)
+        if cycle.revision > standing.revision:  # the edit has left the feed
+            self._revise(Edit(cycle.revision, stage.cycle, stage.clock, [], {}), entry, newest())
             stage = self._stage
         before, is_silent = len(stage.emitted), cycle.cause <= standing.silent_through
         stage.follow(cycle)
         if not self.gives_outputs:
-            self._pass_on(0 if is_silent else cycle.cause)
+            self._pass_on(entry, 0 if is_silent else cycle.cause)
         elif is_silent:
             del stage.emitted[before:]
 
-    def _revise(self, edit: Edit, entry: Entry) -> None:
+    def _revise(self, edit: Edit, entry: Entry, format: int) -> None:
         self._drain(entry)
         standing = self.standing
         if edit.revision == standing.revision and self._stage.cycle < 0:  # the one that added this stage
@@ -201,6 +263,7 @@ class NextStage(Stage):
         for order in standing.backlog:
             if self._awaits(order) and order.command.revision == edit.revision:
                 self._edit(order, entry.seq)
+        edit = converted(edit, self.instance.compiled.program.definition, format, newest())
         self._stage.adopt(edit)
         self._pass_on_edit(edit.moved)
 

@@ -1,6 +1,6 @@
 """What a stage tells the next: its cycles, and the edits between them."""
 
-from typing import Any, Final
+from typing import Any
 
 import msgspec
 
@@ -28,5 +28,3 @@ class Edit(msgspec.Struct, array_like=True, tag=1):
 
 
 Envelope = Cycle | Edit
-seal: Final = msgspec.msgpack.Encoder().encode
-unseal: Final = msgspec.msgpack.Decoder(Envelope).decode
