@@ -6,7 +6,7 @@ from baton.compiler import compile_program
 from baton.graph.constants import Argument, substituted
 from baton.graph.parameters import Typed, with_parameters
 from baton.graph.terms import ABSENT
-from tests.patches.support import file, outputs, refused, report
+from tests.patches.support import file, outputs, program, refused, report
 
 TEMPLATE = """
 name: high-${symbol:slug}-$n
@@ -190,3 +190,54 @@ def test_an_author_may_pass_blanks_to_a_patch_but_a_value_holds_none():
         compiled.program.nodes["t/hook"].settings
         == report(by_hand).programs[0].program.nodes["hook"].settings
     )
+
+
+PASSING = """
+name: p
+params: {site: text}
+patches:
+  read: {inputs: [s], nodes: {x: {type: feed, subject: $s}}, outputs: {value: $x}}
+  send: {inputs: [to], nodes: {w: {type: webhook, x: 1, url: $to}}}
+  deep: {inputs: [to], nodes: {s: {type: send, to: "${to.at}/end"}}}
+nodes:
+"""
+
+
+@pytest.mark.parametrize(
+    ("node", "end"),
+    [
+        ('{type: send, to: "https://example.com/${site}"}', ""),
+        ('{type: deep, to: {at: "https://example.com/${site}"}}', "/end"),
+    ],
+)
+def test_a_value_stays_text_in_a_url_that_goes_through_a_patch(node, end):
+    found = report(f"{PASSING}  a: {node}\n", params={"site": "../b?c={key}"})
+    (webhook,) = found.programs[0].program.nodes.values()
+    assert webhook.settings["url"] == f"https://example.com/..%2Fb%3Fc%3D%7Bkey%7D{end}"
+
+
+@pytest.mark.parametrize("node", ["type: feed, subject", "type: read, s"])
+@pytest.mark.parametrize(
+    ("subject", "cause"),
+    [
+        ("a.${site}", "'*' would put a wildcard in it"),
+        ("a.${sit}", "there is no parameter 'sit'; did you mean 'site'?"),
+        ("a.$sit", "there is no parameter 'sit'; did you mean 'site'?"),
+        ("a.{site}", "write ${site} to fill in 'site'"),
+        ("a.${Site}", "a parameter is filled in as ${name} or ${name:slug}"),
+        ("a.${site:lower}", "a parameter is filled in as ${name} or ${name:slug}"),
+    ],
+)
+def test_no_feed_waits_on_a_subject_that_is_filled_in_wrongly(node, subject, cause):
+    (fault,) = report(f'{PASSING}  a: {{{node}: "{subject}"}}\n', params={"site": "*"}).faults
+    assert cause in fault
+
+
+def test_slips_in_filling_in():
+    refused('name: p\nnodes: {x: {type: feed, subject: ①"a.${site}"}}', "①: …there is no parameter 'site'…")
+    refused("name: p\nnodes: {x: {type: feed, subject: a.$①{site}}}", "①: between { and }, … needs quotes")
+    declared = "name: p\nparams: {site: {type: text, default: a}}\n"
+    refused(declared + 'nodes: {o: {type: output, x: ①"at ${sit}"}}', "①: …did you mean 'site'?")
+    assert outputs(program(declared[8:], 'nodes: {o: {type: output, x: "at $${sit} $5 $sit"}}')) == [
+        "at ${sit} $5 $sit"
+    ]

@@ -211,7 +211,13 @@ class _Compiler:
         place = Place(("name",) if number is None else ("instances", number))
         earlier, there = self.names.setdefault(name, (document, place))
         if earlier is not document or there != place:
-            advice = "; put a parameter in it, as in name: rule-${symbol}" if earlier is document else ""
+            is_template = "$" in str(document.data.get("name"))
+            remedy = (
+                "these parameters give the same"
+                if is_template
+                else "put a parameter in it, as in name: rule-${symbol}"
+            )
+            advice = f"; {remedy}" if earlier is document else ""
             yield Fault(
                 place,
                 f"the name '{name:.60}' is also used at {earlier.file}:{earlier.locate(there)[0]}{advice}",

@@ -120,6 +120,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
         cause = "a tab cannot indent YAML; use spaces"
     elif found in ("@", "`", "%"):
         cause = f"a text that starts with {found} needs quotes"
+    elif text[mark.index - 1 : mark.index + 1] == "${":
+        cause = "between { and }, a text with ${...} needs quotes"
     elif "mapping values are not allowed" in str(cause):
         cause = "a key cannot stand here; check the indentation and the key before, or quote a text with ': '"
     return f"{mark.line + 1}:{mark.column + 1}: {cause}"

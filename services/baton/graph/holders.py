@@ -138,11 +138,8 @@ class _Holder:
                 arguments[name] = argument
             else:
                 passed[name] = argument
-                arguments[name] = (
-                    inlet._replace(is_constant=True, value=argument.value, template=argument.template)
-                    if is_constant
-                    else inlet
-                )
+                fixed = argument._replace(term=inlet.term, literals=(), places=inlet.places)
+                arguments[name] = fixed if is_constant else inlet
         return passed, arguments
 
     def _inlets(

@@ -8,7 +8,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 
 from baton.graph import limits
-from baton.graph.constants import REFERENCE, Argument, is_left_out, substituted, without_blanks
+from baton.graph.constants import REFERENCE, Argument, Written, is_left_out, substituted, without_blanks
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Namespace, Scope, read_input
 from baton.graph.kinds import Kind, Setting, SettingError
@@ -78,7 +78,7 @@ class Reader:
             if name in raw and not (arguments and is_left_out(raw[name], arguments)):
                 value = raw[name]
                 try:
-                    if arguments:
+                    if arguments or (name == "subject" and "${" in str(value)):
                         value = substituted(value, arguments, name, blanks=name in with_blanks)
                     found[name] = read(value)
                 except ValueError as error:
@@ -114,7 +114,9 @@ class Reader:
             template = without_blanks(value)
         if isinstance(raw, str) and raw.startswith("$$"):
             value = template = raw[1:]
-        return argument._replace(is_constant=True, value=value, template=template)
+        return argument._replace(
+            is_constant=True, value=value, template=template, written=Written(raw, self.space.arguments)
+        )
 
     def _names_only_constants(self, raw: Value) -> bool:
         arguments = self.space.arguments
