@@ -33,7 +33,7 @@ def is_moving(hosted: Hosted) -> bool:
     standing, link = hosted.standing, hosted.standing.link
     if link and link.begun and is_arriving(hosted):
         return True
-    if not (link and link.made and not link.confirmed and standing.revision > 1):
+    if not (link and standing.revision > 1 and link.made[0] and not link.confirmed[0]):  # their revisions
         return False
     return bool(standing.sink_edits or sinks_of(_compiled(hosted)))
 

@@ -1,7 +1,7 @@
 """An envelope as bytes: the number of its format, and then msgpack.
 
-Pieces are numbered by their size, so every release that runs a stage must seal an envelope alike. It does
-so in the format of the command that gave the stage its revision, which all of them find in the feed.
+A stage seals it in the format of the command that gave it its revision, which every release of the fleet
+can read. So checkpoints and parcels carry envelopes as they are, and all copies of a stage agree on them.
 """
 
 from typing import Final, get_args
