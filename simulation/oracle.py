@@ -110,7 +110,7 @@ class Oracle:
                 body = messages.decode(message.data)
             except UnreadableError:
                 return
-            time = time if wall else messages.read_time(body, time)
+            time = time if wall else max(messages.read_time(body, time), instance.clock)
             ticks = [(KEY, str(body[program.each.field]))] if program.each else []
             ticks += [(each.node, messages.read_field(body, each.field, each.of)) for each in feeds]
         if (wall or feeds) and self._taken != message.seq:

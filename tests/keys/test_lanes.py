@@ -18,7 +18,7 @@ from tests.keys.test_equivalence import KEYS, changed, keyed
 from tests.language import generator
 from tests.protocol.test_exactly_once import disturb
 from tests.protocol.test_rehearsal import Archive, altered, checkpointed, rehearse, seldom, started
-from tests.protocol.world import Feed, run
+from tests.protocol.world import Copy, Feed, Journal, run
 
 __all__ = ["release"]
 
@@ -122,6 +122,23 @@ def test_a_key_comes_from_a_word_of_the_subject():
     copy = run(feed)
     assert by_key(copy) == [("web1", 0), ("web2", 1)]
     assert "its subject has no word 3" in copy.hosted("p").standing.last_bad_message
+
+
+def test_a_late_tick_leaves_a_pending_round_to_short_steps(monkeypatch):
+    feed, definition = Feed(), counting("p", "x") | {"each": "host", "clock": "data"}
+    feed.submit(definition)
+    for host in range(9):
+        feed.tick("x", {"host": host, "value": 1, "time": 100})
+    feed.pause("p")
+    feed.tick("x", {"host": 0, "value": 2, "time": 99})
+    feed.submit(definition | {"each": {"field": "host", "max_keys": 9}})
+    feed.resume("p")
+    monkeypatch.setattr(hosted, "TIMERS_AT_ONCE", 2)
+    copy = Copy("owner", feed, Journal()).claim()
+    copy.read()
+    copy.catch_up()
+    assert copy.hosted("p").instance.steps == 2
+    assert by_key(copy.finish())[-1] == ("0", [2, 3])
 
 
 def eventful_feed(seed):

@@ -257,6 +257,7 @@ class Hosted:
             except UnreadableError as error:
                 self._count_bad(entry, error)
                 return True
+            time = max(time, instance.clock)  # or a late tick would do a pending round of keys at one go
         ticks, bad = [], None
         for node, reading in readers:
             value = entry.read(reading)
