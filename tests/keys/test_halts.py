@@ -1,10 +1,13 @@
 """A halt amid steps that are no cycles is met at the same step by every copy."""
 
+import random
+
 import pytest
 
 from baton.protocol import hosted
+from tests.keys.test_lanes import eventful_feed
 from tests.protocol.test_halts import finish, owner
-from tests.protocol.world import Copy, Feed
+from tests.protocol.world import Copy, Feed, Journal
 
 HOSTS = "abcd"
 
@@ -54,6 +57,15 @@ CASES = {
 }
 
 
+def replayed(first):
+    """The program in an heir that starts from the beginning."""
+    heir = Copy("heir", first.feed, first.journal)
+    for _ in first.feed.messages:
+        heir.read(1)
+        heir.lane.next_due()  # as in an executor; it puts the keys' timers in order
+    return finish(heir.claim()).hosted("p")
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_an_edit_at_a_halt_leaves_the_same_state_after_a_failover(case, monkeypatch):
     before, event, after = CASES[case]
@@ -74,9 +86,19 @@ def test_an_edit_at_a_halt_leaves_the_same_state_after_a_failover(case, monkeypa
         feed.resume("p")
         tick_all(feed)
         assert finish(first).hosted("p").standing.halts == 1
+        assert replayed(first).instance.save() == first.hosted("p").instance.save(), steps
 
-        heir = Copy("heir", feed, first.journal)
-        for _ in range(len(feed.messages)):  # as an executor does, which puts its keys' timers in order
-            heir.read(1)
-            heir.lane.next_due()
-        assert finish(heir.claim()).hosted("p").instance.save() == first.hosted("p").instance.save(), steps
+
+@pytest.mark.parametrize("seed", range(20))
+def test_halts_at_any_step_are_met_there_again(seed, monkeypatch):
+    feed, chance = eventful_feed(seed), random.Random(seed)
+    monkeypatch.setattr(hosted, "TIMERS_AT_ONCE", 1)
+    first = Copy("owner", feed, Journal()).claim()
+    while first.lane.position < len(feed.messages):
+        first.read(1)
+        first.catch_up(chance.randrange(9))
+        if chance.random() < 0.3:
+            first.lane.next_due()
+        if first.lane.behind and chance.random() < 0.2:
+            first.lane.halt(first.hosted("p"), "too slow")
+    assert replayed(finish(first)).instance.save() == first.hosted("p").instance.save()
