@@ -255,6 +255,8 @@ def test_a_shared_text_that_would_be_saved_too_often_is_found_early(monkeypatch)
     [
         ("[a, b]", "subject: x", "it names one field"),
         ("$x", "subject: x", "it names a field of the messages"),
+        ("hosts.*", "subject: hosts.*", "give the feed 'key_word' too"),
+        ("{field: h, expire: 60}", "subject: x", "for 'expire', a duration is a number and a unit"),
         ("{expire: 1h}", "subject: x", "it needs 'field'"),
         ("{field: h, expires: 1h}", "subject: x", "did you mean 'expire'?"),
         ("{field: h, max_keys: 500001}", "subject: x", "from 1 to 500,000"),
@@ -276,3 +278,10 @@ def test_faults(each, feed, fault):
     nodes = f"x: {{type: feed, {feed}}}\nout: {{type: output, x: $x}}"
     (found,) = report(source(nodes, **({"each": each} if each else {}))).faults
     assert fault in str(found)
+
+
+@pytest.mark.parametrize("word", ["+", "#", "{host}"])
+def test_a_wildcard_of_mqtt_in_a_subject_is_warned_of(word):
+    nodes = f"x: {{type: feed, subject: 'hosts.{word}'}}\nout: {{type: output, x: $x}}"
+    (warning,) = compiled(nodes).warnings()
+    assert f"{word} is a word like any other" in str(warning)

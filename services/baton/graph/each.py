@@ -48,10 +48,12 @@ def read_each(raw: Value) -> Each:
         try:
             found[name] = _READERS[name](value)
         except ValueError as error:
-            raise ValueError(f"'{name}' is wrong, as {error}") from None
+            raise ValueError(f"for '{name}', {error}") from None
     if "field" not in found:
         raise ValueError("it needs 'field', as in each: {field: host, expire: 1h}")
     each = Each(**found)
+    if each.field == "." or wildcards.is_pattern(each.field):
+        raise ValueError("it names a field; for a key in a subject, give the feed 'key_word' too")
     if each.expire_alerting and not (each.expire and each.expire <= each.expire_alerting):
         raise ValueError("'expire_alerting' needs an 'expire' that is no longer")
     return each

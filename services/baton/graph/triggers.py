@@ -6,6 +6,7 @@ from baton.graph.faults import Fault, Place, listed
 from baton.graph.kinds import ProducerKind
 from baton.graph.plan import Plan
 from baton.graph.program import Program
+from baton.graph.wildcards import mqtt_wildcard
 
 
 def trigger_faults(program: Program, groups: Iterable[Sequence[str]]) -> Iterator[Fault]:
@@ -34,6 +35,9 @@ def producer_warnings(program: Program, plan: Plan) -> Iterator[Fault]:
     for id, node in program.nodes.items():
         if node.settings.get("subject", "").startswith("baton.feed."):
             cause = "a feed's subject is only what follows baton.feed.<team>., which the fleet puts in front"
+            yield Fault(Place(("nodes", id, "subject")), cause)
+        if "key_word" in node.settings and (word := mqtt_wildcard(node.settings["subject"])):
+            cause = f"in a feed's subject, {word} is a word like any other; the wildcards are * and >"
             yield Fault(Place(("nodes", id, "subject")), cause)
     if program.clock == "data" and not any("subject" in node.settings for node in program.nodes.values()):
         yield Fault(Place(("clock",)), "with 'clock: data' and no feed, time stands still in a fleet")

@@ -32,6 +32,13 @@ def is_pattern(subject: str) -> bool:
     return (ONE in subject or REST in subject) and not {ONE, REST}.isdisjoint(subject.split("."))
 
 
+def mqtt_wildcard(subject: str) -> str | None:
+    """The first word that would be one in a topic."""
+    return next(
+        (word for word in subject.split(".") if word in ("+", "#") or word[0] + word[-1] == "{}"), None
+    )
+
+
 def overlap(one: str, other: str) -> bool:
     """Whether some subject matches both."""
     ours, theirs = one.split("."), other.split(".")

@@ -20,6 +20,10 @@ from baton.sdk.files.stamps import NUMERIC, read_stamps
 from baton.sdk.files.table import read_table
 
 _CHUNK_ROWS: Final = 4096
+_KEY_ADVICE: Final = (
+    "\n`each` takes the keys from that column; a feed for all keys needs `shared: true`, "
+    "and a file of one key needs `key_word` and its subject, as in --input hosts.web1.cpu=FILE"
+)
 _FAULTS_SHOWN: Final = 5
 _PLAIN_NUMBER: Final = re.compile(r"0|-?[1-9][0-9]{0,18}|(-?[0-9]+\.[0-9]+)")
 _TRUTH: Final = {"true": True, "false": False}
@@ -156,8 +160,7 @@ class _Reading:
         try:
             name, cells = self.source(column.field)
         except DataError as error:
-            advice = "\n`each` takes the keys from that column; a feed for all keys needs `shared: true`"
-            raise DataError(f"{error}{advice * column.is_key}") from None
+            raise DataError(f"{error}{_KEY_ADVICE * column.is_key}") from None
         values, faults = read_cells(cells, column.of)
         if faults.count():
             self._faults = self._faults.fill_null(f"in the column {name!r}, " + faults)
