@@ -24,8 +24,8 @@ _MOST_FOLLOWED: Final = 500_000
 
 
 class Calls:
-    def __init__(self, context: Context, build: Build, inside: ReadInside) -> None:
-        self._context, self._build, self._inside = context, build, inside
+    def __init__(self, context: Context, build: Build) -> None:
+        self._context, self._build = context, build
         self._followed = 0
         self._entries: dict[Called, tuple[Function | str, ...]] = {}
         self._functions: dict[frozenset[Called], Functions] = {}
@@ -36,7 +36,7 @@ class Calls:
             self._context.library, self._build, (list(self._context.patches), self._context.shipped)
         )
 
-    def supplied(self, node: Node) -> Node:
+    def supplied(self, node: Node, inside: ReadInside) -> Node:
         """The node with all the patches that it could call."""
         if not (direct := self._called_by(node)):
             return node
@@ -47,7 +47,7 @@ class Calls:
                 if self._followed > _MOST_FOLLOWED:
                     raise TooLargeError(node.places[0], "too many patches call each other; split the program")
                 if (called := left.pop()) not in table:
-                    table[called] = self._entries_for(called)
+                    table[called] = self._entries_for(called, inside)
                     inner = (each.nodes.values() for each in table[called] if isinstance(each, Function))
                     left += [each for nodes in inner for one in nodes for each in self._called_by(one)]
             self._functions[key] = Functions(table, self._shop)
@@ -72,7 +72,7 @@ class Calls:
                 found.append(Called(operator, count, is_shipped(node)))
         return found
 
-    def _entries_for(self, called: Called) -> tuple[Function | str, ...]:
+    def _entries_for(self, called: Called, inside: ReadInside) -> tuple[Function | str, ...]:
         if called not in self._entries:
             self._entries[called] = ()  # while it is being read
             name, context = called.operator.removesuffix("()"), self._context
@@ -81,13 +81,15 @@ class Calls:
                 extending = (each for each in context.patches.get(name, ()) if each.takes_struct)
                 patches = [*extending, *context.shipped.get(name, ())]
             followed = self._followed
-            self._entries[called] = tuple(self._function(patch, called.arguments) for patch in patches)
+            self._entries[called] = tuple(
+                self._function(patch, called.arguments, inside) for patch in patches
+            )
             if self._followed > followed:  # to choose overloads inside, and so without these very patches
                 self._functions.clear()
                 self._shop.planned.clear()
         return self._entries[called]
 
-    def _function(self, patch: Patch, count: int) -> Function | str:
+    def _function(self, patch: Patch, count: int, inside: ReadInside) -> Function | str:
         names, context = list(patch.inputs), self._context
         if not self._is_pure(patch) or len(patch.outputs) != 1:
             why = "has state" if len(patch.outputs) == 1 else "has not just one output"
@@ -101,7 +103,7 @@ class Calls:
             parameters[name] = NUMBER if patch.inputs[name].of == DURATION else patch.inputs[name].of
         is_generic = any(types.holds(of, ANY) for of in parameters.values())
         inlets = Inlets(None if is_generic else parameters, is_called=True)
-        nodes, outputs = self._inside(patch, arguments, None, Site(Reader(context.faults)), inlets)
+        nodes, outputs = inside(patch, arguments, None, Site(Reader(context.faults)), inlets)
         outlines = tuple(node.outline for node in nodes.values() if node.outline.kind is not INLET)
         if not all(each.kind for each in outlines):
             return f"the patch '{patch.name}' has a fault"

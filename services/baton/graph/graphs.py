@@ -25,19 +25,20 @@ _READINGS: Final = 16
 
 class GraphReader:
     def __init__(self, context: Context, build: Build) -> None:
-        self._context, self._calls = context, Calls(context, build, self._inside)
+        self._context, self._calls = context, Calls(context, build)
 
     def graph(
         self, fill: Callable[[Inliner], None], *, calling: bool = True
     ) -> tuple[dict[str, Node], Inliner]:
         """The nodes that `fill` adds, by id and sorted. Unless `calling`, they are not given functions."""
-        context, choices = self._context, dict[str, Choice]()
+        context = self._context
+        choices: dict[str, Choice] = {}
         counts, faults = (context.nodes, context.terms), len(context.faults)
         for _ in range(_READINGS):
             graph = Inliner(context, partial(read_holder, context, self._inside))
             fill(graph)
             graph.read()
-            if not (wrong := self._wrong_choices(graph, choices)):
+            if not (graph.overloaded and (wrong := self._wrong_choices(graph, choices))):
                 nodes = {id: self._finished(graph.nodes[id], graph, calling) for id in sorted(graph.nodes)}
                 return with_inner_errors(nodes) if graph.uses else nodes, graph
             choices |= wrong
@@ -47,9 +48,9 @@ class GraphReader:
         raise TooLargeError(graph.overloaded[min(wrong)].place, cause)
 
     def _wrong_choices(self, graph: Inliner, choices: Mapping[str, Choice]) -> dict[str, Choice]:
-        if not graph.overloaded:
-            return {}
-        return Chooser(graph, lambda node: self._calls.supplied(connected(node, graph)), choices).choose()
+        return Chooser(
+            graph, lambda node: self._calls.supplied(connected(node, graph), self._inside), choices
+        ).choose()
 
     def _finished(self, node: Node, graph: Inliner, calling: bool) -> Node:
         try:
@@ -57,7 +58,7 @@ class GraphReader:
         except ProgramError as error:
             self._context.faults += error.faults[: max(0, limits.FAULTS + 1 - len(self._context.faults))]
             return replace(node, outline=Outline(node.outline.id, None))
-        return self._calls.supplied(node) if calling and node.calls else node
+        return self._calls.supplied(node, self._inside) if calling and node.calls else node
 
     def _inside(
         self, patch: Patch, arguments: Mapping[str, Argument], place: Place | None, site: Site, inlets: Inlets
