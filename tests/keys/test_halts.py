@@ -89,7 +89,7 @@ def test_an_edit_at_a_halt_leaves_the_same_state_after_a_failover(case, monkeypa
         assert replayed(first).instance.save() == first.hosted("p").instance.save(), steps
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(25, 45))
 def test_halts_at_any_step_are_met_there_again(seed, monkeypatch):
     feed, chance = eventful_feed(seed), random.Random(seed)
     monkeypatch.setattr(hosted, "TIMERS_AT_ONCE", 1)
