@@ -9,6 +9,7 @@ from baton.protocol.records import Halt
 from baton.runtime.outputs import Emitted, Rendered
 from simulation.ledger import Ledger, described
 from simulation.oracle import Expected, Life, Oracle, lives
+from simulation.programs import STAGED
 from simulation.scheduler import BrokenPromiseError
 from simulation.server import Message
 
@@ -22,6 +23,9 @@ def check_outputs(
     catching up at any time.
     """
     for uid, life in lives(feed).items():
+        if life.name == STAGED:
+            _check_staged(life, feed, ledger, uid, through, values=life.name != misread)
+            continue
         oracle = Oracle(life, feed, [halt for _, halt in sorted(ledger.halts[uid].items())])
         # A removal ends a catch-up where it is, so only the outputs up to some point are promised.
         owed = 0 if life.removed_at and (oracle.stood_still or life.name in lagged) else through
@@ -31,6 +35,15 @@ def check_outputs(
             expected = [each for each in expected if each.emitted.cycle <= last_cycle]
             stored = list(takewhile(partial(_is_by, last_cycle), stored))
         _compare(life, expected, stored, owed, _silenced_too_late(life, late), values=life.name != misread)
+
+
+def _check_staged(
+    life: Life, feed: Sequence[Message], ledger: Ledger, uid: str, through: int, *, values: bool
+) -> None:
+    """Halts change nothing of it, but for what a silent resume keeps back. A removal drops cycles."""
+    silent = range(_last_silent(life) + 1 if ledger.halts[uid] else 0)
+    owed = 0 if life.removed_at else through
+    _compare(life, Oracle(life, feed, []).expected, ledger.outputs[uid], owed, silent, values=values)
 
 
 def _compare(
@@ -62,8 +75,12 @@ def _forks(life: Life, late: list[Halt], oracle: Oracle) -> list[Halt]:
 
 def _silenced_too_late(life: Life, late: list[Halt]) -> range:
     """What was stored before a late halt stays, even if a silent resume would have kept it back."""
-    silent = [seq for seq, command in life.commands.items() if command.action == "resume_silently"]
-    return range(min(halt.position for halt in late), max(silent) + 1) if late and silent else range(0)
+    silent = _last_silent(life)
+    return range(min(halt.position for halt in late), silent + 1) if late and silent else range(0)
+
+
+def _last_silent(life: Life) -> int:
+    return max((seq for seq, each in life.commands.items() if each.action == "resume_silently"), default=0)
 
 
 def _is_by(cycle: int, output: Rendered) -> bool:

@@ -119,7 +119,7 @@ class _Episode:
         members = [pod.standing for pod in self._cluster.living]
         has_room = any(each.takes_lanes and not each.cordoned for each in members)
         relieved = {each.id for each in members if each.cordoned and has_room}
-        for lane in commanded | {listing.lane for listing in listings}:
+        for lane in commanded | {lane for listing in listings for lane in listing.lanes}:
             record = self._ledger.last.get(lane)
             holding = copies.get((record.owner or "", lane)) if record else None
             if not (record and holding and holding.owned and holding.record == record):
@@ -130,7 +130,10 @@ class _Episode:
                 return f"lane {lane} has not caught up"
             if holding.spoiled or holding.wants_commit:
                 return f"lane {lane} has not committed"
+            links = (each.standing.link for each in holding.lane.programs.values())
+            if any(link and (link.unconfirmed or link.waits) for link in links):
+                return f"lane {lane} waits for its next stage"
             running = {each.standing.uid for each in holding.lane.programs.values()}
-            if running != {listing.uid for listing in listings if listing.lane == lane}:
+            if running != {listing.uid for listing in listings if lane in listing.lanes}:
                 return f"lane {lane} does not run what the catalogue lists"
         return None

@@ -19,7 +19,7 @@ class Ledger:
         self.last: dict[int, Record] = {}
         self.namings: dict[int, Record] = {}
         self.outputs: dict[str, list[Rendered]] = defaultdict(list)  # by uid
-        self.halts: dict[str, dict[int, Halt]] = defaultdict(dict)  # by uid and number
+        self.halts: dict[str, dict[tuple[int, int], Halt]] = defaultdict(dict)  # by uid, lane and number
         # Met in a replay, at a place that the stored outputs had passed.
         self.late_halts: dict[str, list[Halt]] = defaultdict(list)
         self.releases: set[Release] = set()  # that have written a record
@@ -40,6 +40,8 @@ class Ledger:
                 self._output(sender, read_rendered(message.data))
             elif message.subject == subjects.ACCORD:
                 self._accord(sender, codec.decode(message.data, Accord))
+            elif message.subject.startswith(subjects.PARCELS):
+                self._scheduler.note("parcels", f"{sender} stores {message.subject} at {message.seq}")
             elif self._scheduler.transcript is not None:
                 self._scheduler.note(
                     None, f"{sender} stores {message.subject} at {message.seq}{_gist(message)}"
@@ -75,7 +77,7 @@ class Ledger:
         if record.writer in self.refused and not self.accepted:
             scheduler.fail(f"rehearsal: {record.writer} computes differently, and owns lane {lane}")
         for halt in record.halts:
-            known = self.halts[halt.uid].get(halt.number)
+            known = self.halts[halt.uid].get((lane, halt.number))
             if known == halt:
                 continue
             if known and known.place <= halt.place:  # only one that comes earlier may take its place
@@ -83,7 +85,7 @@ class Ledger:
             is_late = last and last.frontier.next_mark(halt.uid) > (max(halt.position, halt.resumed_at), 0)
             scheduler.totals["late halts" if is_late else "halts"] += 1
             self.late_halts[halt.uid] += [halt] if is_late else []
-            self.halts[halt.uid][halt.number] = halt
+            self.halts[halt.uid][lane, halt.number] = halt
         if record.series:
             scheduler.totals["checkpoints"] += 1
             self.namings[lane] = record

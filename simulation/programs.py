@@ -2,13 +2,20 @@
 
 from typing import Any, Final
 
+STAGED: Final = "piped"
 # Those on one subject share a lane.
-SUBJECTS: Final = {"echo": "a", "quiet": "a", "dated": "a", "beat": "b", "fragile": "b", "hosts": "a"}
+SUBJECTS: Final = dict.fromkeys(("echo", "quiet", "dated", "hosts", STAGED), "a") | {
+    "beat": "b",
+    "fragile": "b",
+}
+# Its variants differ in their cuts alone, so its outputs are the same wherever a stage takes an edit.
+_CUTS: Final = ({}, {"out": "last"}, {"x": "first", "mean": "middle", "out": "last"})
 VARIANTS: Final = 3
 
 
 def definition(name: str, variant: int) -> dict[str, Any]:
     """Which cycles emit or fail depends on the whole part of `x` alone, which every release reads alike."""
+    cuts, variant = (_CUTS[variant], 0) if name == STAGED else ({}, variant)
     feed: dict[str, Any] = {"type": "feed", "subject": SUBJECTS[name]}
     nodes = {
         "x": feed,
@@ -37,4 +44,6 @@ def definition(name: str, variant: int) -> dict[str, Any]:
         nodes["limit"] = {"type": "feed", "subject": "b", "shared": True}
         nodes["ratio"] = {"type": "expr", "expr": f"mean / round(limit - {variant})"}
         nodes["share"] = {"type": "output", "x": "$ratio"}
+    for id, stage in cuts.items():
+        nodes[id]["stage"] = stage
     return program

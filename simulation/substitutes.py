@@ -15,7 +15,7 @@ from typing import Any, Final, cast
 from unittest.mock import patch
 
 from baton.compiler import Compiled, compile_program
-from baton.executor import checkpointing, committer, executor, lookout, rehearsing, retention, tracks
+from baton.executor import checkpointing, committer, executor, lookout, rehearsing, relay, retention, tracks
 from baton.gateway import tasks
 from baton.graph.times import SECOND
 from baton.nodes.ema import Ema
@@ -25,9 +25,11 @@ from baton.protocol import (
     directory,
     formats,
     hosted,
+    links,
     loads,
     members,
     migrations,
+    relaying,
     series,
     steward,
 )
@@ -50,6 +52,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     checkpointing: {"_BUSY_SECONDS": 0.6, "_QUIET_SECONDS": 0.6, "_TRIM_SECONDS": 1.0},
     series: {"_ALL_KEPT_FOR": SECOND},
     rehearsing: {"_FRESH_CHECKPOINT_SECONDS": 0.6, "_POLL_SECONDS": 0.1},
+    relay: {"_RECEIPT_SECONDS": 0.1},
     tasks: {"_AT_ONCE": 2},
 }
 # Each seed draws one value of each, so that small programs meet the bounds too.
@@ -58,6 +61,8 @@ _VARIED: Final = {
     (directory, "LANE_WEIGHT"): (16_000, 16_000, 1),
     (committer, "BATCH_MESSAGES"): (1000, 4),
     (tracks, "_CATCH_UP_BACKLOG"): (1000, 3),
+    (links, "WINDOW"): (16_384, 2),
+    (relaying, "_PART_BYTES"): (2**18, 2**18, 40),
     (retention, "_ROUND_SECONDS"): (60, 60, 60, 0.6),
 }
 
@@ -137,7 +142,7 @@ def _later_format() -> Iterator[None]:
     with (
         patch.dict(migrations.STEPS, {releases.LATER_FORMAT: releases.LATER_STEPS}),
         patch.object(Ema, "migrations", {**Ema.migrations, releases.LATER_FORMAT: releases.LATER_EMA}),
-        patch.object(migrations, "newest", lambda: releases.LATER_FORMAT),
+        replaced((migrations.newest, lambda: releases.LATER_FORMAT)),
         patch.object(codec, "converter", converter),
         patch.object(codec, "newest", newest),
         patch.object(formats, "newest", newest),

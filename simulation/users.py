@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import Final
 
-from baton.gateway.changes import Changes
+from baton.gateway.changes import Changes, _recut_faults
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import RefusedError
 from baton.graph.times import format_time
@@ -31,7 +31,9 @@ class Users:
     def __init__(self, network: Network) -> None:
         self._network, self._scheduler, self._chance = network, network.scheduler, network.scheduler.chance
         self.names = [
-            *self._chance.sample(["echo", "quiet", "dated", "hosts"], self._chance.choice([1, 2])),
+            *self._chance.sample(
+                ["echo", "quiet", "dated", "hosts", programs.STAGED], self._chance.choice([1, 2])
+            ),
             *self._chance.sample(["beat", "fragile"], self._chance.choice([1, 1, 2])),
         ]
         self._gateways: list[Process] = []
@@ -45,7 +47,8 @@ class Users:
         server.publish("publisher", [Publication(subjects.feed(_TEAM, subject), data, {})])
 
     def submit_all(self) -> None:
-        self.through_gateway(partial(_submit, dict.fromkeys(self.names, 0)))
+        variants = {name: self._variant() if name == programs.STAGED else 0 for name in self.names}
+        self.through_gateway(partial(_submit, variants))
 
     def act(self) -> None:
         name, action = self._chance.choice(self.names), self._chance.choice(_ACTIONS)
@@ -93,13 +96,16 @@ class Users:
     async def _change(self, name: str, action: str, store: Store) -> None:
         changes = Changes(store, Listings(store, _TEAM))
         if action == "edit":
-            await _submit({name: self._chance.randrange(programs.VARIANTS)}, store)
+            await _submit({name: self._variant()}, store)
         elif action == "pause":
             await changes.pause(name)
         elif action == "remove":
             await changes.remove(name)
         else:
             await changes.resume(name, silently=action == "resume silently")
+
+    def _variant(self) -> int:
+        return self._chance.randrange(programs.VARIANTS)
 
     def _kill(self, gateway: Process) -> None:
         if not gateway.dead:
@@ -119,4 +125,5 @@ async def _submit(variants: dict[str, int], store: Store) -> None:
     checked = [compiled(programs.definition(*each)) for each in variants.items()]
     listings = Listings(store, _TEAM)
     known = [await listings.find(name) for name in variants]
-    await Changes(store, listings)._store_programs(checked, known)
+    if not any(map(_recut_faults, known, checked)):
+        await Changes(store, listings)._store_programs(checked, known)
