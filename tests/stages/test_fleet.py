@@ -1,13 +1,15 @@
 """Pipelines on real executors."""
 
+import asyncio
 import signal
+from itertools import count
 
 import pytest
 from click.testing import CliRunner
 
 from baton.cli.local.fleet import LocalFleet
 from baton.cli.main import baton
-from baton.protocol import catalogue
+from baton.protocol import catalogue, subjects
 from baton.protocol.links import WINDOW
 from baton.sdk.client import Client
 from baton.sdk.errors import BatonError
@@ -15,6 +17,7 @@ from baton.store import Store
 from baton.v1 import baton_pb2 as pb
 from loadtest.members import member_id
 from tests.fleet.user import User, counted, counting
+from tests.retention.test_backup import put_back, stored, take
 from tests.stages.cuts import staged
 from tests.support import eventually
 
@@ -156,3 +159,24 @@ def test_a_stage_waits_for_a_slow_next_one_and_holds_up_no_other_program(user):
     assert waiting.stages[1].backlog <= WINDOW * 512 // 45_000 + 1
     eventually(lambda: user.client.get("slow").emitted == ticks, timeout=120)
     assert user.values("slow") == counted(ticks)
+
+
+def test_it_goes_on_after_a_kill_of_nats_and_from_a_backup_taken_under_way(fleet, user, tmp_path):
+    user.submit(staged("kept", "kept", x="take", total="sum", out="emit"))
+    user.send("kept", *range(1, 201))
+    fleet.nats.kill()
+    fleet.nats.start()
+    assert user.values("kept", 200) == counted(200)
+
+    sent = count(201)
+    parts = asyncio.run(take(fleet.nats_url, lambda _: user.send("kept", next(sent))))
+    with LocalFleet(tmp_path, 0).nats as server:
+        asyncio.run(put_back(server.url, parts))
+        ticks = len(asyncio.run(stored(server.url, subjects.FEED_STREAM, subjects.feed("default", "kept"))))
+    with (
+        LocalFleet(tmp_path, 1, sync_always=False, release="r") as back,
+        Client(back.gateway, back.token) as client,
+    ):
+        User(client).send("kept", ticks + 1)
+        assert User(client).values("kept", ticks + 1) == counted(ticks + 1)
+    assert ticks > 200

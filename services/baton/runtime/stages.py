@@ -96,8 +96,8 @@ class LaterStage:
         return self._revisions.carried(state, key.revision, key.name)["nodes"]
 
     def _load(self, key: Key, nodes: Value) -> None:
-        state = {"clock": 0, "starting": None, "nodes": nodes}
-        key.live = _Follower(self.compiled, state, cast(Any, key.name or None), self._log, self._parts)
+        name = cast(Any, key.name or None)
+        key.live = _Follower(self.compiled, _state_of(nodes), name, self._log, self._parts)
         key.revision = self._revisions.number
 
     def states(self) -> Iterator[tuple[str | None, dict[str, Value]]]:
@@ -122,8 +122,9 @@ class LaterStage:
         for name, nodes in edit.moved:
             if arriving := {id: state for id, state in nodes.items() if self._shape.runs(id)}:
                 key = self._pages.keys.get(name or _NO_KEY) or self._begin(name or _NO_KEY)
-                self._load(key, self._nodes_of(key) | arriving)
-                key.packed = key.page.written = None
+                state = pack_state(_state_of(self._nodes_of(key) | arriving))  # loaded when it next runs
+                key.packed, key.revision = state, self._revisions.number
+                key.live = key.page.written = None
 
     def pack(self) -> Iterator[None]:
         """Do the most of what `save` would, in short steps."""
@@ -181,6 +182,10 @@ class LaterStage:
 
     def ticked(self) -> dict[str, int]:
         return {}
+
+
+def _state_of(nodes: Value) -> Value:
+    return {"clock": 0, "starting": None, "nodes": nodes}
 
 
 def _unstarted() -> Value:
