@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from baton.graph.types import Value
 from baton.protocol.codec import FormatError
 from baton.protocol.migrations import converter, newest
-from baton.protocol.node_states import convert_nodes
+from baton.protocol.node_states import MigrationError, Stranded, convert_nodes
 from baton.runtime.envelopes import Edit, Envelope
 
 _BY_TAG: Final = {each.__struct_config__.tag: each for each in get_args(Envelope)}
@@ -42,10 +42,17 @@ def unseal(sealed: bytes) -> tuple[Envelope, int]:
 
 
 def converted(edit: Edit, definition: Value, origin: int, target: int) -> Edit:
-    """With the nodes that it moves in another format. `definition` is the one that it brings."""
+    """With the nodes that it moves in another format. `definition` is the one that it brings.
+
+    A node that cannot be brought up raises here, so that its stage halts before it has taken the edit.
+    """
 
     def convert(nodes: dict[str, Value]) -> Value:
-        program = {"definition": definition, "state": {"nodes": dict(nodes)}}
-        return convert_nodes(program, origin, target, newest())["state"]["nodes"]
+        nodes = dict(nodes)
+        convert_nodes({"definition": definition, "state": {"nodes": nodes}}, origin, target, newest())
+        for node in nodes.values():
+            if isinstance(node, Stranded) and target == newest():
+                raise MigrationError(node["because"])
+        return nodes
 
     return replace(edit, moved=[(key, convert(nodes)) for key, nodes in edit.moved])
