@@ -47,7 +47,13 @@ def _shows_difference(past: Past, pod: Pod) -> bool:
         return False
     for standing in _programs(past.lane, latest, pod) or ():
         undisturbed = standing.position is None and not (standing.resumed_at or standing.halts)
-        if standing.name == pod.misreads and undisturbed and earlier.needs == earlier.position:
+        takes_ticks = not (standing.link and standing.link.stage)
+        if (
+            standing.name == pod.misreads
+            and takes_ticks
+            and undisturbed
+            and earlier.needs == earlier.position
+        ):
             subject = subjects.feed(standing.team, programs.SUBJECTS[standing.name])
             history = pod.link.network.server.feed.history[
                 max(earlier.position, standing.created_at) : latest.position
