@@ -2,10 +2,12 @@
 
 import copy
 import random
+from collections import Counter
 
 import pytest
 
-from baton.protocol import subjects
+from baton.protocol import passing, subjects
+from baton.protocol.passing import Stage
 from baton.runtime.instance import Instance
 from tests.fleet.user import counted, counting
 from tests.stages.cuts import staged
@@ -101,15 +103,17 @@ def test_an_owner_that_knows_of_no_halt_is_not_heard_once_the_next_stage_does(pi
     assert pipeline.finish().values() == counted(8)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_cuts_that_are_made_among_halts_change_no_output(pipeline, seed):
-    chance, cuts, ticks = random.Random(seed), list(CUTS[seed % 2 :]), 0
+    chance, hosts, ticks = random.Random(seed), 5 if seed % 4 > 1 else 1, 0
+    cuts = [each | ({"each": "host"} if hosts > 1 else {}) for each in CUTS[seed % 2 :]]
     pipeline.feed.submit(cuts.pop(0))
     for _ in range(120):
         event, lane = chance.random(), chance.randrange(3)
         owner = pipeline.owners[lane]
         if event < 0.5:
-            send(pipeline, ticks := ticks + 1, ticks)
+            pipeline.feed.tick("x", {"host": f"h{ticks % hosts}", "value": ticks // hosts + 1})
+            ticks += 1
         elif event < 0.65 and owner.lane.programs and not pipeline.stage(lane).standing.halt:
             if chance.random() < 0.5 and not owner.lane.halts.unrecorded:
                 pipeline.set_back(lane)
@@ -130,7 +134,7 @@ def test_cuts_that_are_made_among_halts_change_no_output(pipeline, seed):
     while pipeline.feed.resume("p") or any(each.lane.halted for each in pipeline.finish().owners):
         pass
     assert [(each["seq"], each["value"]) for each in pipeline.outputs()] == [
-        (tick, [tick, total]) for tick, total in counted(ticks)
+        (tick + 1, counted(tick // hosts + 1)[-1]) for tick in range(ticks)
     ]
 
 
@@ -184,3 +188,35 @@ def test_a_stage_that_was_set_back_to_parcels_that_nobody_has_goes_on_without_th
     send(pipeline, 2, 2)
     pipeline.finish().feed.resume("p")
     assert pipeline.finish().values() == [[1, 1], [2, 2]]
+
+
+@pytest.mark.parametrize("paused", [False, True])
+@pytest.mark.parametrize("cut", [0, 1, 2])
+def test_no_step_moves_more_than_a_few_keys_across_a_cut(pipeline, monkeypatch, cut, paused):
+    before, after = (each | {"each": "host"} for each in (CUTS[cut], CUTS[max(cut + 1, 2)]))
+    if cut == 2:
+        after = staged(x="take", before="sum", total="sum", out="emit") | {"each": "host"}
+        after["nodes"] |= {"kept": {"type": "hold", "x": "$total", "stage": "emit"}}
+        before["nodes"] = before["nodes"] | {"kept": {"type": "hold", "x": "$total"}}
+    pipeline.feed.submit(before)
+    for host in range(20):
+        pipeline.feed.tick("x", {"host": f"h{host}", "value": 1})
+    pipeline.finish()
+    moved, most, apply, leaving = Counter(), [0], Stage.apply, passing.leaving
+
+    def counting_leaving(*arguments):
+        for share in leaving(*arguments):
+            moved.update(all=len(share), in_step=len(share))
+            most.append(moved["in_step"])
+            yield share
+
+    monkeypatch.setattr(passing, "leaving", counting_leaving)
+    monkeypatch.setattr(Stage, "apply", lambda *arguments: (moved.pop("in_step", 0), apply(*arguments)))
+    if paused:
+        pipeline.feed.pause("p")
+    pipeline.feed.submit(after)
+    pipeline.feed.resume("p")
+    for host in range(20):
+        pipeline.feed.tick("x", {"host": f"h{host}", "value": 2})
+    assert pipeline.finish().values() == [[1, 1]] * 20 + [[2, 3]] * 20
+    assert (moved["all"], max(most)) == (20, 2)

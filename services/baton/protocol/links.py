@@ -16,7 +16,7 @@ from baton.protocol.catalogue import Command
 WINDOW: Final = 16_384  # a stage stops when so much load has no receipt, and goes on at half
 _BYTES_A_LOAD: Final = 512
 
-# The revision, and then a cycle's mark; the edit that begins a revision has (0, 0) for that.
+# The revision, and then a cycle's mark; the edits that begin a revision are at position 0.
 Number = tuple[int, int, int]
 Numbered = tuple[Number, bytes]
 NONE: Final[Number] = (0, 0, 0)
@@ -72,7 +72,7 @@ class Link(msgspec.Struct):
     waits: bool = False  # it has stopped for the next stage
     misses: int = 0  # receipts that told of one
     reached: dict[int, Number] = {}  # by halt: how far the next stage had come when it heard of that
-    put_off: dict[int, Number] = {}  # by revision: edits made in a halt, which wait until it is that far
+    put_off: dict[int, Number] = {}  # by revision: how far it runs before an edit made while it stood
     # The last stage stores all outputs, and a new cut makes another the last.
     seqs: dict[str, int] = {}
     last_after: int = -1  # cycles

@@ -76,7 +76,8 @@ class Parcels:
         after = waiting[start - 1][0] if start else None
         seqs = self._holding.seqs_of(self._standing) if self._is_at_edit else {}
         end, load = start + 1, load_of(waiting[start][1])
-        while end < len(waiting) and (load := load + load_of(waiting[end][1])) <= _PARCEL_LOAD:
+        stop = count_through(waiting, (waiting[start][0][0] + 1, -1, 0))  # an edit begins a parcel
+        while end < stop and (load := load + load_of(waiting[end][1])) <= _PARCEL_LOAD:
             end += 1
         self._sent, whole = waiting[end - 1]
         if end > start + 1 or len(whole) <= _PART_BYTES:

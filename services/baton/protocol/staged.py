@@ -1,4 +1,4 @@
-"""One stage of a pipeline in a lane.
+"""The first stage of a pipeline in a lane, and those after it.
 
 Every stage's lane gets each command, but only the first stage obeys it in its place in the feed. The others
 follow what that one passes on, so all change revision at the same cycle.
@@ -6,147 +6,27 @@ follow what that one passes on, so all change revision at the same cycle.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import takewhile
 from typing import cast
 
 from baton.compiler import Compiled, compile_program
-from baton.compiler.stages import StageShape, stage_of
+from baton.compiler.stages import stage_of
 from baton.graph.types import Value
 from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Order, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Host, Hosted
-from baton.protocol.links import NONE, Link, Number, Parcel, Receipt
+from baton.protocol.links import Link, Parcel
 from baton.protocol.migrations import newest
+from baton.protocol.passing import Stage
 from baton.protocol.records import Outgoing
-from baton.protocol.sealing import converted, seal, unseal
+from baton.protocol.sealing import unseal
 from baton.runtime import running
-from baton.runtime.envelopes import Cycle, Edit, States
-from baton.runtime.recuts import can_go_first, leaving
+from baton.runtime.envelopes import Cycle, Edit
+from baton.runtime.recuts import can_go_first
 from baton.runtime.running import Running
 from baton.runtime.stages import LaterStage
 
-
-class Stage(Hosted):
-    """What every stage does: it passes its cycles on, unless it is the last, and waits for the next."""
-
-    __slots__ = ("_moving", "link")
-
-    def __init__(self, standing: Standing, instance: Running, host: Host) -> None:
-        assert standing.link
-        self.link = standing.link
-        self._moving: States = []  # what the edit at hand moves to later stages
-        super().__init__(standing, instance, host)
-
-    @classmethod
-    def created(cls, order: Order, host: Host) -> Hosted:
-        stage = cast(Stage, super().created(order, host))
-        stage.link.format = order.format
-        return stage
-
-    @property
-    def gives_outputs(self) -> bool:
-        shape = self.instance.compiled.shape
-        return not (shape.pushes if isinstance(shape, StageShape) else self.link.made > NONE)  # if damaged
-
-    def has_stored(self, cycle: int) -> bool:
-        return self.link.last_after < cycle and (self.gives_outputs or cycle <= self.link.last_through)
-
-    @property
-    def catching_up(self) -> bool:
-        return super().catching_up and not self.link.waits
-
-    def confirm(self, receipt: Receipt) -> None:
-        asked = self.asks
-        self.link.confirm(receipt)
-        if asked:
-            self._obey_standing_still()
-
-    @property
-    def asks(self) -> bool:
-        """Halted and edited, it must hear from the next stage how far any copy of it has run."""
-        standing, halt = self.standing, self.standing.halt
-        if not halt or self.damaged or self.link.reached_at(standing.halts) is not None:
-            return False
-        orders = takewhile(lambda each: not (each.resumes and each.seq > halt.decided_at), standing.backlog)
-        return any(map(self._is_passed_on, orders))
-
-    def _is_passed_on(self, order: Order) -> bool:
-        return self._awaits(order) and len(order.command.stages) > self.link.stage + 1
-
-    def _awaits(self, order: Order) -> bool:
-        return bool(order.command.definition) and order.command.revision > self.standing.revision
-
-    def _obey_while_halted(self) -> None:
-        if not self.asks:
-            super()._obey_while_halted()
-
-    def _edit_in_place(self, order: Order) -> bool:
-        """No edit changes a cycle that has been passed on, or whose outputs a new last stage would repeat."""
-        standing, link = self.standing, self.link
-        if standing.halt and self._is_passed_on(order):
-            reached = link.put_off.get(order.command.revision) or link.reached_at(standing.halts) or NONE
-            if not self._has_passed(reached):
-                link.put_off[order.command.revision] = reached
-                return False
-        return self._edit_here(order)
-
-    def _edit_here(self, order: Order) -> bool:
-        return super()._edit_in_place(order)
-
-    def _has_passed(self, number: Number) -> bool:
-        standing = self.standing
-        mark = max(standing.mark, ((standing.position or 0) + 1, 0))
-        return (standing.revision, *mark) > number if number[0] else mark >= number[1:]
-
-    def apply(self, entry: Entry) -> None:
-        standing, link = self.standing, self.link
-        if link.is_full and not self.next_halt:
-            link.waits, standing.position = True, entry.seq - 1
-            return
-        super().apply(entry)
-        if link.put_off and standing.position == entry.seq:  # only between entries do all copies stop
-            for order in filter(self._awaits, standing.backlog):
-                if (reached := link.put_off.get(order.command.revision)) and self._has_passed(reached):
-                    del link.put_off[order.command.revision]
-                    self._edit_here(order)
-
-    def _drain(self, entry: Entry) -> None:
-        if not self.gives_outputs:
-            self._pass_on(entry, entry.seq if entry.seq > self.standing.silent_through else 0)
-        super()._drain(entry)
-
-    def _pass_on(self, entry: Entry, cause: int) -> None:
-        """A cycle emits its outputs, and then what it pushes, which has no node's name."""
-        revision, add, outputs = self.standing.revision, self.link.add, []
-        position, index = max(self.standing.mark, (entry.seq, 0))
-        for node, cycle, time, value, key in self.instance.emitted:
-            if node:
-                outputs.append((node, value))
-            else:
-                envelope = Cycle(revision, cause, cycle, time, key, value, outputs)
-                add((revision, position, index), seal(envelope, self.link.format))
-                outputs.clear()
-                index += 1
-        self.standing.mark = position, index
-        self.instance.emitted.clear()
-
-    def _edit(self, order: Order, position: int) -> None:
-        was_last = self.gives_outputs
-        super()._edit(order, position)
-        self.link.format = order.format
-        self.link.put_off = {
-            each: at for each, at in self.link.put_off.items() if each > self.standing.revision
-        }
-        if was_last and not self.gives_outputs:
-            self.link.last_through = self.instance.cycle
-
-    def _pass_on_edit(self, moved: States) -> None:
-        standing, instance, moved, self._moving = self.standing, self.instance, moved + self._moving, []
-        if not self.gives_outputs and (number := (standing.revision, 0, 0)) > self.link.made:
-            edit = Edit(standing.revision, instance.cycle, instance.clock, moved, standing.sink_edits)
-            definition, format = instance.compiled.program.definition, self.link.format
-            self.link.add(number, seal(converted(edit, definition, newest(), format), format))
+__all__ = ["FirstStage", "NextStage", "Stage", "class_of"]
 
 
 class FirstStage(Stage):
@@ -166,9 +46,16 @@ class FirstStage(Stage):
         return running.start(stage_of(compiled, 0), saved, seeds)
 
     def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
-        old, new = self.instance, stage_of(compiled, 0)
-        self._moving = leaving(old.compiled, compiled, lambda: running.node_states(old.save(), old.compiled))
-        return running.edit(old, new, seeds)
+        new = stage_of(compiled, 0)
+        self._gather_rest(compiled)
+        return running.edit(self.instance, new, seeds)
+
+    def _obey(self, order: Order, entry: Entry) -> bool:
+        if self._has_many_keys and self._awaits(order):
+            has_run = not self._wall or self._advance(order.stamp)
+            if not (has_run and self._gathers(order)):
+                return False
+        return super()._obey(order, entry)
 
     def _edit(self, order: Order, position: int) -> None:
         super()._edit(order, position)
@@ -195,7 +82,7 @@ class NextStage(Stage):
 
     def _edited(self, compiled: Compiled, seeds: Mapping[str, Value]) -> Running:
         old, new = self._stage, stage_of(compiled, self.link.stage)
-        self._moving = leaving(old.compiled, compiled, old.states)
+        self._gather_rest(compiled)
         return old.edited(new, alone=self._is_ahead)
 
     @property
@@ -233,6 +120,12 @@ class NextStage(Stage):
             except codec.MalformedError:  # a client has published on the wrong subject
                 return True
         parcel = self._opened[1]
+        if (
+            parcel.envelopes
+            and (order := self._order_for(parcel.envelopes[0][0][0]))
+            and not self._gathers(order)
+        ):
+            return False
         for sealed in link.open(parcel):
             envelope, format = unseal(sealed)
             if isinstance(envelope, Cycle):
@@ -241,7 +134,12 @@ class NextStage(Stage):
                 self._revise(envelope, entry, format)
             if self.next_halt or self.steps_aside:
                 return link.taken >= parcel.envelopes[-1][0]
+        self._forget_gathered()  # if it did not take the edit, cycles may come first
         return True
+
+    def _order_for(self, revision: int) -> Order | None:
+        awaited = filter(self._awaits, self.standing.backlog)
+        return next((each for each in awaited if each.command.revision == revision), None)
 
     def _follow(self, cycle: Cycle, entry: Entry) -> None:
         standing, stage = self.standing, self._stage
@@ -260,10 +158,9 @@ class NextStage(Stage):
         standing = self.standing
         if edit.revision == standing.revision and self._stage.cycle < 0:  # the one that added this stage
             self.link.last_after, standing.sink_edits = edit.cycle, edit.sink_edits
-        for order in standing.backlog:
-            if self._awaits(order) and order.command.revision == edit.revision:
-                self._edit(order, entry.seq)
-        edit = converted(edit, self.instance.compiled.program.definition, format, newest())
+        if order := self._order_for(edit.revision):
+            self._edit(order, entry.seq)
+        edit = self._converted(edit, format, newest())
         self._stage.adopt(edit)
         self._pass_on_edit(edit.moved)
 

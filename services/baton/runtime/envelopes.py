@@ -18,7 +18,7 @@ class Cycle(msgspec.Struct, array_like=True, tag=0):
 
 
 class Edit(msgspec.Struct, array_like=True, tag=1):
-    """Stands between the cycles of two revisions."""
+    """Stands between the cycles of two revisions. One that moves many keys comes as many."""
 
     revision: int
     cycle: int  # the last before it

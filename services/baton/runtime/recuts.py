@@ -1,28 +1,27 @@
 """Edits that add or move a cut. State travels with the cycles, and so only to a later stage."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from itertools import islice
+from typing import Final
 
 from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
 from baton.graph.faults import Fault, Place
 from baton.graph.kinds import MemoryKind, NumericKind
 from baton.graph.stages import cut_of, place_of_stage
-from baton.graph.types import Value
 from baton.nodes.output import Output
 from baton.runtime.edits import carrier, is_unchanged
 from baton.runtime.envelopes import States
-from baton.runtime.keys.edits import keeps_keys
 from baton.runtime.keys.instance import as_saved
+from baton.runtime.running import Running, node_states
+from baton.runtime.stages import LaterStage, keeps_state
+
+KEYS_AT_ONCE: Final = 128
 
 
-def keeps_state(old: Compiled, new: Compiled) -> bool:
-    return keeps_keys(old, new) or not (old.program.each or new.program.each)
-
-
-def leaving(
-    old: Compiled, new: Compiled, states: Callable[[], Iterable[tuple[str | None, dict[str, Value]]]]
-) -> States:
-    """The state that an edit moves on from the stage `old`, whose `states` these are. `new` is uncut."""
+def leaving(stage: Running, new: Compiled) -> Iterator[States]:
+    """The state that an edit moves on from a stage, in short steps; some give none. `new` is uncut."""
+    old = stage.compiled
     shape, stages = old.shape, cut_of(new.program, new.shape.plan).of
     index, had = (
         (shape.index, filter(shape.runs, shape.of))
@@ -31,11 +30,15 @@ def leaving(
     )
     moved = [id for id in had if stages.get(id, 0) > index]
     if not (moved and keeps_state(old, new)):
-        return []
+        return
+    for _ in stage.pack():
+        yield []
+    states = stage.states() if isinstance(stage, LaterStage) else node_states(stage.save(), old)
     carry = carrier(old, new)
     blank = as_saved({"clock": 0, "starting": None})  # a node that moves has no timer
-    carried = ((key, carry(blank | {"nodes": nodes})["nodes"]) for key, nodes in states())
-    return [(key, {id: nodes[id] for id in moved if id in nodes}) for key, nodes in carried]
+    while some := list(islice(states, KEYS_AT_ONCE)):
+        carried = ((key, carry(blank | {"nodes": nodes})["nodes"]) for key, nodes in some)
+        yield [(key, {id: nodes[id] for id in moved if id in nodes}) for key, nodes in carried]
 
 
 def can_go_first(old: Compiled, new: Compiled) -> bool:

@@ -10,12 +10,12 @@ from baton.graph.types import Value
 from baton.runtime.edits import carrier
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.instance import UNSTARTED, Ticks
+from baton.runtime.keys.edits import keeps_keys
 from baton.runtime.keys.instance import KeyInstance, Log
 from baton.runtime.keys.pages import Key, Pages, SavedKey, pack_state, unpack_state
 from baton.runtime.keys.revisions import Revisions
 from baton.runtime.outputs import Emitted
 from baton.runtime.parts import parts_of
-from baton.runtime.recuts import keeps_state
 
 _NO_KEY: Final = ""  # a program without `each` is kept as this one key
 
@@ -182,6 +182,10 @@ class LaterStage:
 
     def ticked(self) -> dict[str, int]:
         return {}
+
+
+def keeps_state(old: Compiled, new: Compiled) -> bool:
+    return keeps_keys(old, new) or not (old.program.each or new.program.each)
 
 
 def _state_of(nodes: Value) -> Value:
