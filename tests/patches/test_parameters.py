@@ -4,7 +4,8 @@ import pytest
 
 from baton.compiler import compile_program
 from baton.graph.constants import Argument, substituted
-from baton.graph.parameters import Typed, with_parameters
+from baton.graph.files import Typed
+from baton.graph.parameters import with_parameters
 from baton.graph.terms import ABSENT
 from tests.patches.support import file, outputs, program, refused, report
 

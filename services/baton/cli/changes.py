@@ -8,19 +8,19 @@ from typing import Final
 
 import click
 
-from baton.cli.check import accepted
 from baton.cli.client_options import client_options, json_option
 from baton.cli.deliveries import dropped_with
 from baton.cli.printing import counted, print_json
 from baton.cli.program_files import read_files, set_option
-from baton.compiler.files import LINKED_MARK, standalone_files
 from baton.graph.faults import printable
+from baton.graph.files import has_import
 from baton.graph.types import Value
 from baton.sdk.client import Client
 from baton.sdk.plain import plain
 from baton.v1 import baton_pb2 as pb
 
 _MOST_LINES: Final = 20
+_Files = Sequence[tuple[str, bytes]]
 
 
 @click.command()
@@ -33,14 +33,12 @@ def submit(files: Sequence[str], params: Mapping[str, Value], client: Client, as
 
     Once it returns, each sees every later tick exactly once. In an edit, unchanged nodes keep their state.
     """
-    sent, report = standalone_files(read_files(files), params)
-    accepted(report)
-    with _spinner(f"Submitting {counted(len(files), 'file')}"):
-        response = client.submit((printable(name), content) for name, content in sent)
-    told = [warning for warning in response.warnings if f"{LINKED_MARK}:" not in warning]
-    response.warnings[:] = [*report.warnings, *told]
-    for warning in told:
-        click.echo(warning, err=True)
+    read = read_files(files)
+    if params or any(has_import(content) for _, content in read):
+        response = _send_linked(read, params, client)
+    else:
+        response = _send(read, client)
+        _warn(response.warnings)
     changes = [plain(change) for change in response.changes]
     if as_json:
         print_json(plain(response))
@@ -51,6 +49,30 @@ def submit(files: Sequence[str], params: Mapping[str, Value], client: Client, as
         outcomes = Counter(change["outcome"] for change in changes)
         totals = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
         click.echo(f"{counted(len(changes), 'program')}: {totals}")
+
+
+def _send(files: _Files, client: Client) -> pb.SubmitResponse:
+    with _spinner(f"Submitting {counted(len(files), 'file')}"):
+        return client.submit((printable(name), content) for name, content in files)
+
+
+def _send_linked(files: _Files, params: Mapping[str, Value], client: Client) -> pb.SubmitResponse:
+    # The engine is slow to import, and of no use for files that stand alone.
+    from baton.cli.check import accepted
+    from baton.compiler.files import LINKED_MARK, standalone_files
+
+    sent, report = standalone_files(files, params)
+    accepted(report)
+    response = _send(sent, client)
+    told = [warning for warning in response.warnings if f"{LINKED_MARK}:" not in warning]
+    _warn(told)
+    response.warnings[:] = [*report.warnings, *told]
+    return response
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        click.echo(warning, err=True)
 
 
 @click.command()

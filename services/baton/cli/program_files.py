@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from baton.cli.errors import BadInput
-from baton.graph.files import read_start
-from baton.graph.parameters import Typed
+from baton.graph.files import Typed, read_start
 
 
 def read_files(paths: Iterable[str | Path]) -> list[tuple[str, bytes]]:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -14,7 +13,7 @@ from baton.graph import limits
 from baton.graph.context import INLINED_BYTES
 from baton.graph.definitions import NO_PROGRAM
 from baton.graph.faults import Fault, Place, ProgramError, fault, printable, suggest
-from baton.graph.files import Document, FileError, read_documents
+from baton.graph.files import Document, FileError, has_import, read_documents
 from baton.graph.parameters import with_parameters
 from baton.graph.patches import OWN
 from baton.graph.types import Value
@@ -76,7 +75,7 @@ def standalone_files(
 ) -> tuple[list[tuple[str, bytes]], Report]:
     """What to submit, unless the report has faults. A file that stands alone is left to the gateway."""
     files = list(files)
-    local = [(name, content) for name, content in files if params or _imports(content)]
+    local = [(name, content) for name, content in files if params or has_import(content)]
     report = compile_files(local, params=params, read=read_library, lone_libraries=len(local) < len(files))
     written: dict[str, list[str]] = {}
     for compiled, source in zip(report.programs, report.sources, strict=True):
@@ -87,13 +86,6 @@ def standalone_files(
         if name not in report.library_files
     ]
     return sent, report
-
-
-def _imports(content: bytes) -> bool:
-    with suppress(FileError):  # the gateway tells that as well
-        documents = read_documents(content, "") if b"import" in content else ()
-        return any(isinstance(each.data, dict) and "import" in each.data for each in documents)
-    return False
 
 
 class _Compiler:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
@@ -36,6 +37,10 @@ class Position(NamedTuple):
     line: int
     column: int
     text_column: int | None = None  # where a text starts, if it stands in the file just as it reads
+
+
+class Typed(str):
+    """A parameter's value as it is typed on a command line. The parameter's type says how to read it."""
 
 
 class FileError(Exception):
@@ -95,6 +100,13 @@ def read_documents(content: bytes, file: str) -> Iterator[Document]:
         raise FileError(f"{file}:{_after(text.encode()[: error.position])}: {error.reason}") from None
     except yaml.MarkedYAMLError as error:
         raise FileError(f"{file}:{_explain(error, text)}") from None
+
+
+def has_import(content: bytes) -> bool:
+    with suppress(FileError):  # whoever compiles it tells that
+        documents = read_documents(content, "") if b"import" in content else ()
+        return any(isinstance(each.data, dict) and "import" in each.data for each in documents)
+    return False
 
 
 def _after(content: bytes) -> str:

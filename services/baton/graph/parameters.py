@@ -7,7 +7,7 @@ from baton.graph import settings, types
 from baton.graph.annotations import DURATION, Declared, NamedTypes
 from baton.graph.constants import LEFT_OUT, Argument, without_blanks
 from baton.graph.faults import Place, ProgramError, fault, listed, suggest
-from baton.graph.files import FileError, read_documents
+from baton.graph.files import FileError, Typed, read_documents
 from baton.graph.reading import Reader
 from baton.graph.terms import ABSENT, Literal, SpreadOf, StructOf, Term
 from baton.graph.times import SECOND, format_time
@@ -15,10 +15,6 @@ from baton.graph.types import ANY, JSON, NUMBER, TEXT, TIME, Scalar, Spread, Str
 from baton.graph.values import a, read_value
 
 _DECLARED: Final = "params"
-
-
-class Typed(str):
-    """A value as it is typed on a command line. Its parameter's type says how to read it."""
 
 
 def declared_parameters(definition: Value, named: NamedTypes, reader: Reader) -> dict[str, Declared]:
