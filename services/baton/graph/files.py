@@ -30,6 +30,7 @@ _SLIPS: Final = (
     (re.compile(r"^(```)", re.MULTILINE), "this line is Markdown; remove it"),
     (re.compile(r"^ *(//)", re.MULTILINE), "a comment starts with #, not //"),
     (re.compile(r"^[ \w]*+:?(\xa0)", re.MULTILINE), "this is a no-break space; type a plain one"),
+    (re.compile(r"subject: *([*>])(?:[.,}]|$)"), "a subject that starts with a wildcard needs quotes"),
 )
 
 

@@ -216,6 +216,8 @@ def owner_of(type: str, id: str) -> str:
 
 
 def _bad_setting(name: str, raw: Value, value: Value, error: ValueError) -> str:
+    if name == "each" and isinstance(value, dict):  # a map is right, but not this one
+        return f"'each' is wrong: {error}"
     if value is None:
         written = "empty"
     elif isinstance(value, list | dict):
