@@ -2,8 +2,10 @@
 
 import asyncio
 import gc
+import resource
 import socket
 import sys
+from contextlib import suppress
 
 import click
 from prometheus_client import REGISTRY
@@ -39,6 +41,9 @@ def executor(settings: Settings, drain: float, host: str | None) -> None:
     me = Identity(settings.id, Release(settings.release, build_digest()), host or socket.gethostname())
     vitals, egress = Vitals(), configured_egress()
     REGISTRY.register(vitals.metrics)
+    with suppress(OSError, ValueError):  # each source and each webhook may have a connection open
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
         probes.unready_because = lambda: vitals.unready_because

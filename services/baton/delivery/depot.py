@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import resource
 import time
 from collections import Counter
-from contextlib import suppress
 from typing import Final
 
 from baton.delivery.egress import Egress
@@ -68,9 +66,6 @@ class Depot:
     async def _open(self, kind: str) -> Sink:
         async with self._opening:
             if kind not in self._sinks:
-                with suppress(OSError, ValueError):  # each route may have a connection open
-                    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-                    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
                 # Its libraries take longer to import than a lane should wait.
                 self._sinks[kind] = (await asyncio.to_thread(sink_class, kind))(self._egress)
         return self._sinks[kind]
