@@ -44,6 +44,17 @@ async def test_from_now_gives_later_outputs_exactly_as_stored(executor, client, 
     assert output.time.ToDatetime().isoformat() + "Z" == json.loads(output.json)["time"]
 
 
+def test_an_output_inside_a_patch_can_be_named_however_long_its_id(executor, client):
+    use, inner = "u" * 127, "o" * 127
+    patch = {"inputs": ["x"], "nodes": {inner: {"type": "output", "x": "$x"}}}
+    nodes = {"x": {"type": "feed", "subject": "x"}, use: {"type": "tell", "x": "$x"}}
+    definition = {"name": "long", "patches": {"tell": patch}, "nodes": nodes}
+    client.submit([("long.json", json.dumps(definition).encode())])
+    outputs = client.watch("long", output=f"{use}/{inner}")
+    client.push("x", numbers([3]))
+    assert next(outputs).output == f"{use}/{inner}"
+
+
 def test_it_resumes_after_any_seq(executor, client):
     client.submit([TWO_OUTPUTS, echo()])
     push_and_settle(client, "two", range(1, 31))

@@ -19,6 +19,7 @@ from baton.gateway.statuses import timestamp
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph import limits
 from baton.graph.faults import ProgramError, printable, suggest
+from baton.graph.inlining import INNER_ID_LENGTH
 from baton.graph.times import parse_time
 from baton.nodes.output import Output
 from baton.protocol import subjects
@@ -32,7 +33,7 @@ from baton.v1 import baton_pb2 as pb
 
 _CHECK_SECONDS: Final = 0.5  # between looks at whether the program is still there
 _RESPONSE_BYTES: Final = 2**20
-_NODE: Final = re.compile(rf"[\w/-]{{0,{limits.NAME_LENGTH}}}")
+_NODE: Final = re.compile(rf"[\w/-]{{0,{INNER_ID_LENGTH}}}")
 
 
 class Start(NamedTuple):
