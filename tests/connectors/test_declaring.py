@@ -54,6 +54,15 @@ def test_nodes_of_one_source_need_no_trigger_and_of_two_do():
     assert "must state its trigger" in str(faults("other"))
 
 
+@pytest.mark.parametrize("subject", ["*", ">"])
+def test_no_wildcard_competes_for_the_key_of_a_source(subject):
+    nodes = f"""
+        a: {{type: feed, subject: "{subject}", key_word: 1}}
+        b: {{type: mqtt_in, {BROKER}, topic: "plant/{{press}}"}}
+        out: {{type: output, x: [$a, $b]}}"""
+    assert report(source(nodes, each="press", trigger="any")).faults == []
+
+
 def test_a_custom_kind_cannot_hide_the_subject_of_its_feed():
     with pytest.raises(TypeError, match="named 'subject'"):
         type("Mail", (ExternalKind,), {"settings": (Setting("subject", "", settings.text),)})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from baton.graph import wildcards
-from baton.graph.each import KEY_PORT
+from baton.graph.each import KEY_PORT, KEY_WORD
 from baton.graph.faults import Fault, Place
 from baton.graph.kinds import ProducerKind, Settings
 from baton.graph.plan import Plan
@@ -60,7 +60,9 @@ def _keyed_faults(program: Program, feeds: dict[str, Settings]) -> Iterator[tupl
         if program.each.expire and program.each.expire < (age := feed.get("max_age") or 0):
             cause = f"make 'expire' at least its max_age, {format_duration(age)}"
             yield id, f"a silent key would expire before the feed '{id}' turns stale; {cause}"
-    yield from _ambiguous(keyed)
+    # A source, such as a poll, has its messages to itself: no wildcard matches them.
+    published = (id for id in keyed if (kind := program.nodes[id].outline.kind) and KEY_WORD in kind.settings)
+    yield from _ambiguous({id: keyed[id] for id in published})
 
 
 def _ambiguous(keyed: dict[str, Settings]) -> Iterator[tuple[str, str]]:
