@@ -77,7 +77,7 @@ def test_importing_the_package_first_declares_its_nodes_once_and_others_never_lo
 import sys, baton
 assert not [name for name in sys.modules if name.startswith("baton.")]
 g = baton.Graph("plain")
-g.output(g.ema(g.feed("x"), 3))
+g.output(g.clamp(g.ema(g.feed("x"), 3)))
 g.check()
 assert not {"acme_nodes", "polars", "grpc", "pandas"} & sys.modules.keys()
 import acme_nodes

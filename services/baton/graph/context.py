@@ -51,7 +51,7 @@ class Context:
             return None
         if name in self.patches and not for_shipped:
             return self.patches[name]
-        return self.shipped[name] if name in self.shipped and name not in self.library.kinds else None
+        return self.shipped.get(name)
 
     def named_by(self, raw: dict[str, Value], outer: Patch) -> tuple[Kind | None, tuple[Patch, ...]]:
         """Of a node as it is written in `outer`: its kind, and the patches that it uses or holds."""
