@@ -76,7 +76,7 @@ def test_through_restores_edits_and_shared_ticks(seed):
             if chance.random() < 0.5:
                 program = running.edit(program, new, {})
             else:
-                program = running.start(new, running.carried(program.save(), program.compiled, new))
+                program = running.edit(restored(program), new, {})
             program.emitted += emitted
             program.start(time)
             apart.update({key: edited(each, compile_program(definition), {}) for key, each in apart.items()})

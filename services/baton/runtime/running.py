@@ -5,7 +5,7 @@ from typing import Protocol
 
 from baton.compiler import Compiled
 from baton.graph.types import Value
-from baton.runtime.edits import carrier
+from baton.runtime.edits import edited
 from baton.runtime.errors import NodeError
 from baton.runtime.instance import Instance, Ticks
 from baton.runtime.keys import Keyed, unstarted
@@ -82,20 +82,14 @@ def step_of(instance: Running) -> int:
 
 def edit(old: Running, new: Compiled, seeds: Mapping[str, Value]) -> Running:
     """The new revision with the state of every unchanged node. The caller starts it."""
-    if not isinstance(old, Keyed):
-        return start(new, carried(old.save(), old.compiled, new), seeds)
-    if key_edits.keeps_keys(old.compiled, new):
+    if isinstance(old, Instance) and not new.program.each:
+        return edited(old, new, seeds)
+    if isinstance(old, Keyed) and key_edits.keeps_keys(old.compiled, new):
         return key_edits.edited(old, new, seeds)
-    return start(new, key_edits.afresh(old.save_but_keys(), old.compiled, new), seeds)
-
-
-def carried(saved: Value, old: Compiled, new: Compiled) -> Value:
-    """`edit`, as a change of what was saved."""
-    if old.program.each or new.program.each:
-        return key_edits.carried(saved, old, new)
-    return carrier(old, new)(saved)
+    saved = old.save_but_keys() if isinstance(old, Keyed) else old.save()
+    return start(new, key_edits.afresh(saved, old.compiled, new), seeds)
 
 
 def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str | None, dict[str, Value]]]:
-    """The saved nodes of each key. What the caller changes in one, before it takes the next, is kept."""
+    """The saved nodes of each key."""
     return key_edits.node_states(saved, compiled) if compiled.program.each else iter([(None, saved["nodes"])])

@@ -7,7 +7,7 @@ from baton.graph.keys import feeds_of, shared_feeds
 from baton.graph.types import Value
 from baton.runtime.edits import is_unchanged
 from baton.runtime.keys.keyed import Keyed, unstarted
-from baton.runtime.keys.pages import pack_state, read_page, unpack_state, write_page
+from baton.runtime.keys.pages import read_page, unpack_state
 from baton.runtime.keys.revisions import Revisions
 from baton.runtime.keys.shared import as_node
 
@@ -25,14 +25,6 @@ def edited(old: Keyed, new: Compiled, seeds: Mapping[str, Value]) -> Keyed:
     )
     old.pages.unwrite()
     return keyed
-
-
-def carried(saved: Value, old: Compiled, new: Compiled) -> Value:
-    """For any two revisions of which at least one has `each`."""
-    if not keeps_keys(old, new):
-        return afresh(saved, old, new)
-    keys = saved["keys"] | Revisions.of(old, saved).followed_by(new).save()
-    return _carried_but_keys(saved, old, new) | {"keys": keys}
 
 
 def _carried_but_keys(saved: Value, old: Compiled, new: Compiled) -> Value:
@@ -70,13 +62,8 @@ def afresh(saved: Value, old: Compiled, new: Compiled) -> Value:
 
 
 def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str, dict[str, Value]]]:
-    """Each key's nodes, in the present revision. What the caller changes in them goes into `saved`."""
-    revisions, pages = Revisions.of(compiled, saved), list(saved["keys"]["pages"])
-    saved["keys"] = saved["keys"] | {"pages": pages}
-    for index, page in enumerate(pages):
-        keys = []
+    """Each key's nodes, in the present revision."""
+    revisions = Revisions.of(compiled, saved)
+    for page in saved["keys"]["pages"]:
         for key in read_page(page):
-            state = revisions.carried(unpack_state(key.state), key.revision, key.name)
-            yield key.name, state["nodes"]
-            keys.append(key._replace(revision=revisions.number, state=pack_state(state)))
-        pages[index] = write_page(keys)
+            yield key.name, revisions.carried(unpack_state(key.state), key.revision, key.name)["nodes"]
