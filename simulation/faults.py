@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Final
 
+from baton.graph.halts import OverLimitError
 from baton.protocol import series, subjects
 from baton.protocol.members import Cordons
 from baton.protocol.records import Record
-from baton.runtime.errors import OverLimitError
 from simulation.cluster import Cluster
 from simulation.ledger import Ledger
 from simulation.network import Network

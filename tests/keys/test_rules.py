@@ -3,8 +3,9 @@
 import pytest
 
 from baton.graph import limits
+from baton.graph.halts import OverLimitError
 from baton.runtime import running
-from baton.runtime.errors import OverLimitError, PausedError
+from baton.runtime.errors import PausedError
 from baton.runtime.keys import KEY, keyed
 from tests.keys.support import TOTAL, drain, edited, restored, started, tick
 from tests.language.support import at, compiled, report, source

@@ -6,11 +6,11 @@ import pytest
 
 import baton
 from baton import Graph, GraphError
+from baton.graph.halts import OverLimitError
 from baton.graph.kinds import Input, MemoryKind, Rule, Setting, SettingError
 from baton.graph.terms import step
 from baton.graph.types import NUMBER
 from baton.nodes.registry import operator
-from baton.runtime import errors
 from baton.sdk.files.options import DataError
 from baton.sdk.runnable import RunWarning
 from tests.sdk.support import graph_of
@@ -84,7 +84,7 @@ def test_a_run_tells_of_a_memory_that_cannot_be_made_or_saved():
         having(save=fail).run([5])
 
 
-@pytest.mark.parametrize("error", [errors.OverLimitError, MemoryError])
+@pytest.mark.parametrize("error", [OverLimitError, MemoryError])
 def test_what_another_copy_might_not_meet_is_no_error_of_the_node(error):
     """The watchdog raises OverLimitError into a cycle that takes too long."""
 

@@ -7,8 +7,8 @@ from typing import Final
 from baton.executor.services import Service
 from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
+from baton.protocol.passing import Stage
 from baton.protocol.relaying import Parcels, Receipts
-from baton.protocol.staged import Stage
 from baton.store.connection import persistently
 
 _RECEIPT_SECONDS: Final = 1.0  # unless one is urgent

@@ -12,11 +12,11 @@ from weakref import WeakKeyDictionary
 
 from baton.compiler.shapes import is_generated
 from baton.executor.profile import Profile
+from baton.graph.halts import OverLimitError
 from baton.graph.times import SECOND
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
 from baton.protocol.lane import Lane
-from baton.runtime.errors import OverLimitError
 from baton.runtime.instance import Instance
 
 _SAMPLE_SECONDS: Final = 0.02

@@ -11,6 +11,7 @@ import msgspec
 
 from baton.graph import limits
 from baton.graph.bulk import is_larger
+from baton.graph.halts import OverLimitError
 from baton.graph.times import NEVER
 from baton.graph.wildcards import is_pattern
 from baton.protocol import codec, subjects
@@ -20,11 +21,11 @@ from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
 from baton.protocol.links import Link, Receipt
+from baton.protocol.passing import Stage
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.routes import routes
-from baton.protocol.staged import FirstStage, Stage, class_of
-from baton.runtime.errors import OverLimitError
+from baton.protocol.staged import FirstStage, class_of
 
 _AT_ONCE: Final = 0  # as the position of a halt
 _REASON_LENGTH: Final = 500

@@ -7,7 +7,7 @@ from typing import Final
 from baton.protocol import subjects
 from baton.protocol.holding import Holding
 from baton.protocol.links import NONE, WINDOW, Number, Parcel, Part, Receipt, count_through, load_of
-from baton.protocol.staged import Stage
+from baton.protocol.passing import Stage
 
 _PART_BYTES: Final = 256 * 1024
 _PARCEL_LOAD: Final = 256

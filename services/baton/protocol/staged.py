@@ -26,8 +26,6 @@ from baton.runtime.recuts import can_go_first
 from baton.runtime.running import Running
 from baton.runtime.stages import LaterStage
 
-__all__ = ["FirstStage", "NextStage", "Stage", "class_of"]
-
 
 class FirstStage(Stage):
     __slots__ = ()

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from baton.graph.halts import OverLimitError as OverLimitError
 from baton.graph.times import format_time
 from baton.graph.types import Value
 

@@ -12,11 +12,11 @@ from baton.compiler.stages import StageShape
 from baton.graph import limits
 from baton.graph.bulk import is_larger
 from baton.graph.each import KEY_LENGTH
+from baton.graph.halts import OverLimitError
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.runtime.alerts import is_alerting
-from baton.runtime.errors import OverLimitError
 from baton.runtime.instance import UNSTARTED, Ticks
 from baton.runtime.keys.census import Census, Counts, StaleKeys
 from baton.runtime.keys.instance import KeyInstance, Log

@@ -11,9 +11,9 @@ from typing import Final, NamedTuple
 import msgspec
 
 from baton.graph import limits
+from baton.graph.halts import OverLimitError
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.runtime.errors import OverLimitError
 from baton.runtime.keys.instance import KeyInstance
 
 _PAGE_KEYS: Final = 64
