@@ -1,12 +1,12 @@
 """Where node kinds and operators are declared."""
 
-import re
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
 
 from baton.graph.faults import listed
 from baton.graph.kinds import Kind, Library
 from baton.graph.operators import Overload, signature
+from baton.graph.program import ID
 from baton.graph.types import ANY, BOOL, INT, JSON, NUMBER, TEXT, TIME, Type, innermost
 from baton.nodes.custom.catalogue import Catalogue, Packages
 from baton.nodes.custom.classes import guard
@@ -18,7 +18,6 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 _K = TypeVar("_K", bound=type[Kind])
 
 _NARROWEST_FIRST: Final = (INT, NUMBER, BOOL, TIME, TEXT, JSON, ANY)
-_NAME: Final = re.compile(r"[a-z][a-z0-9_]*")
 PACKAGES: Final = Packages()
 KINDS: Final = Catalogue[Kind](PACKAGES)
 _OPERATORS: Final = Catalogue[list[Overload]](PACKAGES)
@@ -56,7 +55,7 @@ def _admit(kind: type[Kind]) -> None:
 def _require_plain_names(kind: type[Kind], where: str) -> None:
     keys = [*(each.name for each in kind.inputs), *(each.name for each in kind.settings)]
     for name in (kind.name, *keys):
-        if not _NAME.fullmatch(name):
+        if not ID.fullmatch(name):
             raise TypeError(f"{where}: a name has small letters, digits and _, and '{name}' does not")
     if taken := {key for key in keys if key in ("type", "stage") or keys.count(key) > 1}:
         raise TypeError(f"{where}: the key '{min(taken)}' is taken")

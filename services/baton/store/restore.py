@@ -50,11 +50,8 @@ async def restore(
     summary = await _load(connection, parts, replicas, small_blocks)
     for name in streams.STREAMS if replicas > 1 else ():
         await _wait_for_replicas(connection, name, replicas)
-    for name in (
-        _DELIVERY,
-        _CATALOGUE,
-        _FEED,
-    ):  # the feed last: a tick that it takes must never be thrown away
+    # The feed comes last: a tick that it takes must never be thrown away.
+    for name in (_DELIVERY, _CATALOGUE, _FEED):
         await connection.call(f"STREAM.UPDATE.{name}", **streams.config(name, replicas))
     return summary
 

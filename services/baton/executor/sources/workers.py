@@ -7,9 +7,9 @@ from functools import partial
 from typing import Final
 from urllib.parse import quote
 
+from baton.delivery.secrets import named_by
 from baton.executor.signals import Signal
 from baton.executor.surroundings import Surroundings
-from baton.graph.blanks import secrets_in
 from baton.graph.faults import printable
 from baton.graph.kinds import Settings
 from baton.nodes.external import SourceKind
@@ -80,7 +80,7 @@ class Worker:
 
     async def secrets(self) -> dict[str, str]:
         """Raises MissingSecretError."""
-        names = secrets_in([self.settings[key] for key in self.kind.with_blanks])
+        names = named_by(self.kind, self.settings)
         return await persistently(partial(self.around.secrets.values, self.hosted.standing.team, names))
 
     async def tell(self, outcome: Arrival) -> None:

@@ -13,15 +13,15 @@ import msgspec
 
 from baton.graph import limits
 from baton.graph.kinds import Kind
+from baton.graph.program import ID
 from baton.graph.types import Value
 
 _PLAIN_SUBJECT: Final = re.compile(r"[a-z][a-z0-9]*(\.[a-z0-9]+)*")
-_ID: Final = re.compile(r"[a-z][a-z0-9_]*")
 _STEM_LENGTH: Final = 60
 
 
 def is_id(text: str) -> bool:
-    return bool(_ID.fullmatch(text)) and len(text) <= limits.NAME_LENGTH
+    return bool(ID.fullmatch(text)) and len(text) <= limits.NAME_LENGTH
 
 
 def by_content(written: dict[str, Value], kind: Kind | None) -> str:
