@@ -109,6 +109,18 @@ def test_keys_within_keys_or_slices(key):
     assert (result, [node for node, _ in found]) == ([holding(([1], 10), ([2], None))], ["m/inner"])
 
 
+@pytest.mark.parametrize("key", ["key: $other, ", ""])
+def test_two_fields_in_one_input_cannot_reach_keys_that_lie_further_in(key):
+    nodes = f"m: {{type: map, patch: by_disk, {key}disk: $j, v: $x, w: {{a: $x, b: $y}}}}"
+    assert "'w' is made of several fields" in only_fault(FEEDS + nodes, PATCHES)[0]
+
+
+def test_two_fields_in_one_input_reach_inner_keys_together_through_a_key_of_their_message():
+    nodes = "m: {type: map, patch: by_disk, key: $k, disk: $j, v: $x, w: {a: $x, b: $y}}"
+    result, _ = last(nodes, FULL, {"k": "a", "j": "q", "x": 2.0})
+    assert result == [holding(([1], {"a": 1, "b": 10}), ([2], None))]
+
+
 def test_an_edit_that_moves_a_feed_to_another_subject_keeps_the_instances():
     instance = started(FEEDS + PLAIN, PATCHES, trigger="any")
     tick(instance, 0, **FULL)

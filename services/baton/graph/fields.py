@@ -75,6 +75,7 @@ class _Graph:
     def __init__(self, nodes: Nodes, sources: Sources, budget: _Budget) -> None:
         self._nodes, self._sources, self._budget = nodes, sources, budget
         self._ids = list(sources)
+        self._asked: set[str] = set()  # the fields of which some keyed map asks whether they came
         self._bits = {id: 1 << number for number, id in enumerate(sources)}
         self._read, self._minded = self._tracer(_inputs, _KEPT), self._tracer(_inputs, ("ticked",))
         self._made_now = self._tracer(lambda node: [] if _keeps_state(node) else _values(node), _KEPT)
@@ -112,7 +113,11 @@ class _Graph:
                 for name, id in outline.body.inputs
                 if name in given
             }
-            body = _Graph(body, sources, self._budget).tested()
+            inner = _Graph(body, sources, self._budget)
+            body = inner.tested()
+            for name, id in outline.body.inputs:
+                if id in inner._asked:
+                    self._require_one_field(node, given, name)
             outlines = tuple(each.outline for each in body.values())
             outline = outline._replace(body=outline.body._replace(outlines=outlines))
         if KEY in given and node.settings.get("keyed"):
@@ -120,6 +125,23 @@ class _Graph:
             places = (*outline.input_places, *(0 for _ in tests))
             outline = outline._replace(inputs=(*outline.inputs, *tests), input_places=places)
         return replace(node, outline=outline, body=body, written=node.written or node.outline)
+
+    def _require_one_field(self, node: Node, given: dict[str, Term], name: str) -> None:
+        """A map inside can only tell that the input ran, and not that each of its fields came."""
+        fields = self._fields(given[name])
+        self._asked.update(self._named(fields, node))
+        is_keyed = KEY in given and node.settings.get("keyed")
+        tested_here = self._key_sources(given[KEY], node) if is_keyed else []
+        for source in self._sources_of(fields, node):
+            if source not in tested_here and (fields & self._by_source[source]).bit_count() > 1:
+                raise fault(
+                    node.places[node.outline.input_places[list(given).index(name)]],
+                    f"'{name}' is made of several fields of one message, so a keyed map inside could give "
+                    "a key another's value when one is missing; pass each field as an input of its own",
+                )
+
+    def _key_sources(self, key: Term, node: Node) -> list[Hashable]:
+        return self._sources_of(self._made_ever(_unconditional(key)), node)
 
     def _fields(self, term: Term) -> int:
         """Where a field's `ticked` is read too, the program says itself what to do without it."""
@@ -131,7 +153,7 @@ class _Graph:
         fields = {name: self._fields(term) for name, term in given.items()}
         own: dict[str, list[Term]] = {name: [] for name in given}
         lacking = []
-        for source in self._sources_of(self._made_ever(_unconditional(key)), node):
+        for source in self._key_sources(key, node):
             message = self._by_source[source]
             keys = self._named(of_key & message, node)
             for name, mask in fields.items():
@@ -146,6 +168,7 @@ class _Graph:
     def _came(self, id: str, keys: list[str]) -> Term:
         """Under `trigger: all`, a tick may have waited since an earlier message than the key's."""
         if self._nodes[id].outline.kind is INLET:
+            self._asked.add(id)
             return Ran((id,))
         times = [Apply("==", (Wire(id, "time", 0), Wire(key, "time", 0))) for key in keys[:1] if key != id]
         return _logic("and", [Wire(id, "ticked", 0), *times])
