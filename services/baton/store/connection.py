@@ -117,7 +117,7 @@ class Connection:
             oldest = ".".join(map(str, OLDEST_SERVER))
             return f"is {info['version']}, too old for atomic commits; upgrade it to {oldest} or newer"
         # One of a cluster, whose disk is full perhaps, still passes requests on to the others.
-        if not info.get("jetstream") and not info.get("cluster"):
+        if not info.get("jetstream") and not self.is_clustered:
             return "has JetStream switched off; start nats-server with --jetstream"
         if info["max_payload"] < 2**20:
             return f"takes messages of only {info['max_payload']:,} bytes; set its max_payload to 1MB or more"
@@ -151,6 +151,10 @@ class Connection:
         for consumer in self.consumers:
             consumer.set()
         self._hurry()
+
+    @property
+    def is_clustered(self) -> bool:
+        return bool(self.client.server_info.get("cluster"))
 
     @property
     def others_may_be_moving(self) -> bool:

@@ -85,7 +85,7 @@ class Journal:
     @property
     def opens_slowly(self) -> bool:
         """A lone server spends most of a batch's time on opening it. A cluster spends next to none."""
-        return not self._connection.client.server_info.get("cluster")
+        return not self._connection.is_clustered
 
     async def open_batch(self, subject: str, payload: bytes) -> Opened:
         """Send a batch's first output ahead, so that what gathers meanwhile can still join.

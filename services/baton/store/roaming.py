@@ -17,7 +17,7 @@ _log: Final = logging.getLogger(__name__)
 async def stay_with_the_cluster(connection: Connection) -> None:
     """Only the cluster's leader answers. If there is none, moving on does no good and little harm."""
     unanswered = 0
-    while connection.client.server_info.get("cluster"):
+    while connection.is_clustered:
         asked_at, reconnections = time.monotonic(), connection.reconnections
         try:
             await connection.call_once("INFO", _ASK_SECONDS, {})

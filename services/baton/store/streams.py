@@ -51,7 +51,7 @@ async def ensure_streams(connection: Connection, replicas: int | None) -> None:
 
 
 def usual_replicas(connection: Connection) -> int:
-    return 3 if connection.client.server_info.get("cluster") else 1
+    return 3 if connection.is_clustered else 1
 
 
 def config(name: str, replicas: int) -> dict[str, Any]:
