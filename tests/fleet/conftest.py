@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 
 from baton.cli.local.fleet import LocalFleet
@@ -5,12 +7,18 @@ from baton.sdk.client import Client
 from tests.fleet.user import User
 
 
-@pytest.fixture
-def fleet(tmp_path):
-    with LocalFleet(tmp_path, executors=1, sync_always=False, release="old") as started:
+@contextmanager
+def fleet_without_tracebacks(folder, executors=1, release="old"):
+    with LocalFleet(folder, executors=executors, sync_always=False, release=release) as started:
         yield started
     for log in started.logs.glob("*.log"):
         assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    with fleet_without_tracebacks(tmp_path) as started:
+        yield started
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from baton.cli.local.fleet import LocalFleet
 from baton.sdk.client import Client
 from baton.sdk.errors import BatonError
+from tests.fleet.conftest import fleet_without_tracebacks
 from tests.fleet.user import User, counting
 from tests.keys.test_lanes import echo
 from tests.keys.test_run import EXAMPLE, at
@@ -17,12 +17,8 @@ KEYS = 1_000
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    with LocalFleet(
-        tmp_path_factory.mktemp("fleet"), executors=1, sync_always=False, release="old"
-    ) as started:
+    with fleet_without_tracebacks(tmp_path_factory.mktemp("fleet")) as started:
         yield started
-    for log in started.logs.glob("*.log"):
-        assert "Traceback" not in log.read_text(), log.read_text()
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from baton.sdk.errors import BatonError
 from baton.store import Store
 from baton.v1 import baton_pb2 as pb
 from loadtest.members import member_id
+from tests.fleet.conftest import fleet_without_tracebacks
 from tests.fleet.user import User, counted, counting
 from tests.retention.test_backup import put_back, stored, take
 from tests.stages.cuts import staged
@@ -24,10 +25,8 @@ from tests.support import eventually
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    with LocalFleet(tmp_path_factory.mktemp("fleet"), executors=2, sync_always=False, release="r") as started:
+    with fleet_without_tracebacks(tmp_path_factory.mktemp("fleet"), executors=2, release="r") as started:
         yield started
-    for log in started.logs.glob("*.log"):
-        assert "Traceback" not in log.read_text(), log.read_text()
 
 
 @pytest.fixture
