@@ -74,6 +74,7 @@ lock: | $(BIN)/pip ## Pin the dependencies of pyproject.toml in requirements/
 	$(PIP_INSTALL) uv
 	$(LOCK) pyproject.toml --group dev --output-file requirements/dev.txt
 	$(LOCK) pyproject.toml --constraint requirements/dev.txt --output-file requirements/runtime.txt
+	$(LOCK) --group peers --output-file requirements/peers.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
