@@ -9,6 +9,7 @@ from google.protobuf import descriptor_pool
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
+from baton.gateway.services import SERVICES
 from baton.sdk.client import Client
 from baton.sdk.errors import NotFoundError, UnavailableError
 from baton.v1 import baton_pb2 as pb
@@ -26,11 +27,12 @@ def test_no_method_but_health_can_be_called_without_the_token(gateway):
     reflection = reflection_pb2_grpc.ServerReflectionStub(gateway.channel)
     (answer,) = reflection.ServerReflectionInfo(iter([question]), metadata=AUTHORISED)
     services = {each.name for each in answer.list_services_response.service} - {"grpc.health.v1.Health"}
-    assert services == {
+    assert services >= {
         "baton.v1.BatonService",
         "baton.v1.DeliveryService",
         "grpc.reflection.v1alpha.ServerReflection",
     }
+    assert len(services) == 3 + len(SERVICES)
     for service in services:
         for method in descriptor_pool.Default().FindServiceByName(service).methods:
             for metadata in [(), *((("authorization", wrong),) for wrong in WRONG)]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
@@ -10,14 +10,11 @@ import grpc
 from prometheus_client import Counter, Gauge, Histogram
 
 from baton.gateway.refusals import Context
-from baton.v1 import baton_pb2, delivery_pb2
 
-API: Final = baton_pb2.DESCRIPTOR.services_by_name["BatonService"]
-DELIVERY_API: Final = delivery_pb2.DESCRIPTOR.services_by_name["DeliveryService"]
 WATCHES: Final = Gauge("baton_gateway_watches", "Watches that are open.")
 INGESTS: Final = Counter("baton_gateway_ingest_requests", "HTTP requests that were answered.", ["status"])
 
-_METHODS: Final = (*API.methods_by_name, *DELIVERY_API.methods_by_name)
+_METHODS: Final = set[str]()
 _CALLS: Final = Counter("baton_gateway_calls", "Calls that have ended.", ["method", "code"])
 _SECONDS: Final = Histogram(
     "baton_gateway_call_seconds",
@@ -27,11 +24,15 @@ _SECONDS: Final = Histogram(
 )
 
 # A rate misses the first call of a series that starts with it.
-for _method in _METHODS:
-    for _code in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
-        _CALLS.labels(_method, _code.name)
 for _status in (200, 503):
     INGESTS.labels(_status)
+
+
+def expect_calls(methods: Iterable[str]) -> None:
+    for method in methods:
+        _METHODS.add(method)
+        for code in (grpc.StatusCode.OK, grpc.StatusCode.UNAVAILABLE):
+            _CALLS.labels(method, code.name)
 
 
 def count_call(method: str, code: grpc.StatusCode) -> None:

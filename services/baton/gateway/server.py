@@ -12,12 +12,11 @@ from baton.delivery.egress import Egress
 from baton.gateway.auth import TokenCheck
 from baton.gateway.delivery_service import DeliveryService
 from baton.gateway.limits import REQUEST_BYTES
-from baton.gateway.metrics import API, DELIVERY_API
 from baton.gateway.service import Service
+from baton.gateway.services import SERVICES, serve
 from baton.gateway.sweeping import Sweeper
 from baton.gateway.vetting import Vetting
 from baton.store import Store
-from baton.v1 import baton_pb2_grpc, delivery_pb2_grpc
 
 _GRACE_SECONDS: Final = 1.0  # for calls under way, and then again for changes
 _HEALTH_SECONDS: Final = 0.1
@@ -45,12 +44,11 @@ class Gateway:
         self.unready_because: str | None = "starting"
         self._health = health.aio.HealthServicer()
         self._server = grpc.aio.server(interceptors=[TokenCheck(token)], options=_OPTIONS)
-        baton_pb2_grpc.add_BatonServiceServicer_to_server(self.service, self._server)
-        delivery_pb2_grpc.add_DeliveryServiceServicer_to_server(self._delivery, self._server)
+        servicers = (self.service, self._delivery, *(make(store, self.service) for make in SERVICES))
+        self._names = [serve(each, self._server) for each in servicers]
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection(
-            (API.full_name, DELIVERY_API.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME),
-            self._server,
+            (*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server
         )
 
     def listen(self, address: str, tls: grpc.ServerCredentials | None) -> int:
@@ -106,7 +104,7 @@ class Gateway:
                     watch.dismiss("NATS is out of reach")
             self.unready_because = "not connected to NATS" if is_cut_off else self.service.misfit
             if (serving := not self.unready_because) != was_serving:
-                for service in (health.OVERALL_HEALTH, API.full_name, DELIVERY_API.full_name):
+                for service in (health.OVERALL_HEALTH, *self._names):
                     await self._health.set(service, statuses.SERVING if serving else statuses.NOT_SERVING)
             was_serving = serving
             await asyncio.sleep(_HEALTH_SECONDS)

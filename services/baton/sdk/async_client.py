@@ -1,20 +1,17 @@
 """The client for asyncio. Each call is `Client`'s, on a thread, so that retries and resuming exist once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine
-from functools import partial, wraps
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Self
 
 from baton.delivery.threads import off_loop
 from baton.sdk.client import Client
+from baton.sdk.deliveries import AsyncDeliveryCalls
+from baton.sdk.groups import awaitable, twin
 from baton.sdk.outputs import Output
 from baton.sdk.watches import Watch, decoded
 from baton.v1 import baton_pb2 as pb
-
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-_R = TypeVar("_R")
 
 
 class AsyncWatch:
@@ -64,33 +61,14 @@ class _Decoded(AsyncIterator[Output]):
         return decoded(await anext(self._watch))
 
 
-def _awaitable(
-    method: Callable[Concatenate[Client, _P], _T], then: Callable[[_T], _R]
-) -> Callable[Concatenate["AsyncClient", _P], Coroutine[Any, Any, _R]]:
-    @wraps(method)
-    async def call(self: "AsyncClient", /, *given: _P.args, **named: _P.kwargs) -> _R:
-        loop = asyncio.get_running_loop()
-        for name in named.keys() & {"on_break", "progress"}:  # the callbacks that the thread would call
-            named[name] = named[name] and partial(loop.call_soon_threadsafe, named[name])  # type: ignore[arg-type]
-        return then(await off_loop(partial(method, self.blocking, *given, **named)))
-
-    return call
-
-
-def _twin(
-    method: Callable[Concatenate[Client, _P], _T],
-) -> Callable[Concatenate["AsyncClient", _P], Coroutine[Any, Any, _T]]:
-    return _awaitable(method, lambda result: result)
-
-
-class AsyncClient:
+class AsyncClient(AsyncDeliveryCalls):
     """`async with AsyncClient("127.0.0.1:7400", token) as client`. It has the methods of `Client`.
 
     A change that has been sent goes on if its caller is cancelled.
     """
 
     def __init__(self, server: str, token: str, *, ca: Path | None = None, insecure: bool = False) -> None:
-        self.blocking = Client(server, token, ca=ca, insecure=insecure)
+        self.blocking: Client = Client(server, token, ca=ca, insecure=insecure)
 
     async def __aenter__(self) -> Self:
         return self
@@ -98,25 +76,18 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    close = _twin(Client.close)
-    submit = _twin(Client.submit)
-    get = _twin(Client.get)
-    list = _twin(Client.list)
-    pause = _twin(Client.pause)
-    resume = _twin(Client.resume)
-    remove = _twin(Client.remove)
-    fleet_status = _twin(Client.fleet_status)
-    accept_release = _twin(Client.accept_release)
-    finalize = _twin(Client.finalize)
-    retention = _twin(Client.retention)
-    set_retention = _twin(Client.set_retention)
-    readers = _twin(Client.readers)
-    deliveries = _twin(Client.deliveries)
-    dead_letters = _twin(Client.dead_letters)
-    retry_dead_letters = _twin(Client.retry_dead_letters)
-    drop_dead_letters = _twin(Client.drop_dead_letters)
-    set_secret = _twin(Client.set_secret)
-    secrets = _twin(Client.secrets)
-    remove_secret = _twin(Client.remove_secret)
-    push = _twin(Client.push)
-    watch = _awaitable(Client.watch, AsyncWatch)
+    close = twin(Client.close)
+    submit = twin(Client.submit)
+    get = twin(Client.get)
+    list = twin(Client.list)
+    pause = twin(Client.pause)
+    resume = twin(Client.resume)
+    remove = twin(Client.remove)
+    fleet_status = twin(Client.fleet_status)
+    accept_release = twin(Client.accept_release)
+    finalize = twin(Client.finalize)
+    retention = twin(Client.retention)
+    set_retention = twin(Client.set_retention)
+    readers = twin(Client.readers)
+    push = twin(Client.push)
+    watch = awaitable(Client.watch, AsyncWatch)

@@ -91,10 +91,8 @@ class Client(DeliveryCalls):
         return self._call(self._stub.GetProgram, pb.GetProgramRequest(name=name)).program
 
     def list(self) -> builtins.list[pb.Program]:
-        def every_program(*arguments: Any) -> builtins.list[pb.Program]:
-            return [each for response in self._stub.ListPrograms(*arguments) for each in response.programs]
-
-        return self._call(every_program, pb.ListProgramsRequest())
+        responses = self._gather(self._stub.ListPrograms, pb.ListProgramsRequest(), seconds=_CALL_SECONDS)
+        return [each for response in responses for each in response.programs]
 
     def pause(self, name: str) -> pb.Change:
         return self._call(self._stub.Pause, pb.PauseRequest(name=name)).change

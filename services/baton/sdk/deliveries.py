@@ -1,24 +1,18 @@
 """The part of `Client` that deals with deliveries, dead letters and secrets."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, Final
-
-import grpc
+from collections.abc import Iterable
+from typing import Final
 
 from baton.sdk import errors
+from baton.sdk.groups import AsyncGroup, Group, twin
 from baton.v1 import delivery_pb2 as pb
 from baton.v1.delivery_pb2_grpc import DeliveryServiceStub
 
 _LETTERS_SECONDS: Final = 900.0
 
 
-class DeliveryCalls:
+class DeliveryCalls(Group):
     """Where a call takes `output` and `seqs`, they narrow it to one node, and to some of its outputs."""
-
-    _channel: grpc.Channel
-
-    def _call(self, method: Callable[[Any, float, Any], Any], request: Any, *, seconds: float = ...) -> Any:
-        raise NotImplementedError
 
     @property
     def _delivery(self) -> DeliveryServiceStub:
@@ -32,14 +26,9 @@ class DeliveryCalls:
         self, name: str = "", *, output: str = "", seqs: Iterable[int] | None = None
     ) -> list[pb.DeadLetter]:
         """The outputs that were given up, of one program or of all."""
-
-        def every_letter(*arguments: Any) -> list[pb.DeadLetter]:
-            return [
-                each for response in self._delivery.ListDeadLetters(*arguments) for each in response.letters
-            ]
-
         request = pb.ListDeadLettersRequest(choice=_choice(name, output, seqs))
-        return list(self._call(every_letter, request, seconds=_LETTERS_SECONDS))
+        responses = self._gather(self._delivery.ListDeadLetters, request, seconds=_LETTERS_SECONDS)
+        return [each for response in responses for each in response.letters]
 
     def retry_dead_letters(self, name: str, *, output: str = "", seqs: Iterable[int] | None = None) -> int:
         """Queue them to be sent again, and give their number."""
@@ -65,6 +54,16 @@ class DeliveryCalls:
     def remove_secret(self, name: str, *, force: bool = False) -> None:
         """Without `force`, only if no program names it."""
         self._call(self._delivery.RemoveSecret, pb.RemoveSecretRequest(name=name, force=force))
+
+
+class AsyncDeliveryCalls(AsyncGroup):
+    deliveries = twin(DeliveryCalls.deliveries)
+    dead_letters = twin(DeliveryCalls.dead_letters)
+    retry_dead_letters = twin(DeliveryCalls.retry_dead_letters)
+    drop_dead_letters = twin(DeliveryCalls.drop_dead_letters)
+    set_secret = twin(DeliveryCalls.set_secret)
+    secrets = twin(DeliveryCalls.secrets)
+    remove_secret = twin(DeliveryCalls.remove_secret)
 
 
 def _choice(name: str, output: str, seqs: Iterable[int] | None) -> pb.DeadLetterChoice:
