@@ -4,7 +4,6 @@ Exits 1 if their outputs differ. Times are reported, and never fail the run.
 """
 
 import json
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ import click
 from baton.cli.errors import Failure
 from baton.cli.local.fleet import LocalFleet
 from baton.sdk.client import Client
+from loadtest.figures import cpu_seconds
 from loadtest.options import POSITIVE
 
 _POLL_SECONDS = 0.1
@@ -34,10 +34,7 @@ def _program(name: str, width: int, *, cut: bool) -> dict[str, Any]:
 
 
 def _cpu_seconds(fleet: LocalFleet) -> list[float]:
-    stats = (
-        Path(f"/proc/{each.process.pid}/stat").read_text().rpartition(")")[2] for each in fleet.executors
-    )
-    return [sum(map(int, each.split()[11:13])) / os.sysconf("SC_CLK_TCK") for each in stats]
+    return [cpu_seconds(each.process.pid) for each in fleet.executors]
 
 
 def _run(fleet: LocalFleet, client: Client, definition: dict[str, Any], ticks: int) -> list[Any]:
