@@ -4,8 +4,16 @@ from typing import Any, Literal
 
 import msgspec
 
-Action = Literal["submit", "pause", "resume", "resume_silently", "remove"]
+Action = Literal["submit", "pause", "resume", "resume_silently", "remove", "warm"]  # no listing has "warm"
 Stages = dict[str, int]  # their lanes, by name and in order; empty for a program that is not cut
+
+
+class Share(msgspec.Struct, frozen=True):
+    """A part of what a warm-up has worked out. With a `count` of 0 there is nothing to wait for."""
+
+    number: int = 0
+    count: int = 0
+    data: bytes = b""
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -22,6 +30,8 @@ class Command(msgspec.Struct, frozen=True):
     last_seen: dict[str, int] = {}
     stages: Stages = {}
     stage: int = 0  # each stage's lane gets a copy
+    warms: bool = False  # the program waits there, until "warm" commands of this number bring its state
+    share: Share | None = None
 
 
 class Listing(msgspec.Struct, frozen=True):
@@ -38,6 +48,7 @@ class Listing(msgspec.Struct, frozen=True):
     paused: bool = False
     sent: bool = False  # its command is in the feed
     stages: Stages = {}  # the first is in `lane`
+    warms: bool = False
 
     @property
     def lanes(self) -> list[int]:
@@ -50,7 +61,7 @@ class Listing(msgspec.Struct, frozen=True):
     def command(self, last_seen: dict[str, int], stage: int = 0) -> Command:
         definition = self.definition if self.action == "submit" else None
         change = self.number, self.action, self.revision, definition
-        return Command(self.team, self.name, self.uid, *change, last_seen, self.stages, stage)
+        return Command(self.team, self.name, self.uid, *change, last_seen, self.stages, stage, self.warms)
 
     def commands(self, last_seen: dict[str, int]) -> list[tuple[int, Command]]:
         """With their lanes. The first stage's is last, so the others have an edit before it does."""
@@ -58,6 +69,7 @@ class Listing(msgspec.Struct, frozen=True):
         return [(lane, self.command({} if stage else last_seen, stage)) for stage, lane in stages]
 
     def followed_by(self, action: Action, **changes: Any) -> "Listing":
+        changes = {"warms": False} | changes
         return msgspec.structs.replace(self, number=self.number + 1, action=action, sent=False, **changes)
 
 
