@@ -8,6 +8,7 @@ from typing import Any, Final, NoReturn
 import grpc
 
 from baton.graph.faults import ProgramError, printable
+from baton.history.errors import HistoryError, NoSuchCycleError
 from baton.protocol.codec import FormatError
 from baton.store.errors import StoreError
 
@@ -62,6 +63,10 @@ async def as_status(context: Context) -> AsyncIterator[None]:
         yield
     except RefusedError as error:
         await refuse(context, error.code, str(error))
+    except HistoryError as error:
+        is_absent = isinstance(error, NoSuchCycleError)
+        code = grpc.StatusCode.NOT_FOUND if is_absent else grpc.StatusCode.FAILED_PRECONDITION
+        await refuse(context, code, f"{error!s:.{4 * _LINE_CHARACTERS}}")
     except StoreError as error:
         await refuse(context, grpc.StatusCode.UNAVAILABLE, str(error))
     except (FormatError, ProgramError) as error:
