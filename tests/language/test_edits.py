@@ -22,16 +22,16 @@ def edit(instance, seconds, nodes, **keys):
     return instance
 
 
-def test_unchanged_nodes_keep_their_state_and_changed_ones_start_afresh():
+def test_unchanged_nodes_keep_their_state_and_rewired_ones_start_afresh():
     nodes = (
         FEED
         + """kept: {type: rolling, x: $x, n: 3, partial: true}
-        other: {type: rolling, x: $x, n: SIZE, partial: true}
+        other: {type: rolling, x: INPUT, n: 3, partial: true}
         out: {type: output, x: [$kept.sum, $other.sum]}"""
     )
-    instance = started(nodes.replace("SIZE", "3"))
+    instance = started(nodes.replace("INPUT", "$x"))
     tick(instance, 1, x=1.0)
-    instance = edit(instance, 2, nodes.replace("SIZE", "4"))
+    instance = edit(instance, 2, nodes.replace("INPUT", "$x.last"))
     tick(instance, 3, x=2.0)
     assert values(instance) == [[3, 2]]
 

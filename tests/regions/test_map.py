@@ -235,7 +235,7 @@ SUMS = KEYED + "m: {type: map, patch: sum_of, key: $k, v: $x, scale: 1}" + SHOWN
         ("scale: 1}", "scale: 2}", {"a": 6, "b": 5}),
         ("scale: 1}", "scale: 1, limit: 50, expire: 1h}", {"a": 3, "b": 5}),
         ("type: mul", "type: add", {"a": 4, "b": 6}),
-        ("n: 3", "n: 4", {"a": 2}),
+        ("n: 3", "n: 1", {"a": 2, "b": 5}),
         ("key: $k", "key: a", {"a": 2}),
     ],
 )
@@ -259,11 +259,11 @@ def test_a_shorter_expiry_does_not_turn_the_clock_back(before):
     assert drain(instance) == [(100, "o", {"keys": ["b"], "values": [5]})]
 
 
-def test_an_edit_that_drops_a_timer_inside_starts_no_cycle_for_it():
+def test_an_edit_that_puts_a_timer_off_inside_starts_no_cycle_at_its_old_time():
     instance = started(WATCHED, PATCHES)
     tick(instance, 0, k="a", x=9.0)
     instance = after_edit(instance, WATCHED, PATCHES.replace("for: 10s", "for: 20s"))
-    assert instance.next_due() == at(30)
+    assert instance.next_due() == at(20)
 
 
 def test_instances_share_the_room_for_text():

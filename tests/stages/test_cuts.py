@@ -172,16 +172,16 @@ def test_the_manual_shows_what_its_program_compiles_to():
 
 
 def test_an_edit_may_move_back_only_what_has_no_state_to_lose():
-    def program(n=3, **given):
+    def program(x="x", **given):
         at = dict.fromkeys(("double", "mean", "o"), "late") | given
         return compiled(f"""{X}
             double: {{type: mul, a: $x, b: 2, stage: {at["double"]}}}
-            mean: {{type: ema, x: $x, n: {n}, stage: {at["mean"]}}}
+            mean: {{type: ema, x: ${x}, n: 3, stage: {at["mean"]}}}
             o: {{type: output, x: $x, stage: {at["o"]}}}
             p: {{type: output, x: [$double, $mean], stage: late}}
         """)
 
     assert not list(recut_faults(program(), program(double="main", o="main")))
-    assert not list(recut_faults(program(), program(4, mean="main")))
+    assert not list(recut_faults(program(), program("x.last", mean="main")))
     (fault,) = recut_faults(program(), program(mean="main"))
     assert str(fault).startswith("nodes.mean.stage: the ema node 'mean' would lose its state in moving back")

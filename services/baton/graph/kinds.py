@@ -69,6 +69,26 @@ class Migration(NamedTuple):
     down: Callable[[Value], Value]
 
 
+class Keeping(NamedTuple):
+    """What a node keeps through an edit of it."""
+
+    what: str  # follows "it keeps"
+    is_whole: bool = True  # it then has all that it would have had with the new settings from the start
+
+
+class Change(NamedTuple):
+    """An edit of a node that keeps its state."""
+
+    before: Settings
+    after: Settings
+    inputs: Collection[str]  # those that it has now
+    now: int
+    reclocked: bool = False  # the program's `clock` has changed
+
+    def touches(self, *settings: str) -> bool:
+        return any(self.before[name] != self.after[name] for name in settings)
+
+
 class SettingError(ValueError):
     def __init__(self, key: str | None, cause: str) -> None:
         super().__init__(cause)
@@ -91,6 +111,8 @@ class Kind:
     example: ClassVar[str] = ""
     # By the format that changed a saved node: its `ports`, and as `memory` what `save` gives.
     migrations: ClassVar[Mapping[int, Migration]] = {}
+    # The settings and inputs that an edit may change without starting the node afresh.
+    adjustable: ClassVar[tuple[str, ...]] = ()
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         """Check keys against each other, raising SettingError, and finish reading the settings."""
@@ -105,6 +127,13 @@ class Kind:
     def wakes(self, settings: Settings) -> bool:
         """For a kind that has the port WAKE: whether, with these settings, it ever starts a cycle."""
         return True
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping | None:
+        """For an edit of what is `adjustable`. None if the node must start afresh after all."""
+        return Keeping("its state")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        """Make a saved node fit its new settings. It may change the node's own maps, but no list in them."""
 
     def rules(self, use: Use) -> Iterable[Rule]:
         """The node's ports, in the order in which they are worked out."""

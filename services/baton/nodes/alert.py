@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import Final
 
 from baton.graph import settings
-from baton.graph.kinds import WAKE, Input, Rule, Setting, SettingError, Settings, Use, shown
+from baton.graph.kinds import WAKE, Change, Input, Keeping, Rule, Setting, SettingError, Settings, Use, shown
 from baton.graph.terms import ABSENT, FALSE, TRUE, Now, Own, Set, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, Value
+from baton.nodes.adjusting import moved
 from baton.nodes.kernels import kernel
 from baton.nodes.parts import SlottedKind
 from baton.nodes.registry import node
@@ -21,6 +22,8 @@ _FELL: Final = 6  # whether the latches' level has fallen since it last rose
 _FLAPS: Final = 7
 _CALM: Final = 8  # when both of those are forgotten
 _LEVELS: Final = ("ok", "warn", "crit")
+_TIMERS: Final = ("warn_flips", "crit_flips", "reminder", "calm")
+_STEADY: Final = {"fell": 0, "flaps": 0, "calm": NEVER}
 
 
 @kernel
@@ -77,6 +80,8 @@ def alert(
     _latch(ints, _CRIT, now, crit, crit_clear, hold, clear_hold)
     level = _damped(ints, now, before, damp, flaps) if damp else _rank(ints)
     if level == ints[_SHOWN] and now < ints[_REMINDER]:
+        if level and repeat and ints[_REMINDER] == NEVER:  # a change of clock has dropped it
+            ints[_REMINDER] = now + repeat
         return False
     ints[_SHOWN], ints[_REMINDER] = level, now + repeat if repeat and level else NEVER
     return True
@@ -95,6 +100,19 @@ def alert_wake(ints: list[int]) -> int:
 @kernel
 def alert_flapping(ints: list[int], flaps: int) -> bool:
     return ints[_FLAPS] >= flaps
+
+
+def _move_timers(memory: Value, change: Change) -> None:
+    for level in ("warn", "crit"):
+        wait = "clear_for" if memory[level] else "for"
+        memory[f"{level}_flips"] = moved(memory[f"{level}_flips"], change, wait)
+    if not (memory["shown"] and change.after["repeat"]):
+        memory["reminder"] = NEVER
+    elif change.before["repeat"]:
+        memory["reminder"] = moved(memory["reminder"], change, "repeat")
+    else:
+        memory["reminder"] = change.now + change.after["repeat"]
+    memory |= {"calm": moved(memory["calm"], change, "damp")} if change.after["damp"] else _STEADY
 
 
 @node
@@ -147,6 +165,25 @@ class Alert(SlottedKind):
         "flaps": 0,
         "calm": NEVER,
     }
+    adjustable = (*(each.name for each in inputs), *(each.name for each in settings))
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("its level")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        memory = saved["memory"]
+        if change.reclocked:  # each wait begins again when the node next runs
+            memory |= dict.fromkeys(_TIMERS, NEVER) | _STEADY
+        else:
+            _move_timers(memory, change)
+        if memory["crit"] and "crit" not in change.inputs:  # it falls one level, and not through `ok`
+            memory |= {"warn": 1, "warn_flips": memory["warn_flips" if memory["warn"] else "crit_flips"]}
+        for level in ("warn", "crit"):
+            if level not in change.inputs:
+                memory |= {level: 0, f"{level}_flips": NEVER}
+        ints = [memory[name] for name in self.ints]
+        has_fallen = memory["shown"] > _rank(ints) and not alert_flapping(ints, change.after["flaps"])
+        saved["ports"][WAKE] = change.now if has_fallen else alert_wake(ints)
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         if "warn" not in given and "crit" not in given:

@@ -29,6 +29,7 @@ class Catch(Kind):
         "cause": "The cause of the latest error.",
         "node": "The id of the node that had it.",
     }
+    adjustable = ("of",)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         caught = use.inputs["of"]

@@ -1,14 +1,15 @@
 """How much a series moves, how fast, and what it adds up to."""
 
+import math
 from collections.abc import Iterator
 from typing import Final
 
 from baton.graph import settings
 from baton.graph.arrivals import arrived
-from baton.graph.kinds import Input, Kind, Rule, Setting, Use, shown
+from baton.graph.kinds import Change, Input, Kind, Rule, Setting, Use, shown
 from baton.graph.terms import FALSE, Logic, Now, Own, Set, apply, first, step, when
 from baton.graph.times import NEVER, SECOND
-from baton.graph.types import BOOL, INT, NUMBER
+from baton.graph.types import BOOL, INT, NUMBER, Value
 from baton.nodes.kernels import finite, kernel, rounded_off
 from baton.nodes.parts import SlottedKind, pulse
 from baton.nodes.registry import node
@@ -31,6 +32,7 @@ class Diff(Kind):
     inputs = (Input("x", "The series.", NUMBER),)
     settings = (_COUNTER,)
     outputs = {"value": "`x` less the value before; absent for the first."}
+    adjustable = ("counter",)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         x, last = use.inputs["x"], Own("_last")
@@ -70,6 +72,12 @@ class Rate(SlottedKind):
     outputs = {"value": "The change for each `per`; absent for the first value."}
     floats = {"last": 0.0, "uncounted": 0.0}
     ints = {"time": NEVER}
+    adjustable = ("per", "counter")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        if (shown := saved["ports"].pop("value", None)) is not None:
+            scaled = shown * (change.after["per"] / change.before["per"])
+            saved["ports"] |= {"value": scaled} if math.isfinite(scaled) else {}
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("value", step(rate, use.inputs["x"], Now(), Set("per", INT), Set("counter", BOOL)))
@@ -129,6 +137,7 @@ class Total(SlottedKind):
     }
     floats = {"sum": 0.0, "lost": 0.0}
     ints = {"count": 0}
+    adjustable = ("reset",)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield pulse("final", when(arrived(use.inputs.get("reset", FALSE)), step(total_reset)))

@@ -5,10 +5,11 @@ from typing import Final
 
 from baton.graph import settings
 from baton.graph.arrivals import Woken, arrived, ran
-from baton.graph.kinds import WAKE, Input, Kind, Rule, Setting, Settings, Use
+from baton.graph.kinds import WAKE, Change, Input, Keeping, Kind, Rule, Setting, Settings, Use
 from baton.graph.terms import FALSE, TRUE, Now, Own, Set, first, present, step, when
 from baton.graph.times import NEVER, SECOND
-from baton.graph.types import BOOL, INT
+from baton.graph.types import BOOL, INT, Value
+from baton.nodes.adjusting import set_timer
 from baton.nodes.kernels import kernel
 from baton.nodes.parts import DUE, Instant, SlottedKind, due
 from baton.nodes.registry import node
@@ -31,6 +32,7 @@ class Latch(Kind):
     inputs = (Input("set", "Turns it on.", BOOL), Input("reset", "Turns it off.", BOOL, required=False))
     settings = (Setting("initial", "Its state at the start.", settings.flag, False),)
     outputs = {"value": "Its state, which is never absent."}
+    adjustable = ("set", "reset")
 
     def rules(self, use: Use) -> Iterator[Rule]:
         kept = first(Own("value"), Set("initial", BOOL))
@@ -95,6 +97,19 @@ class Streak(SlottedKind):
         "since": "When it turned true; absent while it is false.",
     }
     ints = {"due": NEVER, "since": NEVER, "count": 0}
+    adjustable = ("for", "n")
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("the streak so far")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        memory, ports = saved["memory"], saved["ports"]
+        if memory["since"] == NEVER or "value" not in ports:
+            return
+        end = memory["since"] + change.after["for"]
+        if end > change.now or memory["due"] != NEVER:
+            set_timer(saved, max(end, change.now))
+        ports["value"] = memory["due"] == NEVER and memory["count"] >= change.after["n"]
 
     def wakes(self, settings: Settings) -> bool:
         return bool(settings["for"])
@@ -139,6 +154,17 @@ class Silence(SlottedKind):
         "since": "When the last value arrived, or else the node started.",
     }
     ints = {"due": NEVER, "since": NEVER}
+    adjustable = ("for",)
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("the time of the last value")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        memory = saved["memory"]
+        end = memory["since"] + change.after["for"]
+        if memory["since"] != NEVER and (end > change.now or memory["due"] != NEVER):
+            set_timer(saved, max(end, change.now))
+            saved["ports"]["value"] = False
 
     def rules(self, use: Use) -> Iterator[Rule]:
         fresh = present(arrived(use.inputs["x"]))

@@ -6,9 +6,10 @@ from itertools import zip_longest
 from typing import Final
 
 from baton.graph import limits, settings
-from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use, shown
+from baton.graph.kinds import Change, Input, Keeping, NumericKind, Rule, Setting, Settings, Use, shown
 from baton.graph.terms import Now, Own, Set, step, when
 from baton.graph.types import BOOL, NUMBER, Value
+from baton.nodes.adjusting import resize_window, window_keeping
 from baton.nodes.kernels import WINDOW_FULL, fail, finite, kernel
 from baton.nodes.parts import USUAL_TIMED_COUNT, require_one_length
 from baton.nodes.registry import node
@@ -157,12 +158,19 @@ class Correlation(NumericKind):
         "covariance": "The sample covariance.",
         "slope": "Of the least-squares line of `y` on `x`, also called beta; absent while `x` is flat.",
     }
+    adjustable = ("n", "over", "partial")
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         require_one_length(given)
 
     def keeps(self, settings: Settings) -> int:
         return 2 * (int(settings["n"]) or USUAL_TIMED_COUNT)
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping | None:
+        return window_keeping(before, after)
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        resize_window(saved, change, ("x", "y"), least=2)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("_ready", step(pair_push, use.inputs["x"], use.inputs["y"], Now(), Set("partial", BOOL)))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from baton.graph import settings
-from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use
+from baton.graph.kinds import Change, Input, Keeping, NumericKind, Rule, Setting, Settings, Use
 from baton.graph.terms import Set, step
 from baton.graph.types import BOOL, INT, NUMBER, Value
 from baton.nodes.kernels import finite, kernel
@@ -39,6 +39,19 @@ class Ema(NumericKind):
         Setting("partial", "Give a value before the `n`th too.", settings.flag, False),
     )
     outputs = {"value": "The average; absent until the `n`th value."}
+    adjustable = ("n", "partial")
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("its average", is_whole=before["n"] == after["n"])
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        def is_ready(settings: Settings) -> bool:
+            return bool(memory["seen"] >= (1 if settings["partial"] else settings["n"]))
+
+        memory = saved["memory"]
+        if is_ready(change.before) != is_ready(change.after):
+            saved["ports"] = {"value": memory["average"]} if is_ready(change.after) else {}
+        memory["seen"] = min(memory["seen"], change.after["n"])
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("value", step(ema, use.inputs["x"], Set("n", INT), Set("partial", BOOL)))

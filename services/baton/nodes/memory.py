@@ -67,6 +67,7 @@ class Changed(Kind):
     inputs = (Input("x", "The value."),)
     settings = (Setting("first", "Whether the first value counts as a change.", settings.flag, True),)
     outputs = {"value": "A pulse when `x` differs from its last present value."}
+    adjustable = ("first",)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         x = use.inputs["x"]

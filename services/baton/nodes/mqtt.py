@@ -57,6 +57,7 @@ class MqttIn(SourceKind, Reaching):
         *_ACCESS,
         Setting("retained", "Begin with the topic's retained messages.", settings.flag, True),
     )
+    adjustable = (*SourceKind.adjustable, "password", "ca")
     example = """
         nodes:
           it: {type: mqtt_in, broker: "mqtts://mqtt.invalid", topic: zigbee2mqtt/cellar, field: humidity}

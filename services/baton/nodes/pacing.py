@@ -5,10 +5,11 @@ from typing import Final
 
 from baton.graph import settings
 from baton.graph.arrivals import Woken, arrived
-from baton.graph.kinds import WAKE, Input, Rule, Setting, Settings, Use, shown
+from baton.graph.kinds import WAKE, Change, Input, Keeping, Rule, Setting, Settings, Use, shown
 from baton.graph.terms import Now, Own, Set, Term, first, present, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, INT_MIN, Value
+from baton.nodes.adjusting import follow_the_clock, is_paced_alike, moved, set_timer
 from baton.nodes.kernels import kernel
 from baton.nodes.parts import (
     DUE,
@@ -25,6 +26,7 @@ from baton.nodes.registry import node
 _DROPPED: Final = 1
 _OPENS: Final = 2
 _DROPPED_DOC: Final = "How many values it has left out."
+_HELD_BACK: Final = Keeping("its wait, and the value that it holds back")
 
 
 @kernel
@@ -67,6 +69,13 @@ class Debounce(SlottedKind):
         "dropped": _DROPPED_DOC,
     }
     ints = {"due": NEVER, "dropped": 0}
+    adjustable = ("for",)
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return _HELD_BACK
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        set_timer(saved, moved(saved["memory"]["due"], change, "for"))
 
     def rules(self, use: Use) -> Iterator[Rule]:
         x = arrived(use.inputs["x"])
@@ -110,6 +119,15 @@ class Throttle(SlottedKind):
         "dropped": _DROPPED_DOC,
     }
     ints = {"due": NEVER, "dropped": 0, "opens": INT_MIN}
+    adjustable = ("every", "latest")
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return _HELD_BACK
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        if (memory := saved["memory"])["opens"] != INT_MIN:
+            memory["opens"] += change.after["every"] - change.before["every"]
+            set_timer(saved, moved(memory["due"], change, "every"))
 
     def wakes(self, settings: Settings) -> bool:
         return bool(settings["latest"])
@@ -151,6 +169,14 @@ class Sample(SlottedKind):
     )
     outputs = {"value": "A pulse that carries the sample.", "last": LAST_DOC}
     ints = {"seen": 0}
+    adjustable = ("every", "n", "zone", "when")
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping | None:
+        return Keeping("its last sample") if is_paced_alike(before, after) else None
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        saved["memory"]["seen"] = min(saved["memory"]["seen"], max(change.after["n"] - 1, 0))
+        follow_the_clock(saved, change)
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         require_one_pace(given, "when")

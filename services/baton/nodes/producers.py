@@ -5,8 +5,9 @@ from typing import ClassVar, Final
 
 from baton.graph import limits, settings
 from baton.graph.each import KEY_PORT, KEY_WORD, SHARED, settle_feed
-from baton.graph.kinds import ProducerKind, Rule, Setting, SettingError, Settings, Use
+from baton.graph.kinds import Change, Keeping, ProducerKind, Rule, Setting, SettingError, Settings, Use
 from baton.graph.terms import FALSE, Given, Own, first
+from baton.graph.times import NEVER
 from baton.graph.types import BOOL, SCALARS, TIME, Spread, Type, Value
 from baton.graph.values import UnreadableError, read_value
 from baton.graph.wildcards import read_pattern
@@ -34,6 +35,14 @@ def producer_rules(use: Use, of: Type) -> Iterator[Rule]:
 class Windowed(ProducerKind):
     def keeps(self, settings: Settings) -> int:
         return int(settings["window"])
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("its latest ticks", is_whole=after["window"] <= before["window"])
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        for part in (saved["producer"], saved["ports"]):
+            if "window" in part:
+                part["window"] = part["window"][-change.after["window"] :]
 
 
 @node
@@ -69,6 +78,23 @@ class Feed(Windowed):
         "last": "The latest tick, stale or not.",
         KEY_PORT: "With `each`: the key, as text, from the key's start.",
     }
+    adjustable: ClassVar[tuple[str, ...]] = ("window", "passive", "max_age")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        """`max_age` counts from the last tick. With none, from the start if it had one, or else the edit."""
+        super().adjust(saved, change)
+        feed, ports = saved["producer"], saved["ports"]
+        was, age = change.before["max_age"], change.after["max_age"]
+        if was == age or feed["due"] is None:
+            return
+        if (since := feed["time"]) is None:
+            since = feed["due"] - was if was and not feed["stale"] else change.now
+        if feed["stale"] and age and (feed["time"] is None or since + age <= change.now):
+            return
+        if feed["stale"]:
+            feed["stale"] = ports["stale"] = False
+            ports |= {"value": ports["last"]} if "last" in ports else {}
+        feed["due"] = max(since + age, change.now) if age else NEVER
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         settle_feed(settings)

@@ -8,10 +8,11 @@ from typing import Any, Final
 from baton.graph import limits, settings
 from baton.graph.arrivals import Woken, arrived, ran
 from baton.graph.inputs import read_choices
-from baton.graph.kinds import WAKE, Input, MemoryKind, Rule, Setting, Settings, Use
+from baton.graph.kinds import WAKE, Change, Input, Keeping, MemoryKind, Rule, Setting, Settings, Use
 from baton.graph.terms import FALSE, Now, Own, Set, SpreadOf, first, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import INT, Value
+from baton.nodes.adjusting import moved
 from baton.nodes.kernels import WINDOW_FULL, fail
 from baton.nodes.parts import LAST_DOC, USUAL_TIMED_COUNT, passing_on
 from baton.nodes.registry import node
@@ -39,6 +40,19 @@ class Lag(MemoryKind):
     inputs = (Input("x", "The values."),)
     settings = (Setting("n", "How many values back.", settings.count(limits.WINDOW), 1),)
     outputs = {"value": "That value; absent for the first `n`."}
+    adjustable = ("n",)
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("the values that fit", is_whole=after["n"] <= before["n"])
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        n, shown = change.after["n"], saved["ports"].pop("value", None)
+        values = saved["memory"]["values"]
+        was_absent = shown is None and len(values) == change.before["n"]  # `x` may have been
+        values = values if shown is None else [shown, *values]
+        saved["memory"]["values"] = values[-n:]
+        if len(values) > n and not was_absent:
+            saved["ports"]["value"] = values[-n - 1]
 
     def keeps(self, settings: Settings) -> int:
         return int(settings["n"])
@@ -91,6 +105,9 @@ def next_due(memory: _Queue) -> int:
 
 
 class _Queueing(MemoryKind):
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("the values that wait")
+
     def allocate(self, settings: Settings, wired: Collection[str], saved: Value) -> _Queue:
         if saved is None:
             return _Queue(deque(), deque())
@@ -113,6 +130,11 @@ class Defer(_Queueing):
     inputs = (Input("x", "The values."),)
     settings = (Setting("by", "How much later.", settings.period, required=True),)
     outputs = {"value": "A pulse that carries a value.", "last": "What `x` was, `by` ago."}
+    adjustable = ("by",)
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        saved["memory"]["dues"] = dues = [moved(due, change, "by") for due in saved["memory"]["dues"]]
+        saved["ports"][WAKE] = dues[0] if dues else NEVER
 
     def keeps(self, settings: Settings) -> int:
         return USUAL_TIMED_COUNT
@@ -139,6 +161,7 @@ class Merge(_Queueing):
     """
     inputs = (Input("from", "A list of values of one type.", read=read_choices),)
     outputs = {"value": "A pulse that carries a value.", "last": LAST_DOC}
+    adjustable = ("from",)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         choices = use.inputs["from"]

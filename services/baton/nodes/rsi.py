@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Final
 
 from baton.graph import settings
-from baton.graph.kinds import Input, Rule, Setting, Use
+from baton.graph.kinds import Change, Input, Keeping, Rule, Setting, Settings, Use
 from baton.graph.terms import Set, step
-from baton.graph.types import INT, NUMBER
+from baton.graph.types import INT, NUMBER, Value
 from baton.nodes.kernels import finite, kernel
 from baton.nodes.parts import SlottedKind
 from baton.nodes.registry import node
@@ -50,6 +50,15 @@ class Rsi(SlottedKind):
     outputs = {"value": "The index; absent until `n` values after the first."}
     floats = {"last": 0.0, "gain": 0.0, "loss": 0.0}
     ints = {"moves": -1}
+    adjustable = ("n",)
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return Keeping("its mean gain and loss", is_whole=False)
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        saved["memory"]["moves"] = moves = min(saved["memory"]["moves"], change.after["n"])
+        if moves < change.after["n"]:
+            saved["ports"].pop("value", None)
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("value", step(rsi, use.inputs["x"], Set("n", INT)))

@@ -9,10 +9,11 @@ from typing import Final
 from cronsim import CronSim, CronSimError
 
 from baton.graph import limits, settings
-from baton.graph.kinds import Rule, Setting, Settings, Use
+from baton.graph.kinds import Change, Keeping, Rule, Setting, Settings, Use
 from baton.graph.times import EARLIEST, HOUR, LATEST, NEVER, parse_time, to_datetime, to_micros
 from baton.graph.types import INT, Value
 from baton.graph.zones import read_zone
+from baton.nodes.adjusting import moved
 from baton.nodes.local_time import (
     DAY,
     first_change,
@@ -58,6 +59,18 @@ def _origin(start: str, zone: str) -> tuple[int, int]:
 class _Schedule(Windowed):
     outputs = {"value": "How many times it has ticked, from 1.", **OUTPUTS}
 
+    def keeping(self, before: Settings, after: Settings) -> Keeping:
+        return super().keeping(before, after)._replace(what="its count")
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        super().adjust(saved, change)
+        producer = saved["producer"]
+        if producer["due"] is not None and self.source(change.before) != self.source(change.after):
+            producer["due"] = self._rescheduled(producer["due"], change)
+
+    def _rescheduled(self, due: int, change: Change) -> int:
+        return self.next_tick(change.after, change.now - (due == change.now))
+
     def rules(self, use: Use) -> Iterator[Rule]:
         return producer_rules(use, INT)
 
@@ -82,6 +95,11 @@ class Timer(_Schedule):
         Setting("zone", "The time zone, such as `Europe/Berlin`; for `start`, by default `UTC`.", read_zone),
         *SETTINGS,
     )
+    adjustable = tuple(each.name for each in settings)
+
+    def _rescheduled(self, due: int, change: Change) -> int:
+        is_aligned = any(each["start"] or each["zone"] for each in (change.before, change.after))
+        return super()._rescheduled(due, change) if is_aligned else moved(due, change, "every")
 
     def source(self, settings: Settings) -> Hashable:
         return self.name, settings["every"], settings["start"], settings["zone"]
@@ -170,6 +188,7 @@ class Cron(_Schedule):
         Setting("start", "A date, or date and time, in the zone, before which it does not tick.", _start),
         *SETTINGS,
     )
+    adjustable = tuple(each.name for each in settings)
 
     def source(self, settings: Settings) -> Hashable:
         return self.name, settings["schedule"], settings["start"], settings["zone"]

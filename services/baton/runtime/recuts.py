@@ -7,14 +7,13 @@ from typing import Final
 from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
 from baton.graph.faults import Fault, Place
-from baton.graph.kinds import MemoryKind, NumericKind
 from baton.graph.stages import cut_of, place_of_stage
-from baton.nodes.output import Output
-from baton.runtime.edits import carrier, is_unchanged
+from baton.runtime.edits import carrier
 from baton.runtime.envelopes import States
+from baton.runtime.fates import Comparison, keeps_state
 from baton.runtime.keys.instance import as_saved
 from baton.runtime.running import Running, node_states
-from baton.runtime.stages import LaterStage, keeps_state
+from baton.runtime.stages import LaterStage
 
 KEYS_AT_ONCE: Final = 128
 
@@ -28,7 +27,8 @@ def leaving(stage: Running, new: Compiled) -> Iterator[States]:
         if isinstance(shape, StageShape)
         else (0, old.program.nodes)
     )
-    moved = [id for id in had if stages.get(id, 0) > index]
+    successors = {fate.was: id for id, fate in Comparison.of(old, new).fates.items()}
+    moved = [successors[id] for id in had if stages.get(successors.get(id, ""), 0) > index]
     if not (moved and keeps_state(old, new)):
         return
     for _ in stage.pack():
@@ -37,7 +37,7 @@ def leaving(stage: Running, new: Compiled) -> Iterator[States]:
     carry = carrier(old, new)
     blank = as_saved({"clock": 0, "starting": None})  # a node that moves has no timer
     while some := list(islice(states, KEYS_AT_ONCE)):
-        carried = ((key, carry(blank | {"nodes": nodes})["nodes"]) for key, nodes in some)
+        carried = ((key, carry(blank | {"nodes": nodes}, stage.clock)["nodes"]) for key, nodes in some)
         yield [(key, {id: nodes[id] for id in moved if id in nodes}) for key, nodes in carried]
 
 
@@ -48,10 +48,11 @@ def can_go_first(old: Compiled, new: Compiled) -> bool:
         return False
     if before.pushes != after.pushes or any(before.of.get(id, at) != at for id, at in after.of.items()):
         return False
+    fates = Comparison.of(old, new).fates
     return all(
         port in before.pulled.get(id, ())
         and before.plan.nodes[id].ports[port] == after.plan.nodes[id].ports[port]
-        and is_unchanged(id, old, new)
+        and fates[id].outcome == "kept"
         for id, ports in after.pulled.items()
         for port in ports
     )
@@ -68,21 +69,12 @@ def recut_faults(old: Compiled, new: Compiled) -> Iterator[Fault]:
         )
         yield Fault(Place(("nodes",), on_key=True), cause)
         return
-    for id, node in new.shape.plan.nodes.items() if keeps_state(old, new) else ():
-        was, now = before.of.get(id, 0), after.of[id]
-        if now < was and _keeps_state(id, old, new):
+    for id, fate in Comparison.of(old, new).fates.items():
+        was, now = before.of.get(fate.was or "", 0), after.of[id]
+        if now < was and fate.is_carried and fate.has_state:
             cause = (
-                f"the {node.kind.name} node '{id}' would lose its state in moving back from stage "
+                f"the {fate.kind} node '{id}' would lose its state in moving back from stage "
                 f"{was + 1}, '{before.names[was]}', to stage {now + 1}, '{after.names[now]}'; leave it "
                 f"there, give it a new id to start it afresh, {way_out}"
             )
             yield Fault(place_of_stage(new.program, id), cause)
-
-
-def _keeps_state(id: str, old: Compiled, new: Compiled) -> bool:
-    """An output's is its `seq`, which the last stage keeps wherever the node is."""
-    kind = new.shape.plan.nodes[id].kind
-    if id in old.shape.bodies and id in new.shape.bodies:  # its instances may outlive a change
-        return True
-    has_state = isinstance(kind, NumericKind | MemoryKind) or (kind.stateful and not isinstance(kind, Output))
-    return has_state and is_unchanged(id, old, new)

@@ -7,6 +7,7 @@ from baton.compiler import Compiled
 from baton.graph.types import Value
 from baton.runtime.edits import edited
 from baton.runtime.errors import NodeError
+from baton.runtime.fates import keeps_keys
 from baton.runtime.instance import Instance, Ticks
 from baton.runtime.keys import Keyed, unstarted
 from baton.runtime.keys import edits as key_edits
@@ -81,10 +82,10 @@ def step_of(instance: Running) -> int:
 
 
 def edit(old: Running, new: Compiled, seeds: Mapping[str, Value]) -> Running:
-    """The new revision with the state of every unchanged node. The caller starts it."""
+    """The new revision with all the state that it keeps. The caller starts it."""
     if isinstance(old, Instance) and not new.program.each:
         return edited(old, new, seeds)
-    if isinstance(old, Keyed) and key_edits.keeps_keys(old.compiled, new):
+    if isinstance(old, Keyed) and keeps_keys(old.compiled, new):
         return key_edits.edited(old, new, seeds)
     saved = old.save_but_keys() if isinstance(old, Keyed) else old.save()
     return start(new, key_edits.afresh(saved, old.compiled, new), seeds)

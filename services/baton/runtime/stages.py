@@ -9,8 +9,8 @@ from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.runtime.edits import carrier
 from baton.runtime.envelopes import Cycle, Edit
+from baton.runtime.fates import keeps_state
 from baton.runtime.instance import UNSTARTED, Ticks
-from baton.runtime.keys.edits import keeps_keys
 from baton.runtime.keys.instance import KeyInstance, Log
 from baton.runtime.keys.pages import Key, Pages, SavedKey, pack_state, unpack_state
 from baton.runtime.keys.revisions import Revisions
@@ -93,7 +93,7 @@ class LaterStage:
         state = key.live.state() if key.live else unpack_state(key.packed or b"")
         if earlier := self._earlier.get(key.revision):  # what it pulled is pushed again
             state["nodes"] = {id: node for id, node in state["nodes"].items() if earlier.runs(id)}
-        return self._revisions.carried(state, key.revision, key.name)["nodes"]
+        return self._revisions.carried(state, key.revision, key.name, self.clock)["nodes"]
 
     def _load(self, key: Key, nodes: Value) -> None:
         name = cast(Any, key.name or None)
@@ -109,7 +109,7 @@ class LaterStage:
         if not keeps_state(self.compiled, new):
             return LaterStage(new, saved)
         counts = {"failures": self.failures, "missed": self.missed, "starting": None}
-        saved = carrier(self.compiled, new)(saved | counts)
+        saved = carrier(self.compiled, new)(saved | counts, self.clock)
         self._pages.unwrite()
         lent = self._pages, self._revisions.followed_by(new)
         edited = LaterStage(new, saved | {"begun": self._begun}, lent)
@@ -182,10 +182,6 @@ class LaterStage:
 
     def ticked(self) -> dict[str, int]:
         return {}
-
-
-def keeps_state(old: Compiled, new: Compiled) -> bool:
-    return keeps_keys(old, new) or not (old.program.each or new.program.each)
 
 
 def _state_of(nodes: Value) -> Value:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, Final
 
 from baton.graph import limits, settings
-from baton.graph.kinds import Input, NumericKind, Rule, Setting, Settings, Use, shown
+from baton.graph.kinds import Change, Input, Keeping, NumericKind, Rule, Setting, Settings, Use, shown
 from baton.graph.terms import Now, Own, Set, step, when
 from baton.graph.types import BOOL, NUMBER, Value
+from baton.nodes.adjusting import resize_window, window_keeping
 from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT, require_one_length
 from baton.nodes.registry import node
 from baton.nodes.rolling import layout, ranks, window
@@ -46,12 +47,19 @@ class Rolling(NumericKind):
         PERCENT,
     )
     outputs = {port: doc for port, (_, doc) in _PORTS.items()}
+    adjustable = ("n", "over", "partial", "p")
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         require_one_length(given)
 
     def keeps(self, settings: Settings) -> int:
         return int(settings["n"]) or USUAL_TIMED_COUNT
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping | None:
+        return window_keeping(before, after)
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        resize_window(saved, change, ("values",))
 
     def rules(self, use: Use) -> Iterator[Rule]:
         yield Rule("_ready", step(window.window_push, use.inputs["x"], Now(), Set("partial", BOOL)))

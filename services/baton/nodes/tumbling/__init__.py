@@ -6,10 +6,22 @@ from typing import Final
 
 from baton.graph import limits, settings
 from baton.graph.arrivals import Woken, arrived
-from baton.graph.kinds import WAKE, Input, NumericKind, Rule, Setting, SettingError, Settings, Use
+from baton.graph.kinds import (
+    WAKE,
+    Change,
+    Input,
+    Keeping,
+    NumericKind,
+    Rule,
+    Setting,
+    SettingError,
+    Settings,
+    Use,
+)
 from baton.graph.terms import FALSE, Fixed, Now, Own, Set, Term, apply, first, step, when
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, NUMBER, TEXT, Value
+from baton.nodes.adjusting import follow_the_clock, is_paced_alike
 from baton.nodes.local_time import next_boundary
 from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT, ZONE, Instant, on_the_clock, pulse, require_one_pace
 from baton.nodes.registry import node
@@ -26,6 +38,7 @@ def _is_partial(began: Instant, now: int, every: int, zone: str) -> bool:
 
 
 _BEGAN: Final = step(batch.batch_began, Now())
+_EMPTY: Final[Value] = {**dict.fromkeys(batch.AGGREGATES, 0.0), "count": 0, "began": NEVER, "values": []}
 _NEED_VALUES: Final = frozenset(("value", "median", "percentile"))
 _PORTS: Final[dict[str, tuple[Term, str]]] = {
     "value": (step(batch.batch_values), "The values, oldest first; `[]` for an empty window."),
@@ -87,6 +100,7 @@ class Tumbling(NumericKind):
         PERCENT,
     )
     outputs = {port: doc for port, (_, doc) in _PORTS.items()}
+    adjustable = ("every", "n", "holds", "zone", "p", "close")
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:
         require_one_pace(given, "close")
@@ -95,6 +109,25 @@ class Tumbling(NumericKind):
 
     def keeps(self, settings: Settings) -> int:
         return int(settings["n"]) or USUAL_TIMED_COUNT
+
+    def keeping(self, before: Settings, after: Settings) -> Keeping | None:
+        if not is_paced_alike(before, after):
+            return None
+        if all(before[name] == after[name] for name in ("every", "n", "zone")):
+            return Keeping("its open window")
+        return Keeping("its open window, if that lies within one of the new", is_whole=False)
+
+    def adjust(self, saved: Value, change: Change) -> None:
+        memory, n, every = saved["memory"], change.after["n"], change.after["every"]
+        follow_the_clock(saved, change)
+        if memory["began"] == NEVER:
+            return
+        if every and change.touches("every", "zone"):
+            overruns = next_boundary(memory["began"], every, change.after["zone"]) < saved["ports"][WAKE]
+        else:
+            overruns = 0 < n <= memory["count"]
+        if overruns:
+            saved["memory"] = _EMPTY | {"began": change.now}
 
     def rules(self, use: Use) -> Iterator[Rule]:
         push = Rule("_count", step(batch.batch_push, arrived(use.inputs["x"]), Now()))
@@ -120,7 +153,7 @@ class Tumbling(NumericKind):
     def allocate(
         self, settings: Settings, wired: Collection[str], saved: Value
     ) -> tuple[list[float], list[int]]:
-        saved = saved or {**dict.fromkeys(batch.AGGREGATES, 0.0), "count": 0, "began": NEVER, "values": []}
+        saved = saved or _EMPTY
         floats = [saved[name] for name in batch.AGGREGATES]
         if _NEED_VALUES.isdisjoint(wired):
             return floats, [saved["count"], saved["began"], 0, 0]

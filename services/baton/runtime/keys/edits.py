@@ -3,18 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from baton.compiler import Compiled
-from baton.graph.keys import feeds_of, shared_feeds
 from baton.graph.types import Value
-from baton.runtime.edits import is_unchanged
+from baton.runtime.fates import Comparison
 from baton.runtime.keys.keyed import Keyed, unstarted
 from baton.runtime.keys.pages import read_page, unpack_state
 from baton.runtime.keys.revisions import Revisions
 from baton.runtime.keys.shared import as_node
-
-
-def keeps_keys(old: Compiled, new: Compiled) -> bool:
-    was, now = old.program.each, new.program.each
-    return bool(was and now and was.field == now.field)
 
 
 def edited(old: Keyed, new: Compiled, seeds: Mapping[str, Value]) -> Keyed:
@@ -28,7 +22,7 @@ def edited(old: Keyed, new: Compiled, seeds: Mapping[str, Value]) -> Keyed:
 
 
 def _carried_but_keys(saved: Value, old: Compiled, new: Compiled) -> Value:
-    kept = {id for id in new.program.nodes if is_unchanged(id, old, new)}
+    kept = {id for id, fate in Comparison.of(old, new).fates.items() if fate.is_carried}
     found = dict(saved)
     for part in ("failures", "missed", "shared", "ticked"):
         found[part] = {id: value for id, value in saved[part].items() if id in kept}
@@ -40,15 +34,13 @@ def _carried_but_keys(saved: Value, old: Compiled, new: Compiled) -> Value:
 
 
 def afresh(saved: Value, old: Compiled, new: Compiled) -> Value:
-    """No node's state is that of any new key. But a set-point may not be sent again for months."""
+    """For an edit that adds, changes or removes `each`."""
     windows = {}
-    before, after = feeds_of(old.program), feeds_of(new.program)
-    for id in shared_feeds(new.program if new.program.each else old.program) & before.keys() & after.keys():
-        if {**before[id], "shared": True} == {**after[id], "shared": True}:
-            node = saved["shared" if old.program.each else "nodes"].get(id)
-            if node and (kept := node["producer"])["window"]:
-                keeps_time = new.program.each and old.program.clock == new.program.clock
-                windows[id] = as_node(kept["window"], kept["time"] if keeps_time else None)
+    for id in sorted(Comparison.of(old, new).around.spared):
+        node = saved["shared" if old.program.each else "nodes"].get(id)
+        if node and (kept := node["producer"])["window"]:
+            keeps_time = new.program.each and old.program.clock == new.program.clock
+            windows[id] = as_node(kept["window"], kept["time"] if keeps_time else None)
     if new.program.each:
         return unstarted(saved["clock"], saved["cycle"]) | {"shared": windows}
     return {
@@ -66,4 +58,5 @@ def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str, dict[st
     revisions = Revisions.of(compiled, saved)
     for page in saved["keys"]["pages"]:
         for key in read_page(page):
-            yield key.name, revisions.carried(unpack_state(key.state), key.revision, key.name)["nodes"]
+            state = revisions.carried(unpack_state(key.state), key.revision, key.name, saved["clock"])
+            yield key.name, state["nodes"]

@@ -244,7 +244,7 @@ class Keyed:
 
     def _edit(self, key: Key) -> None:
         if key.revision != self.revisions.number:
-            self._load(key, self.revisions.carried(self._state_of(key), key.revision, key.name))
+            self._load(key, self.revisions.carried(self._state_of(key), key.revision, key.name, self.clock))
             key.revision = self.revisions.number
         if self._editing["reclocked"]:
             key.seen = self.clock

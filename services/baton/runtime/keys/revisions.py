@@ -1,10 +1,9 @@
 """The earlier revisions of a keyed program, while some key is still in one."""
 
-from collections.abc import Callable
-
 from baton.compiler import Compiled, compile_program
 from baton.compiler.stages import StageShape, stage_of
 from baton.graph.types import Value
+from baton.runtime.carriage import Carriage
 from baton.runtime.edits import carrier
 from baton.runtime.instance import Instance
 from baton.runtime.keys.instance import as_saved
@@ -14,7 +13,7 @@ class Revisions:
     def __init__(self, number: int, compiled: list[Compiled]) -> None:
         """The last of `compiled` is the present revision, which has `number`."""
         self.number, self._compiled = number, compiled
-        self._carriers: list[Callable[[Value], Value]] = list(map(carrier, compiled, compiled[1:]))
+        self._carriers: list[Carriage] = list(map(carrier, compiled, compiled[1:]))
 
     @classmethod
     def of(cls, compiled: Compiled, saved: Value) -> "Revisions":
@@ -30,13 +29,13 @@ class Revisions:
     def forget_earlier(self) -> None:
         self._compiled, self._carriers = self._compiled[-1:], []
 
-    def carried(self, state: Value, number: int, key: str) -> Value:
+    def carried(self, state: Value, number: int, key: str, now: int) -> Value:
         """A key's state, brought from that revision to the present one."""
         saved, first = as_saved(state), len(self._carriers) - (self.number - number)
         for index in range(first, len(self._carriers)):
             if index > first:  # the nodes that were new in the revision between
                 saved = Instance(self._compiled[index], saved, key=key).save()
-            saved = self._carriers[index](saved)
+            saved = self._carriers[index](saved, now)
         return {name: saved[name] for name in state}
 
     def save(self) -> dict[str, Value]:

@@ -24,7 +24,7 @@ class Shared:
         for id, settings in self._settings.items():
             first = seeds.get(id, settings["initial"])
             kept = (saved.get(id) or as_node([] if first is None else [first], None))["producer"]
-            self._latest[id] = {"window": list(kept["window"]), "time": kept["time"]}
+            self._latest[id] = {"window": kept["window"][-settings["window"] :], "time": kept["time"]}
 
     def take(self, time: int, ticks: Ticks) -> None:
         for id, value in ticks:
