@@ -6,7 +6,6 @@ What it emits depends on the feed alone, whether it moves with its lane or catch
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Final, NamedTuple
 
 import msgspec
@@ -14,30 +13,23 @@ import msgspec
 from baton.compiler import Compiled, compile_program
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.graph.values import UnreadableError
-from baton.graph.wildcards import is_pattern
-from baton.protocol import sources, subjects
 from baton.protocol.checkpoints import Order, Pause, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
-from baton.protocol.keying import Keying
 from baton.protocol.links import Link
+from baton.protocol.listening import Listener
 from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
-from baton.protocol.routes import routes
 from baton.protocol.seeds import seeds_for
 from baton.protocol.sinks import note_edit
 from baton.runtime import running
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED
-from baton.runtime.messages import read_time
 from baton.runtime.running import Running
 
 # A program with more timers than this due at once falls behind, so that it holds up no other.
 TIMERS_AT_ONCE: Final = 256
 _STAND_IN: Final = {"name": "damaged", "nodes": {"nothing": {"type": "constant", "value": 0}}}
-
-Readers = list[tuple[str, tuple[str | None, str]]]  # feed nodes, each with its field and type
 
 
 class Host(NamedTuple):
@@ -49,22 +41,21 @@ class Host(NamedTuple):
     faults: Counter[str]
 
 
-class Hosted:
+class Hosted(Listener):
     __slots__ = (
-        *("__weakref__", "_host", "_keying", "_settled", "_wall", "damaged", "feeds", "instance"),
-        *("key_steps", "next_halt", "queued_due", "routes", "standing", "steps_aside"),
+        *("__weakref__", "_host", "_settled", "damaged"),
+        *("key_steps", "next_halt", "queued_due", "steps_aside"),
     )
     takes_ticks = True  # of a pipeline, only the first stage does
 
     def __init__(self, standing: Standing, instance: Running, host: Host) -> None:
-        self.standing = standing
         self.queued_due = NEVER  # for its lane: the time under which it stands among the timers
         self.next_halt = host.halts.next_for(standing)
         self.steps_aside = False  # it is to stop at the next chance, and catch up apart from its lane
         self.damaged: SavedProgram | None = None  # kept as it was found, while `instance` is a stand-in
         self.key_steps = 0  # with `each`: keys' timers, expiries, edits and shared ticks
         self._host = host
-        self._adopt(instance)
+        super().__init__(standing, instance, host.faults)
 
     @classmethod
     def created(cls, order: Order, host: Host) -> "Hosted":
@@ -132,16 +123,8 @@ class Hosted:
         }
 
     def _adopt(self, instance: Running) -> None:
-        self.instance = instance
-        self._wall = instance.compiled.program.clock == "wall"
+        super()._adopt(instance)
         self._settled = False  # nodes that an edit added may be waiting to start
-        self.feeds: dict[str, Readers] = {}
-        for feed in instance.compiled.feeds:
-            subject = sources.subject_read(self.standing.team, self.standing.uid, feed.subject)
-            self.feeds.setdefault(subject, []).append((feed.node, (feed.field, feed.of.name)))
-        self.routes = routes(self.feeds, [subject for subject in self.feeds if is_pattern(subject)])
-        program = instance.compiled.program
-        self._keying = Keying(program, self.standing.team) if program.each else None
 
     @property
     def catching_up(self) -> bool:
@@ -215,27 +198,6 @@ class Hosted:
                 return order.seq == entry.seq
         return self._take_for_keys(entry) if self._keying else self._take(entry)
 
-    def _take_for_keys(self, entry: Entry) -> bool:
-        """An edit or a shared tick is done once every key has had it, which may take many calls."""
-        instance, standing = self.instance, self.standing
-        if standing.ticked_by != entry.seq and not self._take(entry):
-            return False
-        if instance.due >= instance.clock:
-            return True
-        standing.ticked_by = entry.seq
-        return self._advance(instance.clock)
-
-    def _take(self, entry: Entry) -> bool:
-        if readers := self.routes.get(entry.subject):
-            if entry.is_arrival:
-                return sources.take(
-                    self.standing.sources, entry, self.feeds, partial(self._tick, readers=readers)
-                )
-            return self._tick(entry, readers)
-        if entry.subject == subjects.CLOCK and self._wall:
-            return self._advance(entry.stamp)
-        return True
-
     def _advance(self, time: int) -> bool:
         if self.next_halt and self._keying:
             # Copies tidy their timers at different times, so another may have halted after the last step.
@@ -248,38 +210,6 @@ class Hosted:
             if self.next_halt or self.steps_aside:
                 break
         return False
-
-    def _tick(self, entry: Entry, readers: Readers) -> bool:
-        instance, time = self.instance, entry.stamp
-        if not self._wall:
-            try:
-                time = read_time(entry.message(), entry.stamp)
-            except UnreadableError as error:
-                self._count_bad(entry, error)
-                return True
-            time = max(time, instance.clock)  # or a late tick would do a pending round of keys at one go
-        ticks, bad = [], None
-        for node, reading in readers:
-            value = entry.read(reading)
-            if type(value) is UnreadableError:
-                bad = value
-            elif value is not None:
-                ticks.append((node, value))
-        if ticks or not bad:
-            if instance.due < time and not self._advance(time):
-                return False
-            if self._keying:
-                bad = self._keying.add_key(entry, ticks) or bad
-            instance.tick(time, ticks)
-        if bad:
-            self._count_bad(entry, bad)
-        return True
-
-    def _count_bad(self, entry: Entry, error: UnreadableError) -> None:
-        self.standing.bad_messages += 1
-        self._host.faults["unreadable_ticks"] += 1
-        place = f"for '{self.feeds[entry.subject][0][0]}'" if entry.is_arrival else f"on {entry.subject}"
-        self.standing.last_bad_message = f"message {entry.seq} {place}: {error}"
 
     def _obey(self, order: Order, entry: Entry) -> bool:
         instance, standing = self.instance, self.standing
