@@ -27,6 +27,7 @@ from baton.executor.services import Service, Services
 from baton.executor.signals import Signal
 from baton.executor.sources import Sources
 from baton.executor.surroundings import Surroundings
+from baton.executor.waits import end_overdue_waits
 from baton.protocol import codec, formats
 from baton.protocol.differences import Findings
 from baton.protocol.directory import Directory
@@ -97,6 +98,7 @@ class Executor:
                 committer.run_steady(),
                 committer.run_moves(),
                 Clock(self._keepers, self._around).run(),
+                end_overdue_waits(self._keepers, self._around.store.feed),
                 *(service.run() for service in self._services.all),
             ]
             running = [self._tasks.create_task(each) for each in work]

@@ -15,6 +15,13 @@ from baton.protocol.sources import Source
 from baton.runtime.errors import NodeError
 
 
+class Wait(msgspec.Struct):
+    """For the state that a warm-up sends after a command; see protocol/warming.py."""
+
+    shares: list[bytes] = []  # once it has ended: all, or none
+    ended_at: int = 0  # a position
+
+
 class Order(msgspec.Struct, frozen=True):
     """A command at its place in the feed."""
 
@@ -23,6 +30,11 @@ class Order(msgspec.Struct, frozen=True):
     command: Command
     seeds: dict[str, Seed] = {}
     format: int = 1  # in which the feed has it
+    wait: Wait | None = None
+
+    @property
+    def waits(self) -> bool:
+        return self.wait is not None and not self.wait.ended_at
 
     @property
     def resumes(self) -> bool:
@@ -65,6 +77,11 @@ class Standing(msgspec.Struct):
     def place(self, lane_position: int) -> int:
         """How far it has read."""
         return lane_position if self.position is None else self.position
+
+    @property
+    def waiting(self) -> Order | None:
+        """The order that cannot be obeyed yet, for want of its warm-up. Only the last can be one."""
+        return self.backlog[-1] if self.backlog and self.backlog[-1].waits else None
 
     @property
     def landmarks(self) -> set[int]:

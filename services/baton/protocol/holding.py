@@ -179,7 +179,11 @@ class Holding:
         lane = self.lane
         hosted = lane.programs.values()
         header = Checkpoint(lane.position, lane.passed, [each.standing.uid for each in hosted])
-        places = [(each.catching_up, at) for each in hosted if (at := each.standing.position) is not None]
+        places = [
+            (each.catching_up or each.awaits_warm_up, at)
+            for each in hosted
+            if (at := each.standing.position) is not None
+        ]
         ref = CheckpointRef(
             *("", 0, 0, lane.position, max(lane.stamp, self.series[-1].stamp)),
             journal_position=self.journal_position,

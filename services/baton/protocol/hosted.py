@@ -22,6 +22,7 @@ from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.seeds import seeds_for
 from baton.protocol.sinks import note_edit
+from baton.protocol.warming import ends_wait, warmed_for, with_wait
 from baton.runtime import running
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED
@@ -129,7 +130,15 @@ class Hosted(Listener):
     @property
     def catching_up(self) -> bool:
         standing = self.standing
-        return standing.position is not None and standing.pause is None and standing.halt is None
+        if standing.position is None or standing.pause or standing.halt:
+            return False
+        return not (standing.backlog and self.awaits_warm_up)
+
+    @property
+    def awaits_warm_up(self) -> bool:
+        """It has come as far as it can, and nothing else has stopped it."""
+        standing, order = self.standing, self.standing.waiting
+        return bool(order and standing.place(-1) + 1 >= order.seq and not (standing.pause or standing.halt))
 
     @property
     def due(self) -> int:
@@ -138,7 +147,11 @@ class Hosted(Listener):
 
     def receive(self, order: Order) -> None:
         """Take a command. It is obeyed when the program gets that far, or at once where it stands still."""
-        self.standing.backlog.append(order)
+        standing, is_held = self.standing, self.awaits_warm_up
+        if (waiting := standing.waiting) and ends_wait(waiting, order) and is_held:
+            standing.mark = max(standing.mark, (order.seq, 0))
+        if order.command.action != "warm":
+            standing.backlog.append(with_wait(order))
         self._obey_standing_still()
 
     def _obey_standing_still(self) -> None:
@@ -152,6 +165,9 @@ class Hosted(Listener):
         """
         standing = self.standing
         if (self.next_halt or self.steps_aside) and self._stops_before(entry):
+            return
+        if standing.backlog and not self._is_warmed_for(entry):
+            standing.position = entry.seq - 1
             return
         try:
             done = self._apply(entry)
@@ -175,6 +191,26 @@ class Hosted(Listener):
         if aside:
             standing.position = entry.seq - 1
         return aside
+
+    def _is_warmed_for(self, entry: Entry) -> bool:
+        """Asked before any step for the entry, since a copy that is behind does not wait here."""
+        standing = self.standing
+        for order in standing.backlog:
+            if order.wait and order.seq <= entry.seq:
+                if order.waits:
+                    return False
+                # Its lane has passed on meanwhile, so its outputs count as those of the wait's end.
+                standing.mark = max(standing.mark, (order.wait.ended_at, 0))
+                if self.instance.cycle < 0 and order.seq == standing.created_at and standing.revision == 1:
+                    self._begin_warm(order)
+        return True
+
+    def _begin_warm(self, order: Order) -> None:
+        self._adopt(self._warmed(self.instance, order, order.seq))
+
+    def _warmed(self, cold: Running, order: Order, position: int) -> Running:
+        warmed = warmed_for(order, position, cold.cycle)
+        return warmed.onto(cold) if warmed else cold
 
     def halt_at(self, halt: Halt, position: int) -> None:
         """Stop as it stands, having read as far as `position`."""
@@ -235,7 +271,7 @@ class Hosted(Listener):
                 standing.mark, standing.resumed_at = max(standing.mark, (order.seq, 0)), order.seq
                 self._set_silence(order)
                 return  # the order stays, to bring the clock up to its time
-            if self._edit_in_place(order):
+            if not order.waits and self._edit_in_place(order):
                 standing.backlog.remove(order)
 
     def _obey_while_halted(self) -> None:
@@ -246,7 +282,8 @@ class Hosted(Listener):
                 standing.halt = None
                 self._set_silence(order)
                 return
-            self._edit_in_place(order)
+            if not order.waits:
+                self._edit_in_place(order)
 
     def _set_silence(self, order: Order) -> None:
         if self.standing.silent_through <= order.seq:
@@ -263,7 +300,8 @@ class Hosted(Listener):
     def _edit(self, order: Order, position: int) -> None:
         compiled = self._host.revisions.take(order.command)
         before = self.instance
-        self._adopt(self._edited(compiled, seeds_for(compiled, order, position)))
+        cold = self._edited(compiled, seeds_for(compiled, order, position))
+        self._adopt(self._warmed(cold, order, position))
         note_edit(self.standing.sink_edits, before.compiled, compiled, before.cycle)
         self.standing.revision = order.command.revision
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import cast
 
 from baton.compiler import Compiled, compile_program
-from baton.compiler.stages import stage_of
+from baton.compiler.stages import StageShape, stage_of
 from baton.graph.types import Value
 from baton.protocol import codec, subjects
 from baton.protocol.checkpoints import Order, Standing
@@ -20,6 +20,7 @@ from baton.protocol.migrations import newest
 from baton.protocol.passing import Stage
 from baton.protocol.records import Outgoing
 from baton.protocol.sealing import unseal
+from baton.protocol.warming import warmed_for
 from baton.runtime import running
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.recuts import can_go_first
@@ -47,6 +48,19 @@ class FirstStage(Stage):
         new = stage_of(compiled, 0)
         self._gather_rest(compiled)
         return running.edit(self.instance, new, seeds)
+
+    def _warmed(self, cold: Running, order: Order, position: int) -> Running:
+        """The nodes of later stages go on with the edit, like those that it moves."""
+        warmed, shape = warmed_for(order, position, cold.cycle), cold.compiled.shape
+        if warmed and isinstance(shape, StageShape):
+            nodes = warmed.program.state["nodes"]
+            self._moving.append([(None, {id: nodes.pop(id) for id in list(nodes) if not shape.runs(id)})])
+        return warmed.onto(cold) if warmed else cold
+
+    def _begin_warm(self, order: Order) -> None:
+        super()._begin_warm(order)
+        if self._moving:
+            self._pass_on_edit([])
 
     def _obey(self, order: Order, entry: Entry) -> bool:
         if self._has_many_keys and self._awaits(order):
