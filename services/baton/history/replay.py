@@ -66,8 +66,8 @@ class Observer:
         pass
 
 
-class _GraftIsDueError(Exception):
-    pass
+class PutOffError(Exception):
+    """Raised by a witness, so that the step is still to come."""
 
 
 class Rehosted(Hosted):
@@ -222,7 +222,7 @@ class Replay:
         self.steps += 1
         try:
             hosted.apply(entry)
-        except _GraftIsDueError:
+        except PutOffError:
             self.graft()
         except Exception as error:
             self.torn = f"it raised {error!r} at message {entry.seq:,} of the feed"
@@ -244,7 +244,7 @@ class Replay:
     def witness(self, instance: Witnessed, ticks: Ticks | None, take: Callable[[], object]) -> None:
         number, observer, paused = instance.cycle + 1, self.observer, None
         if self._grafts and self._grafts[0].cycle < number:
-            raise _GraftIsDueError
+            raise PutOffError
         if number <= self._after or observer.done:
             take()
             return

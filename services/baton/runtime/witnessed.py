@@ -23,6 +23,7 @@ class Witness(Protocol):
 
 class Witnessed(Instance):
     witness: Witness
+    tick_time: int  # of the ticks that its witness is shown
 
     @property
     def ran(self) -> int:
@@ -34,6 +35,7 @@ class Witnessed(Instance):
             self.start(time)
         if self.due < (time := max(time, self.clock)):
             self.advance(time)
+        self.tick_time = time
         self.witness(self, ticks, partial(super().tick, time, ticks))
 
     def advance(self, time: int, most: int = sys.maxsize) -> bool:
