@@ -24,10 +24,10 @@ from baton.store.reader import Reader
 from loadtest.baseline import bare_writes, probe_disk
 from loadtest.expectation import expected_outputs, ticks_by_program
 from loadtest.figures import milliseconds, report
-from loadtest.reference import HERTZ, Load, as_file
+from loadtest.reference import Load, as_file
 from loadtest.traffic import Tick, Traffic
 
-_WARM_UP_SECONDS = 50 / HERTZ + 1  # until the slow windows are full
+_SLOW_WINDOW = 50
 _LAST_OUTPUTS_SECONDS = 10
 
 
@@ -47,12 +47,15 @@ class Bench:
     async def start(self) -> None:
         await self.connection.open(self.fleet.nats_url, "benchmark")
         self._bare = await bare_writes(self.connection)
+        file = as_file(self.load.definitions())
         with Client(self.fleet.gateway, self.fleet.token) as client:
-            await asyncio.to_thread(client.submit, [as_file(self.load.definitions())])
+            began = time.perf_counter()
+            await asyncio.to_thread(client.submit, [file])
+            self.submitted_in = time.perf_counter() - began
         self._position = await self.connection.last_position(subjects.OUT_STREAM)
         self._reading = asyncio.create_task(self._read())
         self._publishing = asyncio.create_task(self._traffic.publish())
-        await asyncio.sleep(_WARM_UP_SECONDS)
+        await asyncio.sleep(_SLOW_WINDOW / self.load.hertz + 1)
         self._probing = asyncio.create_task(probe_disk(self.fleet.directory, self._disk))
 
     async def _read(self) -> None:
@@ -109,11 +112,11 @@ async def until_all_is_read(
 
 
 @contextmanager
-def throwaway_fleet(sync_always: bool) -> Iterator[LocalFleet]:
+def throwaway_fleet(sync_always: bool, executors: int = 2) -> Iterator[LocalFleet]:
     interrupt_once()
     with (
         tempfile.TemporaryDirectory(prefix="baton-load-") as directory,
-        LocalFleet(Path(directory), sync_always=sync_always) as fleet,
+        LocalFleet(Path(directory), executors, sync_always) as fleet,
     ):
         yield fleet
 
@@ -123,10 +126,11 @@ def run_bench(
     show: Callable[[dict[str, Any]], None],
     sync_always: bool,
     as_json: bool,
+    executors: int = 2,
 ) -> None:
     """Exits 1 if an output is lost, doubled or wrong."""
     gc.disable()  # a collection of the logs would show as the fleet's latency
-    with throwaway_fleet(sync_always) as fleet:
+    with throwaway_fleet(sync_always, executors) as fleet:
         figures = uvloop.run(measure(fleet))
     report(figures, as_json, show)
     sys.exit(any(figures["outputs"][fault] for fault in ("lost", "doubled", "wrong")))

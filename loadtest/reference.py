@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 HERTZ = 10
+RARE = 3.2  # a least threshold at which about one cycle in 10,000 has an output
 
 
 def as_file(definitions: list[dict[str, Any]]) -> tuple[str, bytes]:
@@ -18,6 +19,8 @@ class Load:
     programs: int = 1000
     feeds: int = 100
     seed: int = 0
+    hertz: int = HERTZ
+    least_threshold: float = 0.5  # the greatest is 1 more
 
     def subject(self, feed: int) -> str:
         return f"prices.s{feed}"
@@ -28,17 +31,17 @@ class Load:
     def schedule(self) -> Iterator[tuple[float, int, float]]:
         """Without end: seconds from the start, a feed, and its next price on a random walk."""
         chance = random.Random(self.seed)
-        phases = sorted((chance.random() / HERTZ, feed) for feed in range(self.feeds))
+        phases = sorted((chance.random() / self.hertz, feed) for feed in range(self.feeds))
         prices = [100.0] * self.feeds
         beat = 0
         while True:
             for phase, feed in phases:
                 prices[feed] = round(prices[feed] + chance.gauss(0, 0.1), 4)
-                yield beat / HERTZ + phase, feed, prices[feed]
+                yield beat / self.hertz + phase, feed, prices[feed]
             beat += 1
 
     def breakout(self, number: int) -> dict[str, Any]:
-        threshold = 0.5 + number / self.programs
+        threshold = self.least_threshold + number / self.programs
         rule = f"fast.mean > slow.mean and (price - fast.mean) / fast.stdev > {threshold}"
         nodes = {
             "price": {"type": "feed", "subject": self.subject(number % self.feeds)},

@@ -1,18 +1,17 @@
 """What a soak samples, and how much of it may grow."""
 
 import os
-import re
 import statistics
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from baton.cli.errors import Failure
 from baton.cli.local.fleet import LocalFleet
 from baton.protocol import subjects
 from baton.store.connection import Connection
 from baton.store.span import Span
+from loadtest.processes import resident_bytes
 
 MIB = 2**20
 STREAMS = {
@@ -42,17 +41,11 @@ class Growth(NamedTuple):
 
 async def take_sample(fleet: LocalFleet, connection: Connection, seconds: float) -> Sample:
     processes = (*fleet.executors, fleet.gateway_child, fleet.nats)
-    memory = {each.name: _resident_bytes(each.name, each.process.pid) for each in processes}
+    memory = {each.name: resident_bytes(each.name, each.process.pid) for each in processes}
     extents = {name: await Span(connection, stream).extent() for name, stream in STREAMS.items()}
     storage = {name: each.size for name, each in extents.items()}
     storage["disk"] = _bytes_on_disk(fleet.nats.directory / "jetstream")
     return Sample(seconds, memory, storage, {name: each.messages for name, each in extents.items()})
-
-
-def _resident_bytes(name: str, pid: int) -> int:
-    if found := re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
-        return int(found[1]) * 1024
-    raise Failure(f"{name} has ended.")
 
 
 def _bytes_on_disk(folder: Path) -> int:

@@ -5,6 +5,7 @@ import gc
 import pytest
 
 from baton.protocol import codec
+from baton.protocol.convoy import Front
 from baton.protocol.holding import JournalGapError, Role
 from baton.protocol.records import Record
 from tests.protocol.test_commands import summing, tick
@@ -73,7 +74,7 @@ def test_a_checkpoint_is_not_named_before_its_outputs_are_stored(owner):
 def test_an_heir_that_computes_otherwise_still_leaves_no_gap_in_seq(owner):
     heir = Copy("heir", owner.feed, owner.journal)
     heir.read(1)
-    heir.lane.position = owner.lane.position  # as if its release had emitted nothing for those ticks
+    heir.lane.follow(Front(owner.lane.position))  # as if its release had emitted nothing for those ticks
     owner.holding.pass_to("heir")
     owner.commit()
     heir.follow()

@@ -10,6 +10,7 @@ from typing import Final, Protocol
 
 from baton.executor.pacing import Pace
 from baton.executor.signals import Signal
+from baton.protocol.convoy import Convoy, Follower
 from baton.protocol.entries import Entry
 from baton.store.feed import Feed
 
@@ -19,7 +20,7 @@ _ROUNDS_IN_COMPANY: Final = 100  # of one entry; for fewer, waiting costs less t
 _MOST_OF_A_KIND: Final = 3  # for lanes, for programs and for programs set apart; each reads the whole feed
 
 
-class Track(Protocol):
+class Track(Follower, Protocol):
     """Something with a place in the feed."""
 
     @property
@@ -31,7 +32,7 @@ class Track(Protocol):
         """Too many of its outputs wait to be stored."""
 
     def pass_over(self, entry: Entry) -> bool:
-        """Move past an entry if it is of no concern here, which most are not."""
+        """Move past an entry if it is of no concern here."""
 
     async def prepare(self, entry: Entry) -> None:
         """Fetch what an entry that is no tick may need."""
@@ -44,22 +45,25 @@ class Cursor:
     def __init__(self, cursors: "Cursors", position: int, *, for_programs: bool = False) -> None:
         self.position = position  # set before the entry is applied, so that no track joins halfway through it
         self.stamp = 0
-        self.tracks: tuple[Track, ...] = ()
+        self.tracks = Convoy[Track](position)
         self._cursors, self._for_programs = cursors, for_programs
         self.pace = Pace()
         self._stirred = False
 
     async def run(self) -> None:
-        pace, cursors = self.pace, self._cursors
+        pace, cursors, tracks = self.pace, self._cursors, self.tracks
         async with cursors.feed.reader(self.position) as reader:
-            while self.tracks or self is cursors.live:
+            while tracks or self is cursors.live:
                 entries = await reader.read()
                 pace.restart()
                 for entry in entries:
                     self.position, self.stamp = entry.seq, entry.stamp
-                    for track in self.tracks:
-                        if not track.pass_over(entry):
-                            await self._give(track, entry)
+                    passed = False
+                    while not passed:
+                        for track in tracks.concerned(entry):
+                            if not track.pass_over(entry):
+                                await self._give(track, entry)
+                        passed = tracks.passes(entry)
                     if pace.is_due():
                         self._tell()
                         await pace.rest(fairly=self._for_programs)
@@ -125,20 +129,23 @@ class Cursors:
         """A program in a long run of timers gets its own cursor if it can, so that it holds up no other."""
         if len(cursor.tracks) == 1 or len(self._running) - len(self._shared) > _MOST_OF_A_KIND:
             return False
-        cursor.tracks = tuple(each for each in cursor.tracks if each is not track)
+        cursor.tracks.remove(track)
         self._open((track,), for_programs=True)
         return True
 
     def promote(self, cursor: Cursor) -> None:
         """Move the lanes that have caught up to the live cursor."""
         to_live = self._shared.get(cursor)
-        waiting = (each for each in cursor.tracks if each.position is not None)
-        cursor.tracks = tuple(each for each in waiting if not (to_live and self._join_live(each)))
+        for track in cursor.tracks:
+            if track.position is None or (to_live and self._join_live(track)):
+                cursor.tracks.remove(track)
         self.progressed()
 
     def forget_ended(self) -> None:
         for cursor in list(self._running):
-            cursor.tracks = tuple(each for each in cursor.tracks if each.position is not None)
+            for track in cursor.tracks:
+                if track.position is None:
+                    cursor.tracks.remove(track)
             if not cursor.tracks and cursor is not self.live:
                 self._stop(cursor)
 
@@ -148,7 +155,7 @@ class Cursors:
 
     def _join_live(self, track: Track) -> bool:
         if joins := (track.position or 0) >= self.live.position:
-            self.live.tracks += (track,)
+            self.live.tracks.add(track)
         return joins
 
     def _add_behind(self, track: Track, *, to_live: bool) -> Cursor:
@@ -160,10 +167,10 @@ class Cursors:
         nearest = min(alike, key=lambda each: abs(each.position - position), default=None)
         if nearest and (abs(nearest.position - position) < _NEAR or len(alike) >= _MOST_OF_A_KIND):
             if nearest.position <= position:
-                nearest.tracks += tracks
+                nearest.tracks.add(track)
                 return nearest
             self._stop(nearest)
-            tracks += nearest.tracks
+            tracks += tuple(nearest.tracks)
         cursor = self._open(tracks, for_programs=not to_live)
         self._shared[cursor] = to_live
         return cursor
@@ -171,7 +178,8 @@ class Cursors:
     def _open(self, tracks: tuple[Track, ...], *, for_programs: bool) -> Cursor:
         earliest = min(position for each in tracks if (position := each.position) is not None)
         cursor = Cursor(self, earliest, for_programs=for_programs)
-        cursor.tracks = tracks
+        for track in tracks:
+            cursor.tracks.add(track)
         self._start(cursor)
         return cursor
 

@@ -67,7 +67,7 @@ class Runner:
     def _hold(self) -> None:
         self._holds += 1
         if self._track:
-            self._track.ended = True
+            self._track.end()
         self._track, self._apart = None, {}
 
     def _fail(self, entry: Entry) -> None:

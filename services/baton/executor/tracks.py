@@ -9,6 +9,7 @@ from typing import Final
 from baton.executor.metrics import Metrics
 from baton.graph.times import SECOND
 from baton.protocol.codec import FormatError
+from baton.protocol.convoy import NOWHERE, Front
 from baton.protocol.entries import Entry
 from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
@@ -31,6 +32,18 @@ class LaneTrack:
         self.pass_over = holding.lane.pass_over
         self.ended = False
         self._metrics = metrics
+
+    def end(self) -> None:
+        self.follow(NOWHERE)
+        self.ended = True
+
+    def follow(self, front: Front) -> None:
+        if not self.ended:  # or the lane may have another track by now
+            self.holding.lane.follow(front)
+
+    @property
+    def subjects(self) -> frozenset[str] | None:
+        return self.holding.lane.subjects
 
     @property
     def position(self) -> int | None:
@@ -68,6 +81,8 @@ class LaneTrack:
 
 
 class ProgramTrack:
+    subjects = None
+
     def __init__(self, lane: LaneTrack, key: str, hosted: Hosted) -> None:
         self._lane, self._key, self._hosted = lane, key, hosted
         self._ended = False
@@ -81,6 +96,9 @@ class ProgramTrack:
     @property
     def congested(self) -> bool:
         return self._lane.holding.outbox.load > _CATCH_UP_BACKLOG
+
+    def follow(self, front: Front) -> None:
+        """It keeps its own place."""
 
     def pass_over(self, entry: Entry) -> bool:
         return self.position is None or self._lane.holding.lane.pass_over_apart(self._hosted, entry)

@@ -17,6 +17,7 @@ from baton.graph.wildcards import is_pattern
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram
+from baton.protocol.convoy import NOWHERE, Front
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
@@ -35,8 +36,7 @@ _log: Final = logging.getLogger(__name__)
 class Lane:
     def __init__(self, id: int, checkpoint: Checkpoint, emit: Callable[[Outgoing], None]) -> None:
         self.id = id
-        self.position = checkpoint.position
-        self.stamp = 0  # of the last entry that it took
+        self._position, self._stamp, self._front = checkpoint.position, 0, NOWHERE
         self.passed = checkpoint.passed
         self.programs: dict[str, Hosted] = {}  # by team.name
         self.behind: dict[str, Hosted] = {}  # those that are catching up; the caller feeds them apart
@@ -57,7 +57,27 @@ class Lane:
         self._patterns: set[str] = set()  # the subjects of `_readers` that have a wildcard
         self._routes = routes(self._readers, ())
         self._indexed: dict[str, tuple[str, ...]] = {}  # team.name -> its subjects in `_readers`
+        self._subjects: frozenset[str] | None = None  # once they have been asked for
         self._timers: list[tuple[int, str]] = []
+
+    @property
+    def position(self) -> int:
+        own, shared = self._position, self._front.position
+        return own if own > shared else shared
+
+    @property
+    def stamp(self) -> int:
+        """Of the last entry that it passed."""
+        return self._front.stamp if self._front.position > self._position else self._stamp
+
+    @property
+    def subjects(self) -> frozenset[str] | None:
+        if self._subjects is None and not self._patterns:
+            self._subjects = frozenset((*self._readers, subjects.CLOCK, self._commands, self._receipts))
+        return self._subjects
+
+    def follow(self, front: Front) -> None:
+        self._position, self._stamp, self._front = self.position, self.stamp, front
 
     def restore(self, saved: bytes) -> None:
         program = codec.decode(saved, SavedProgram)
@@ -138,11 +158,14 @@ class Lane:
         return Halt(standing.uid, standing.halts + 1, position, cycle, self.position, reason, resumed_at)
 
     def pass_over(self, entry: Entry) -> bool:
-        """A short cut for `apply`: move past the next entry if it is a tick that no program reads."""
-        if entry.seq == self.position + 1 and entry.is_tick and entry.subject not in self._routes:
-            self.position, self.stamp = entry.seq, entry.stamp
-            return True
-        return False
+        """A short cut for `apply`: move past the next entry if it concerns no program."""
+        if entry.is_tick:
+            passes = entry.subject not in self._routes
+        else:
+            passes = entry.subject == subjects.CLOCK and not self._has_timer_before(entry.stamp)
+        if passes := passes and entry.seq == self.position + 1:
+            self._position, self._stamp = entry.seq, entry.stamp
+        return passes
 
     def pass_over_apart(self, hosted: Hosted, entry: Entry) -> bool:
         """The same for `apply_apart`."""
@@ -154,11 +177,11 @@ class Lane:
 
     def apply(self, entry: Entry) -> None:
         """Take the next entry of the feed."""
-        if entry.seq > self.position + 1:
+        if (lost := entry.seq - self.position - 1) > 0:
             for hosted in self.programs.values():
                 if hosted.standing.position is None:
-                    hosted.standing.lost_messages += entry.seq - self.position - 1
-        self.position, self.stamp = entry.seq, entry.stamp
+                    hosted.standing.lost_messages += lost
+        self._position, self._stamp = entry.seq, entry.stamp
         if readers := self._routes.get(entry.subject):
             self.bytes_read += len(entry.data)
             for hosted in readers:
@@ -227,8 +250,11 @@ class Lane:
         hosted.standing.position = entry.seq - 1
         hosted.standing.halt = msgspec.structs.replace(halt, decided_at=NEVER)
 
+    def _has_timer_before(self, time: int) -> bool:
+        return bool(self._timers) and self._timers[0][0] < time
+
     def _fire_timers(self, mark: Entry) -> None:
-        while self._timers and self._timers[0][0] < mark.stamp:
+        while self._has_timer_before(mark.stamp):
             if (hosted := self._pop_timer()) and hosted.standing.position is None:
                 self._feed(hosted, mark)
 
@@ -289,6 +315,7 @@ class Lane:
             self._route(self._patterns.union(filter(is_pattern, wanted)))
 
     def _route(self, patterns: set[str]) -> None:
+        self._subjects, self._front.rerouted = None, True
         if patterns != self._patterns:
             self._patterns, self._routes = patterns, routes(self._readers, patterns)
 

@@ -1,0 +1,81 @@
+"""What one executor spends on many programs with rare outputs: `python -m loadtest.density`.
+
+Exits 1 if an output is lost, doubled or wrong. Costs are reported, and never fail the run.
+"""
+
+import asyncio
+import time
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from baton.cli.local.fleet import LocalFleet
+from baton.sdk.client import Client
+from loadtest.bench import Bench, run_bench
+from loadtest.figures import show_outputs
+from loadtest.options import POSITIVE, load_options
+from loadtest.processes import cpu_seconds, resident_bytes
+from loadtest.reference import RARE, Load
+
+_POLL_SECONDS = 0.02
+
+
+async def measure(bench: Bench, seconds: float) -> dict[str, Any]:
+    """The fleet has one executor. Each program is checkpointed every 10 s, so `seconds` should be several of those."""
+    fleet, load = bench.fleet, bench.load
+    (executor,) = fleet.executors
+    pid = executor.process.pid
+    empty = resident_bytes(executor.name, pid)
+    await bench.start()
+    ticks, outputs, cpu = len(bench.ticks), len(bench.outputs), cpu_seconds(pid)
+    await asyncio.sleep(seconds)
+    ticks, outputs, cpu = len(bench.ticks) - ticks, len(bench.outputs) - outputs, cpu_seconds(pid) - cpu
+    memory = resident_bytes(executor.name, pid) - empty
+    figures = await bench.stop()
+    cycles = ticks * load.programs / load.feeds
+    figures["outputs"]["a_second"] = round(outputs / seconds, 1)
+    return figures | {
+        "load": asdict(load),
+        "cycle_microseconds": round(cpu / cycles * 1e6, 3),
+        "program_kib": round(memory / load.programs / 1024, 1),
+        "submit_seconds": round(bench.submitted_in, 2),
+        "restore_seconds": round(await asyncio.to_thread(_restore, fleet, load.programs), 2),
+    }
+
+
+def _restore(fleet: LocalFleet, programs: int) -> float:
+    """From the launch of a new executor's process until it owns them all."""
+    release = fleet.executors[0].release
+    fleet.stop_executors()
+    with Client(fleet.gateway, fleet.token) as client:
+        began = time.perf_counter()
+        fleet.launch_executor(release)
+        while sum(each.programs for each in client.fleet_status().executors) < programs:
+            time.sleep(_POLL_SECONDS)
+        return time.perf_counter() - began
+
+
+def _show(figures: dict[str, Any]) -> None:
+    click.echo("{programs:,} programs on {feeds:,} feeds at {hertz} Hz".format(**figures["load"]))
+    click.echo(f"{figures['outputs']['a_second']:,} outputs a second")
+    show_outputs(figures["outputs"])
+    click.echo(
+        "executor CPU a cycle: {cycle_microseconds} µs\nmemory a program: {program_kib} KiB\n"
+        "submit: {submit_seconds} s\nrestore: {restore_seconds} s".format(**figures)
+    )
+
+
+@click.command(help=__doc__, context_settings={"default_map": {"programs": 10_000}})
+@click.option("--hertz", type=POSITIVE, default=Load.hertz, show_default=True)
+@click.option("--seconds", type=POSITIVE, default=30, show_default=True, help="How long to measure.")
+@load_options
+def main(
+    hertz: int, seconds: int, programs: int, feeds: int, seed: int, sync_always: bool, as_json: bool
+) -> None:
+    load = Load(programs, feeds, seed, hertz, RARE)
+    run_bench(lambda fleet: measure(Bench(fleet, load), seconds), _show, sync_always, as_json, executors=1)
+
+
+if __name__ == "__main__":
+    main()
