@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-from functools import partialmethod
 
 import pytest
 
@@ -69,14 +68,20 @@ async def test_a_message_dropped_on_the_way_is_read_again(store, proxy, proxied,
     assert dropped.frames
 
 
-async def test_what_overflows_the_clients_queue_is_read_again(store, monkeypatch, caplog):
+async def test_what_is_lost_on_the_way_is_read_again(store, monkeypatch):
     await store.feed.publish(X, numbers(0, 500))
-    monkeypatch.setattr(
-        MendedClient, "subscribe", partialmethod(MendedClient.subscribe, pending_msgs_limit=100)
-    )
+    process, to_lose = MendedClient._process_msg, set(numbers(100, 103))
+
+    async def lossy(client, sid, subject, reply, data, headers):
+        if data in to_lose:
+            to_lose.remove(data)
+        else:
+            await process(client, sid, subject, reply, data, headers)
+
+    monkeypatch.setattr(MendedClient, "_process_msg", lossy)
     async with store.feed.reader(0) as reader:
         assert await read(reader, 500) == numbers(0, 500)
-    assert "slow consumer" in caplog.text
+    assert not to_lose
 
 
 async def test_it_gets_through_to_a_server_that_is_slower_than_its_first_tries(store, proxy, proxied):

@@ -1,8 +1,8 @@
 """nats-py's client, mended where it would stop for good or hang."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 import nats.errors
 from nats.aio.client import Client, Srv
@@ -25,9 +25,41 @@ class _MendedTransport(TcpTransport):
         self._io_writer._protocol._over_ssl = True  # type: ignore[union-attr]
 
 
+class Consumer(Protocol):
+    def take(self, subject: str, reply: bytes, data: bytes) -> None:
+        """A stored message."""
+
+    async def control(self, reply: str, headers: dict[str, str]) -> None:
+        """Any other."""
+
+
 class MendedClient(Client):
     on_departure: Callable[[], None]  # called when a server is said to have left the cluster
     _gossip: frozenset[str] = frozenset()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._consumers: dict[int, Consumer] = {}  # by subscription
+
+    async def consume(self, inbox: str, consumer: Consumer) -> Callable[[], Awaitable[None]]:
+        """Call it straight from the socket: nats-py's queue and task would double a message's cost."""
+        subscription = await self.subscribe(inbox)
+        self._consumers[subscription._id] = consumer
+
+        async def stop() -> None:
+            del self._consumers[subscription._id]
+            await subscription.unsubscribe()
+
+        return stop
+
+    async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
+        self._pings_outstanding = 0  # the server lives, though its pong may be far back in the queue
+        if (consumer := self._consumers.get(sid)) is None:
+            await super()._process_msg(sid, subject, reply, data, headers)
+        elif reply.startswith(b"$JS.ACK."):  # not by a header, as a publisher may set any
+            consumer.take(subject.decode(errors="replace"), reply, data)
+        else:
+            await consumer.control(reply.decode(errors="replace"), await self._process_headers(headers) or {})
 
     @property
     def server_info(self) -> dict[str, Any]:
@@ -46,7 +78,6 @@ class MendedClient(Client):
         await super()._send_publish(subject, reply, payload, payload_size, headers)
 
     def _build_message(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: Any) -> Any:
-        self._pings_outstanding = 0  # the server lives, though its pong may be far back in the queue
         # A publisher's subject may be any bytes, and nats-py stops reading for good if they are no UTF-8.
         subject_text, reply_text = subject.decode(errors="replace"), reply.decode(errors="replace")
         return Msg(_client=self, subject=subject_text, reply=reply_text, data=data, headers=headers, _sid=sid)

@@ -9,6 +9,7 @@ import ssl
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, repeat
 from typing import Any, Final, TypeVar
 
@@ -20,7 +21,7 @@ from baton.graph.times import parse_time
 from baton.protocol import formats
 from baton.protocol.entries import Entry
 from baton.store.access import Access
-from baton.store.client import MendedClient
+from baton.store.client import Consumer, MendedClient
 from baton.store.errors import (
     ConflictError,
     StoreError,
@@ -62,6 +63,11 @@ def translated() -> Iterator[None]:
             raise kind(f"NATS: {str(error).removeprefix('nats: ')}") from None
     if task.cancelling() > cancellations:
         raise asyncio.CancelledError
+
+
+async def _quietly(call: Callable[[], Awaitable[None]]) -> None:
+    with suppress(StoreError), translated():
+        await call()
 
 
 class Connection:
@@ -195,13 +201,12 @@ class Connection:
     ) -> Callable[[], Awaitable[None]]:
         """Subscribe; the result ends the subscription."""
         with translated():
-            subscription = await self.client.subscribe(subject, cb=hear)
+            return partial(_quietly, (await self.client.subscribe(subject, cb=hear)).unsubscribe)
 
-        async def stop() -> None:
-            with suppress(StoreError), translated():
-                await subscription.unsubscribe()
-
-        return stop
+    async def consume(self, inbox: str, consumer: Consumer) -> Callable[[], Awaitable[None]]:
+        """The same for what a JetStream consumer delivers."""
+        with translated():
+            return partial(_quietly, await self.client.consume(inbox, consumer))
 
     async def request(
         self,

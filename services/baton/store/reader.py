@@ -13,8 +13,6 @@ from functools import partial
 from types import TracebackType
 from typing import Final, Self
 
-from nats.aio.msg import Msg
-
 from baton.protocol.entries import Entry
 from baton.store.connection import TIMEOUT_SECONDS, Connection, persistently
 from baton.store.errors import StoreError
@@ -123,12 +121,7 @@ class Reader:
         inbox = self._inbox = connection.client.new_inbox()
         self._delivered = self._silent_beats = 0
         self._broken.clear()
-
-        async def receive(message: Msg) -> None:
-            if self._inbox == inbox and not self._broken.is_set():
-                await self._receive(message)
-
-        stop = await connection.listen(inbox, receive)
+        stop = await connection.consume(inbox, self)
         try:
             connection.consumers.add(self._broken)
             # A cluster may place it on a server that has just died, so the first tries are short.
@@ -180,28 +173,30 @@ class Reader:
             "num_replicas": 1,
         }
 
-    async def _receive(self, message: Msg) -> None:
-        self._silent_beats, self._slack = 0, 0.0
-        # Told apart by the reply subject, as a publisher may set any header.
-        if not message.reply.startswith("$JS.ACK."):
-            await self._control(message)
+    def take(self, subject: str, reply: bytes, data: bytes) -> None:
+        if self._broken.is_set():
             return
-        _, position, delivered, stamp, pending = message.reply.rsplit(".", 4)
-        if int(delivered) != self._delivered + 1:
+        self._silent_beats, self._slack = 0, 0.0
+        try:
+            position, delivered, stamp, pending = map(int, reply.rsplit(b".", 4)[1:])
+        except ValueError:  # no server sent that
+            return
+        if delivered != self._delivered + 1:
             self._broken.set()
             return
-        self._delivered += 1
-        self.pending = int(pending)
-        if int(position) > self._position:
-            self._position = int(position)
-            self._entries.append(Entry(self._position, int(stamp) // 1000, message.subject, message.data))
+        self._delivered, self.pending = delivered, pending
+        if position > self._position:
+            self._position = position
+            self._entries.append(Entry(position, stamp // 1000, subject, data))
         self._arrived.set()
 
-    async def _control(self, message: Msg) -> None:
-        headers = message.headers or {}
+    async def control(self, reply: str, headers: dict[str, str]) -> None:
+        if self._broken.is_set():
+            return
+        self._silent_beats, self._slack = 0, 0.0
         if headers.get("Status") != "100" or int(headers.get("Nats-Last-Consumer", 0)) > self._delivered:
             self._broken.set()
-        elif reply := message.reply or headers.get("Nats-Consumer-Stalled"):
+        elif reply := reply or headers.get("Nats-Consumer-Stalled", ""):
             self._flow_control = reply
             if not self._entries:
                 await self._let_flow()
