@@ -159,7 +159,9 @@ class _Expression:
         if isinstance(node, ast.BinOp) and (operator := _OPERATORS.get(type(node.op))):
             sides = self._term(node.left, depth + 1), self._term(node.right, depth + 1)
             return self._applied(operator, sides, place)
-        if isinstance(node, ast.Constant) and type(node.value) in (bool, int, float, str):
+        if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+            return self._number(node, node.value, place)
+        if isinstance(node, ast.Constant) and type(node.value) in (bool, str):
             return self._literal(node.value, place)
         return self._compound(node, depth, place)
 
@@ -180,7 +182,7 @@ class _Expression:
                 scope.calls.update({(_OPERATORS[type(each)], 2): None for each in operators})
                 return _chain(operators, terms(left, *rights), scope.at(place))
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)) if type(value) is not bool:
-                return scope.literal(-value, place)
+                return self._number(node.operand, -value, place)
             case ast.UnaryOp(operator, operand):
                 return self._applied(_OPERATORS[type(operator)], terms(operand), place)
             case ast.IfExp(condition, then, otherwise):
@@ -211,6 +213,10 @@ class _Expression:
     def _applied(self, operator: str, items: tuple[Term, ...], place: Place) -> Term:
         self._scope.calls[operator, len(items)] = None
         return Apply(operator, items, self._scope.at(place))
+
+    def _number(self, digits: ast.expr, value: Value, place: Place) -> Term:
+        self._scope.numerals[self._indent + digits.col_offset] = len(self._scope.literals)
+        return self._scope.literal(value, place)
 
     def _literal(self, value: Value, place: Place) -> Term:
         return self._scope.literal(self._text(value, place) if isinstance(value, str) else value, place)

@@ -39,6 +39,7 @@ class Scope:
     def __init__(self, space: Namespace, place: Place) -> None:
         self.space, self.ids = space, space.ids
         self.literals: list[Value] = []
+        self.numerals: dict[int, int] = {}  # offsets in an expression -> their literals
         self.places = [place]
         self.reads: dict[tuple[str, str], None] = {}  # nodes and ports
         self.calls: dict[tuple[str, int], None] = {}  # operators, and how many arguments each is given

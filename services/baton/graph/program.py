@@ -75,6 +75,7 @@ class Node:
     reads: tuple[tuple[str, str], ...] = ()  # nodes and ports
     calls: tuple[tuple[str, int], ...] = ()  # operators, and how many arguments each is given
     written: Outline | None = None  # if that differs: before its wires were led through patches
+    numerals: Mapping[int, int] = field(default_factory=dict)  # offsets in its expression -> their literals
 
     @property
     def terms(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Final, TypeVar
 
 import msgspec
 
-from baton.graph import limits
+from baton.graph import limits, numerals
 from baton.graph.constants import REFERENCE, Argument, Written, is_left_out, substituted, without_blanks
 from baton.graph.faults import Fault, Path, Place, ProgramError, fault, nearest, suggest
 from baton.graph.inputs import Namespace, Scope, read_input
@@ -178,6 +178,7 @@ class Reader:
             stage,
             reads=tuple(scope.reads),
             calls=tuple(scope.calls),
+            numerals=scope.numerals,
         )
 
     def shared_node(self, id: str, raw: Value, kind: Kind) -> Node | None:
@@ -185,13 +186,20 @@ class Reader:
         space = self.space
         if len(space.ids) > _SHARED_AMONG or len(space.path) > 1:
             return None
+        text = raw.get("expr")
+        if isinstance(text, str) and len(text) < _SHARED_BYTES and (blank := numerals.blanked(text)) != text:
+            node = self._shared(id, raw | {"expr": blank}, kind)
+            return node and numerals.filled(node, text)
+        return self._shared(id, raw, kind)
+
+    def _shared(self, id: str, raw: Value, kind: Kind) -> Node | None:
         try:
             packed = msgspec.msgpack.encode(raw)
         except (OverflowError, TypeError):  # reading it tells what is wrong
             return None
         if len(packed) > _SHARED_BYTES:
             return None
-        return _sound_node(kind, id, packed, frozenset(space.ids), tuple(space.arguments))
+        return _sound_node(kind, id, packed, frozenset(self.space.ids), tuple(self.space.arguments))
 
 
 @lru_cache(maxsize=1024)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from typing import Final, NamedTuple, NoReturn
 
 import msgpack
@@ -45,12 +45,16 @@ def convert_nodes(program: Value, origin: int, target: int, newest: int) -> Valu
     """`program` is a SavedProgram as plain data. What is too damaged to tell nodes in passes untouched."""
     match program:
         case {"state": {"nodes": dict(saved)}, "definition": {"nodes": dict()} as definition}:
-            declared = cache(partial(_declared_here, definition, program.get("standing")))
+            declared = None
             for id, node in saved.items():
                 stranded = isinstance(node, dict) and "stranded_in" in node
-                if (stranded or origin != target) and id in declared():
+                if not stranded and origin == target:
+                    continue
+                if declared is None:
+                    declared = _declared_here(definition, program.get("standing"))
+                if id in declared:
                     kept, format = (node.get("node"), node["stranded_in"]) if stranded else (node, origin)
-                    saved[id] = _converted(id, declared()[id], kept, format, target, newest)
+                    saved[id] = _converted(id, declared[id], kept, format, target, newest)
     return program
 
 
