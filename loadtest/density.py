@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.02
 
 
 async def measure(bench: Bench, seconds: float) -> dict[str, Any]:
-    """The fleet has one executor. Each program is checkpointed every 10 s, so `seconds` should be several of those."""
+    """The fleet has one executor. `seconds` should span several checkpoints, which come every 10 s."""
     fleet, load = bench.fleet, bench.load
     (executor,) = fleet.executors
     pid = executor.process.pid

@@ -14,4 +14,5 @@ def resident_bytes(name: str, pid: int) -> int:
 
 def cpu_seconds(pid: int) -> float:
     """Of all its threads, in user and kernel mode."""
-    return sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9

@@ -11,8 +11,8 @@ from baton.protocol.entries import Entry
 
 _T = TypeVar("_T")
 
-# Reading the CPU clock is a system call, so for each reading only so many steps are timed, and stand for all.
-_MOST_TIMED: Final = 200
+# Reading the CPU clock is a system call, so after the first steps one is timed for so many.
+_STRIDE: Final = 17  # a prime, which keeps in step with few patterns of ticks
 _BACKLOG: Final = 5 * SECOND  # a program so far behind its lane is catching up, which ends
 
 
@@ -26,11 +26,11 @@ class Meter:
 
     def step(self, work: Callable[..., _T], *arguments: Any) -> _T:
         self._steps += 1
-        if self._steps > _MOST_TIMED:
+        if (stands_for := _STRIDE if self._steps > _STRIDE else 1) > 1 and self._steps % _STRIDE:
             return work(*arguments)
         began = time.thread_time()
         result = work(*arguments)
-        self._in_steps += time.thread_time() - began
+        self._in_steps += (time.thread_time() - began) * stands_for
         return result
 
     def charge(self, seconds: float) -> None:
@@ -38,7 +38,7 @@ class Meter:
 
     def read(self, now: float, *, steady: bool) -> tuple[float, float] | None:
         """The CPU time and the seconds since the last reading, if the lane was steady both then and now."""
-        spent = self._in_steps * max(1, self._steps / _MOST_TIMED) + self._besides
+        spent = self._in_steps + self._besides
         since, self._since = self._since, now if steady else None
         self._reset()
         return (spent, now - since) if steady and since is not None else None

@@ -1,4 +1,4 @@
-"""Lanes that move through the feed together, so that a message costs nothing for those that do not read it."""
+"""Lanes that move through the feed together, so that a message costs only those that read it."""
 
 from collections.abc import Iterator
 from typing import Final, Generic, Protocol, TypeVar
