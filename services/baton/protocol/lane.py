@@ -275,6 +275,11 @@ class Lane:
 
     def _command(self, command: Command, entry: Entry) -> None:
         key = f"{command.team}.{command.name}"
+        if command.action == "warm":  # it has the number of the command that it completes
+            if (waiting := self.programs.get(key)) and waiting.standing.uid == command.uid:
+                waiting.receive(Order(entry.seq, entry.stamp, command))
+                self._file(waiting)
+            return
         if command.number <= self.passed.get(key, 0):
             return
         self.passed[key] = command.number
