@@ -198,7 +198,7 @@ JUNK = [
 def test_a_damaged_program_has_faults_and_never_crashes_the_check():
     assert report(SOUND).faults == []
     (document,) = read_documents(SOUND.encode(), "")
-    rng, paths, refusals = random.Random(1), [path for path in document.values if path], 0
+    rng, paths, refusals = random.Random(1), [path for path in document.positions.values if path], 0
     for _ in range(200):
         data = owner = copy.deepcopy(document.data)
         *way, last = rng.choice(paths)

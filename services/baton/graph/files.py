@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 import yaml
@@ -15,14 +16,15 @@ from baton.graph.faults import Fault, Path, Place, printable
 from baton.graph.types import Value
 
 # PyYAML's own loader reads YAML 1.1, where `no` is false and `010` is 8. Only its parser is used.
-_CORE_SCHEMA: Final[tuple[tuple[re.Pattern[str], Callable[[str], Value]], ...]] = (
-    (re.compile(r"null|Null|NULL|~|"), lambda _: None),
-    (re.compile(r"true|True|TRUE|false|False|FALSE"), lambda text: text[0] in "tT"),
-    (re.compile(r"[-+]?[0-9]{1,300}"), int),
-    (re.compile(r"0o[0-7]{1,300}|0x[0-9a-fA-F]{1,200}"), lambda text: int(text, 0)),
-    (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
-    (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda text: float(text.replace(".", ""))),
+_CORE_SCHEMA: Final[tuple[tuple[str, Callable[[str], Value]], ...]] = (
+    (r"null|Null|NULL|~|", lambda _: None),
+    (r"true|True|TRUE|false|False|FALSE", lambda text: text[0] in "tT"),
+    (r"[-+]?[0-9]{1,300}", int),
+    (r"0o[0-7]{1,300}|0x[0-9a-fA-F]{1,200}", lambda text: int(text, 0)),
+    (r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", float),
+    (r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)", lambda text: float(text.replace(".", ""))),
 )
+_NO_TEXT: Final = re.compile("|".join(f"(?P<_{at}>{each})" for at, (each, _) in enumerate(_CORE_SCHEMA)))
 _JSON_ESCAPE: Final = re.compile(r"(\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))|(?:\\\\)++")
 
 # What pasting leaves behind. The parser stumbles over these only further on.
@@ -40,6 +42,11 @@ class Position(NamedTuple):
     text_column: int | None = None  # where a text starts, if it stands in the file just as it reads
 
 
+class _Positions(NamedTuple):
+    keys: dict[Path, Position]
+    values: dict[Path, Position]
+
+
 class Typed(str):
     """A parameter's value as it is typed on a command line. The parameter's type says how to read it."""
 
@@ -54,19 +61,26 @@ class Document:
 
     file: str
     data: Value = None
-    keys: dict[Path, Position] = field(default_factory=dict)
-    values: dict[Path, Position] = field(default_factory=dict)
+    text: str = ""  # from the end of the document before it
+    lines_before: int = 0
     faults: list[Fault] = field(default_factory=list)  # those that plain data cannot show
 
+    @cached_property
+    def positions(self) -> _Positions:
+        """Read anew for the first fault: most programs have none, and noting positions doubles the work."""
+        positions = _Positions({}, {})
+        next(_Reader(self.text, self.file, self.lines_before, positions).documents())
+        return positions
+
     def locate(self, place: Place) -> tuple[int, int]:
-        path = place.path
-        if path[:1] == ("nodes",) and len(path) > 1 and path not in self.values:
+        path, (keys, values) = place.path, self.positions
+        if path[:1] == ("nodes",) and len(path) > 1 and path not in values:
             path = ("nodes", str(path[1]).partition("/")[0], *path[2:])  # an inner node is at its patch's use
-        while path not in self.values:  # inside an alias, or missing
+        while path not in values:  # inside an alias, or missing
             path = path[:-1]
-        if place.on_key and path in self.keys:
-            return self.keys[path][:2]
-        line, column, text_column = self.values[path]
+        if place.on_key and path in keys:
+            return keys[path][:2]
+        line, column, text_column = values[path]
         if place.offset is None or text_column is None or path != place.path:
             return line, column
         return line, text_column + place.offset
@@ -87,7 +101,7 @@ def read_documents(content: bytes, file: str) -> Iterator[Document]:
     if len(content) > limits.FILE_BYTES:
         raise FileError(f"{file}:1:1: the file is larger than {limits.FILE_BYTES >> 20} MiB")
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode().lstrip("\ufeff")
         documents = _Reader(_join_surrogates(text), file).documents()
         yield next(documents)
         yield from documents
@@ -148,26 +162,34 @@ def _join_surrogates(text: str) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str, file: str) -> None:
-        self._events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
-        self._document = Document(file)
+    def __init__(
+        self, text: str, file: str, lines_before: int = 0, positions: _Positions | None = None
+    ) -> None:
+        self._next: Callable[[], Any] = yaml.CSafeLoader(text).get_event
+        self._text, self._file, self._lines_before, self._positions = text, file, lines_before, positions
+        self._faults: list[Fault] = []
         self._anchors: dict[str, tuple[Value, int]] = {}
-        self._count = self._count_before = 0  # the file's values so far, and those before this program
+        self._count = self._most = 0  # the file's values so far, and how many it may reach in this program
 
     def documents(self) -> Iterator[Document]:
-        for event in self._events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                self._document, self._anchors = Document(self._document.file), {}
-                self._count_before = self._count
-                self._document.data = self._value(next(self._events), ())
-                if self._document.data is not None:
-                    yield self._document
+        start = self._next().end_mark
+        while isinstance(self._next(), yaml.DocumentStartEvent):
+            self._faults, self._anchors = [], {}
+            self._most = min(self._count + limits.PROGRAM_VALUES, limits.FILE_VALUES)
+            data, end = self._value(self._next(), ()), self._next()
+            if data is not None:
+                yield Document(
+                    self._file, data, self._text[start.index : end.start_mark.index], start.line, self._faults
+                )
+            start = end.end_mark
 
     def _value(self, event: Any, path: Path) -> Value:
-        self._document.values[path] = _position(event)
+        if self._positions:
+            self._positions.values[path] = self._position(event)
         if len(path) > limits.NESTING:
             raise self._error(event, f"this is nested more than {limits.NESTING} deep")
-        if isinstance(event, yaml.AliasEvent):
+        kind, before = type(event), self._count
+        if kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 raise self._error(event, f"no anchor &{event.anchor} is complete before this alias")
             value, count = self._anchors[event.anchor]
@@ -175,12 +197,13 @@ class _Reader:
             return value
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._error(event, f"the tag {event.tag} means nothing here; put a text in quotes")
-        before = self._count
-        self._spend(event, 1)
-        if isinstance(event, yaml.ScalarEvent):
+        self._spend(event, 1 + len(event.value) // 64 if kind is yaml.ScalarEvent else 1)
+        if kind is yaml.ScalarEvent:
             value = event.value if event.style or event.tag else _resolve(event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, (*path, index)) for index, item in enumerate(self._children())]
+        elif kind is yaml.SequenceStartEvent:
+            value = []
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._value(item, (*path, len(value))))
         else:
             value = self._map(path)
         if event.anchor:
@@ -189,46 +212,43 @@ class _Reader:
 
     def _map(self, path: Path) -> dict[str, Value]:
         found: dict[str, Value] = {}
-        for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
+        events: dict[str, Any] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            if type(event) is not yaml.ScalarEvent:
                 raise self._error(event, "a key must be a text; put quotes around a text with { or [ in it")
-            key = event.value
-            self._spend(event, 0)
+            here = (*path, key := event.value)
+            if len(key) >= 64:
+                self._spend(event, len(key) // 64)
             if key in found:
-                first = self._document.keys[*path, key].line
+                first = self._position(events[key]).line
                 cause = f"the key '{key:.60}' is repeated; it first stands on line {first}"
-                self._document.faults.append(Fault(Place((*path, key), on_key=True), cause))
-            self._document.keys[*path, key] = _position(event)
-            found[key] = self._value(next(self._events), (*path, key))
+                self._faults.append(Fault(Place(here, on_key=True), cause))
+            if self._positions:
+                self._positions.keys[here] = self._position(event)
+            events[key], found[key] = event, self._value(self._next(), here)
         return found
 
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
     def _spend(self, event: Any, count: int) -> None:
-        self._count += count + len(getattr(event, "value", "")) // 64
-        if self._count - self._count_before > limits.PROGRAM_VALUES:
-            raise self._error(event, f"the program holds more than {limits.PROGRAM_VALUES:,} values")
-        if self._count > limits.FILE_VALUES:
+        self._count += count
+        if self._count > self._most:
+            if self._most < limits.FILE_VALUES:
+                raise self._error(event, f"the program holds more than {limits.PROGRAM_VALUES:,} values")
             raise self._error(event, f"the file holds more than {limits.FILE_VALUES:,} values; split it")
 
     def _error(self, event: Any, cause: str) -> FileError:
-        line, column, _ = _position(event)
-        return FileError(f"{self._document.file}:{line}:{column}: {printable(cause)}")
+        line, column, _ = self._position(event)
+        return FileError(f"{self._file}:{line}:{column}: {printable(cause)}")
+
+    def _position(self, event: Any) -> Position:
+        start, end = event.start_mark, event.end_mark
+        line = self._lines_before + start.line + 1
+        if isinstance(event, yaml.ScalarEvent) and start.line == end.line:
+            quote = 1 if event.style else 0
+            if end.column - start.column == len(event.value) + 2 * quote:
+                return Position(line, start.column + 1, start.column + 1 + quote)
+        return Position(line, start.column + 1)
 
 
 def _resolve(text: str) -> Value:
-    for pattern, read in _CORE_SCHEMA:
-        if pattern.fullmatch(text):
-            return read(text)
-    return text
-
-
-def _position(event: Any) -> Position:
-    start, end = event.start_mark, event.end_mark
-    if isinstance(event, yaml.ScalarEvent) and start.line == end.line:
-        quote = 1 if event.style else 0
-        if end.column - start.column == len(event.value) + 2 * quote:
-            return Position(start.line + 1, start.column + 1, start.column + 1 + quote)
-    return Position(start.line + 1, start.column + 1)
+    found = _NO_TEXT.fullmatch(text)
+    return _CORE_SCHEMA[int(str(found.lastgroup)[1:])][1](text) if found else text
