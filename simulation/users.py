@@ -9,6 +9,7 @@ from itertools import count
 from typing import Final
 
 from baton.gateway.changes import Changes, _recut_faults
+from baton.gateway.guards import Save
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import RefusedError
 from baton.graph.times import format_time
@@ -124,6 +125,7 @@ class Users:
 async def _submit(variants: dict[str, int], store: Store) -> None:
     checked = [compiled(programs.definition(*each)) for each in variants.items()]
     listings = Listings(store, _TEAM)
-    known = [await listings.find(name) for name in variants]
+    found = await listings.look_up(variants)
+    known = [found[name].value if name in found else None for name in variants]
     if not any(map(_recut_faults, known, checked)):
-        await Changes(store, listings)._store_programs(checked, known)
+        await Changes(store, listings).store(list(map(Save, checked)), found)

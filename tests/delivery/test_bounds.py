@@ -41,7 +41,9 @@ class Fleet:
         self.deliveries = TeamDeliveries(store, self._service.listings)
 
     async def submit(self, definition, *ticks):
-        await self._service.changes.submit([baton_pb2.File(content=json.dumps(definition).encode())])
+        await self._service.changes.submit(
+            baton_pb2.SubmitRequest(files=[baton_pb2.File(content=json.dumps(definition).encode())])
+        )
         await feeds.push(self.store, "default", definition["name"], [b"%d" % each for each in ticks])
 
     async def reaches(self, name, **figures):

@@ -9,6 +9,7 @@ import msgpack
 
 from baton.protocol import subjects
 from baton.protocol.accord import Accord
+from baton.protocol.archives import ARCHIVES, Archive, Revision
 from baton.protocol.catalogue import Command, Listing
 from baton.protocol.checkpoints import Checkpoint, SavedProgram
 from baton.protocol.deliveries import IN_USE, SECRETS, Letter, Progress, Secret
@@ -31,6 +32,7 @@ _TYPES = {
     subjects.DIRECTORY: Directory,
     "baton.catalogue.program.": Listing,
     "baton.journal.": Record,
+    ARCHIVES: Archive,
     subjects.PARCELS: Parcel,
     subjects.RECEIPTS: Receipt,
     subjects.SOURCES: Arrival,
@@ -40,7 +42,7 @@ _TYPES = {
     "baton.delivery.queued.": Letter,
     SECRETS: Secret,
 }
-STORED_TYPES = {*_TYPES.values(), Checkpoint, SavedProgram}
+STORED_TYPES = {*_TYPES.values(), Checkpoint, SavedProgram, Revision}
 
 
 def _connected(url, work):
@@ -100,6 +102,8 @@ def messages(streams):
             types = [of for prefix, of in _TYPES.items() if subject.startswith(prefix)]
             assert types, f"{__name__} does not know what is stored on {subject}"
             yield types[0], data
+            if types[0] is Archive and (packed := plain(data)["packed"]):
+                yield from ((Revision, part) for _, part in plain(zlib.decompress(packed)))
     for parts in checkpoints(streams).values():
         for number, part in enumerate(parts):
             yield SavedProgram if number else Checkpoint, part

@@ -22,6 +22,10 @@ def outcome(client, file):
     return change.outcome, change.revision
 
 
+def submission(*files, **more):
+    return pb.SubmitRequest(files=[pb.File(name=name, content=content) for name, content in files], **more)
+
+
 def compiled(file):
     return compile_files([file]).programs[0]
 
@@ -162,26 +166,22 @@ async def test_whoever_meets_an_unsent_change_finishes_it(fleet, client, store, 
 
 @pytest.mark.parametrize("error", [ConflictError, StoreError])
 async def test_a_write_that_seemed_to_fail_is_read_back(store, monkeypatch, error):
-    put = store.catalogue.put
+    put = store.catalogue.put_all
 
-    async def put_and_lose_the_ack(listing, after):
-        await put(listing, after)
+    async def put_and_lose_the_ack(replacements):
+        await put(replacements)
         raise error("no ack")
 
-    monkeypatch.setattr(store.catalogue, "put", put_and_lose_the_ack)
-    name, content = echo()
-    response = await Changes(store, Listings(store, TEAM)).submit([pb.File(name=name, content=content)])
-    assert [(each.outcome, each.revision) for each in response.changes] == [(pb.OUTCOME_CREATED, 1)]
-    assert len(await commands(store)) == 1
+    monkeypatch.setattr(store.catalogue, "put_all", put_and_lose_the_ack)
+    response = await Changes(store, Listings(store, TEAM)).submit(submission(echo("a"), echo("b")))
+    assert [(each.outcome, each.revision) for each in response.changes] == [(pb.OUTCOME_CREATED, 1)] * 2
+    assert len(await commands(store)) == 2
 
 
 async def test_a_cancelled_submit_is_carried_through(store):
     changes = Changes(store, Listings(store, TEAM))
-    files = [
-        pb.File(name=name, content=content) for name, content in map(echo, map("p{}".format, range(300)))
-    ]
-    call = asyncio.create_task(changes.submit(files))
+    call = asyncio.create_task(changes.submit(submission(*(echo(f"p{n}") for n in range(1_200)))))
     await eventually_async(lambda: changes.under_way)
     call.cancel()
     await eventually_async(lambda: not changes.under_way)
-    assert [each.value.sent for each in await store.catalogue.listings()] == [True] * 300
+    assert [each.value.sent for each in await store.catalogue.listings()] == [True] * 1_200

@@ -1,6 +1,7 @@
 """`baton gateway`."""
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -53,6 +54,9 @@ def gateway(
         )
 
     async def work(store: Store, stopping: asyncio.Event, probes: Probes) -> None:
+        # A large submit makes millions of objects, which the usual collections would visit many times.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 20)
         server = Gateway(store, token, stopping, egress)
         probes.unready_because = lambda: server.unready_because
         async with AsyncExitStack() as stack:

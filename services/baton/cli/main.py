@@ -27,7 +27,9 @@ SECTIONS = {
     "The fleet": {
         "demo": Entry("baton.cli.demo", "Watch a throwaway fleet replace every executor, live."),
         "up": Entry("baton.cli.up", "Run a whole fleet on this machine."),
-        "rollout": Entry("baton.cli.rollout", "Replace the executors; also status, accept and finalize."),
+        "rollout": Entry(
+            "baton.cli.rollout", "Replace the executors' code; also status, accept and finalize."
+        ),
         "executor": Entry("baton.cli.executor", "Run one executor.", service=True),
         "gateway": Entry("baton.cli.gateway", "Serve the gRPC API.", service=True),
         "controller": Entry("baton.cli.controller", "Join a fleet to Kubernetes.", service=True),
@@ -50,6 +52,11 @@ SECTIONS = {
         "dead-letters": Entry(
             "baton.cli.dead_letters", "List, retry or drop outputs that were not delivered."
         ),
+    },
+    "Editing a program": {
+        "fetch": Entry("baton.cli.revisions", "Print a program as a file to edit and submit."),
+        "revisions": Entry("baton.cli.revisions", "List a program's revisions, and what each changed."),
+        "rollback": Entry("baton.cli.revisions", "Return a program to an earlier revision."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}

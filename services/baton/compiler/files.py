@@ -12,6 +12,7 @@ from baton.compiler.linking import Linked, Unit, link
 from baton.graph import limits
 from baton.graph.context import INLINED_BYTES
 from baton.graph.definitions import NO_PROGRAM
+from baton.graph.drafts import drafts_in
 from baton.graph.faults import Fault, Place, ProgramError, fault, printable, suggest
 from baton.graph.files import Document, FileError, has_import, read_documents
 from baton.graph.parameters import with_parameters
@@ -81,11 +82,16 @@ def standalone_files(
     for compiled, source in zip(report.programs, report.sources, strict=True):
         written.setdefault(source.unit.file, []).append(json.dumps(compiled.program.definition))
     sent = [
-        (name + LINKED_MARK, "\n---\n".join(written[name]).encode()) if name in written else (name, content)
+        (name + LINKED_MARK, _as_sent(written[name], content)) if name in written else (name, content)
         for name, content in files
         if name not in report.library_files
     ]
     return sent, report
+
+
+def _as_sent(definitions: list[str], content: bytes) -> bytes:
+    """A fetched file stays guarded."""
+    return "\n".join(["\n---\n".join(definitions), *(each.heading for each in drafts_in(content))]).encode()
 
 
 class _Compiler:

@@ -83,7 +83,7 @@ class Changes:
         """A fault refuses the whole call, so one that has any is halved until each stands alone."""
         files = [(case.name, case.resource.spec.source.encode()) for case in cases]
         try:
-            response = await off_loop(partial(self._client.submit, files))
+            response = await off_loop(partial(self._client.submit, files, force=True))  # the resource rules
         except (errors.UnavailableError, errors.TokenError, errors.RefusedError):
             raise
         except errors.BatonError as error:  # also a source that the gateway fails on

@@ -1,42 +1,54 @@
-"""Submits, pauses, resumes and removes programs, and keeps the directory of lanes in step."""
+"""Submits, pauses, resumes and removes programs."""
 
 import asyncio
-import logging
 import secrets
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Final, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 import grpc
+import msgspec
 
 from baton.compiler import Compiled, compile_program
 from baton.compiler.files import Report, compile_files
 from baton.compiler.stages import stage_names
-from baton.gateway.listings import ATTEMPTS, Changed, Listings, give_way
-from baton.gateway.refusals import RefusedError, faulty, invalid, not_found
+from baton.gateway import weights
+from baton.gateway.guards import Save, saves_of
+from baton.gateway.listings import MOST_AT_ONCE, Changed, Found, Listings, Wish
+from baton.gateway.refusals import RefusedError, faulty, invalid, not_found, stale
 from baton.gateway.subscriptions import Subscriptions
-from baton.gateway.tasks import for_each, off_loop
+from baton.gateway.tasks import off_loop
 from baton.graph.faults import Fault, ProgramError, printable
 from baton.protocol import catalogue, formats
 from baton.protocol.accord import Accord
-from baton.protocol.catalogue import Action, Listing, Stages
-from baton.protocol.directory import Directory, weights_in
+from baton.protocol.archives import Revision
+from baton.protocol.catalogue import Action, Listing, Origin, Stages
+from baton.protocol.directory import weights_of
+from baton.protocol.sinks import sinks_of
+from baton.runtime.fates import fates
 from baton.runtime.recuts import recut_faults
 from baton.store import Store
-from baton.store.errors import ConflictError, StoreError
 from baton.v1 import baton_pb2 as pb
 
 _T = TypeVar("_T")
 _MOST_WARNINGS: Final = 1_000
+_BATCH_BYTES: Final = 2**20  # of definitions
 _OUTCOMES: Final = {
     "pause": pb.OUTCOME_PAUSED,
     "resume": pb.OUTCOME_RESUMED,
     "resume_silently": pb.OUTCOME_RESUMED,
     "remove": pb.OUTCOME_REMOVED,
 }
-_log: Final = logging.getLogger(__name__)
+
+
+class Checked(NamedTuple):
+    report: Report
+    saves: list[Save]
+    found: Found
+    known: list[Listing | None]  # for each of the report's programs
+    made: dict[str, Changed]  # by an earlier try
 
 
 class Changes:
@@ -48,27 +60,44 @@ class Changes:
         self.vet: Callable[[Report], Awaitable[None]] | None = None  # may refuse
         self.subscriptions: Subscriptions | None = None
 
-    async def submit(self, files: Sequence[pb.File], since: int | None = None) -> pb.SubmitResponse:
-        if not files:
+    async def checked(
+        self, request: pb.SubmitRequest, since: int | None = None, origin: Origin | None = None
+    ) -> Checked:
+        """Refuses what `submit` would, and changes nothing."""
+        if not request.files:
             raise invalid("there is no file to submit")
-        report = await off_loop(partial(_checked, files, await self._store.accord.read()))
+        report = await off_loop(partial(_checked, request.files, await self._store.accord.read()))
         if report.faults:
             raise faulty(report.faults)
+        saves = await off_loop(partial(saves_of, request, report, origin))
+        found = await self._listings.look_up([each.name for each in saves])
+        made = await self._made_before(saves, found, since)
         if self.vet:
             await self.vet(report)
-        known = await for_each((each.program.name for each in report.programs), self._listings.find)
+        known = [_listing(found, each.name) for each in saves]
         if any(each and each.stages for each in known) and (
             refused := await off_loop(lambda: _placed(report, map(_recut_faults, known, report.programs)))
         ):
             raise faulty(refused)
+        return Checked(report, saves, found, known, made)
+
+    async def submit(
+        self, request: pb.SubmitRequest, since: int | None = None, origin: Origin | None = None
+    ) -> pb.SubmitResponse:
+        """A rollback gives the `origin` of its one program."""
+        report, saves, found, _, made = await self.checked(request, since, origin)
+        if any(map(sinks_of, report.programs)):
+            await self._store.deliveries.note_use()
         subscribed = self.subscriptions and await self.subscriptions.expect(report.programs)
-        changes = await self._to_the_end(self._store_programs(report.programs, known))
+        made |= await self._to_the_end(self.store([each for each in saves if each.name not in made], found))
+        changes = [made[each.name] for each in saves]
         if since is not None:
-            changes = await for_each(changes, partial(self._credited, since))
+            changes = [_credited(each, found, since) for each in changes]
         warnings = (await subscribed(changes) if subscribed else []) + report.warnings
         if (more := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"and {more:,} more; `baton check` lists every warning"]
-        return pb.SubmitResponse(changes=map(_described, changes), warnings=warnings)
+        told = await off_loop(lambda: list(map(_with_resets, changes, report.programs)))
+        return pb.SubmitResponse(changes=told, warnings=warnings)
 
     async def pause(self, name: str, since: int | None = None) -> pb.Change:
         return await self._alter(
@@ -83,12 +112,19 @@ class Changes:
     async def remove(self, name: str, since: int | None = None) -> pb.Change:
         return await self._alter(name, "remove", since, catalogue.removed)
 
-    async def _credited(self, since: int, changed: Changed) -> Changed:
-        """What a submit finds in place may be the work of its earlier try."""
-        before, after = changed
-        if after is before and after.action == "submit" and await self._listings.find(after.name, since):
-            return Changed(None, after)
-        return changed
+    async def _made_before(self, saves: list[Save], found: Found, since: int | None) -> dict[str, Changed]:
+        """Refuses what is stale, unless an earlier try has made it and another edit has followed."""
+        made, objections = {}, []
+        for save in saves:
+            if objection := save.objection(listing := _listing(found, save.name)):
+                past = await self._listings.revisions(listing) if listing and since is not None else []
+                if listing and (own := save.among(past)):
+                    made[save.name] = Changed(None, as_of(listing, own))
+                else:
+                    objections.append(objection)
+        if objections:
+            raise stale(objections)
+        return made
 
     async def _to_the_end(self, work: Coroutine[Any, Any, _T]) -> _T:
         """A change goes on even if its caller goes away."""
@@ -106,98 +142,88 @@ class Changes:
             return alter(listing)
 
         async def change() -> Changed:
-            changed = await self._listings.change(name, decide)
+            (changed,) = await self._listings.change([Wish(name, decide)])
             if changed.after.removed:
-                await self._reweigh([changed], Counter())
+                await weights.reweigh(self._store, [changed], Counter())
             return changed
 
         if since is not None and (newer := await self._listings.find(name, since)):
             if newer.action == action:
-                return _described(Changed(None, newer))
+                return described(Changed(None, newer))
             # The first try may have been made, and a second would undo what came after it.
             raise RefusedError(
                 grpc.StatusCode.ABORTED, f"'{name}' has been changed meanwhile, and is left so"
             )
         await self._listings.require(name)
-        return _described(await self._to_the_end(change()))
+        return described(await self._to_the_end(change()))
 
-    async def _store_programs(self, programs: list[Compiled], known: list[Listing | None]) -> list[Changed]:
-        listings, gains = self._listings, Counter[int]()
-        lanes = {
-            each.program.name: was.lanes if was else [] for each, was in zip(programs, known, strict=True)
-        }
-        if growing := [each for each in programs if len(lanes[each.program.name]) < len(stage_names(each))]:
-            admitted = await self._admit(growing, lanes)
-            for compiled in growing:  # counted on admission, even if a rival then comes first
-                weights = weights_in(admitted[name := compiled.program.name], compiled)
-                gains.subtract({lane: weights[lane] for lane in admitted[name][len(lanes[name]) :]})
+    async def store(self, saves: list[Save], found: Found) -> dict[str, Changed]:
+        """Takes programs that have been checked against `found`."""
+        gains, now = Counter[int](), await self._store.catalogue.now()
+        lanes = {each.name: was.lanes if (was := _listing(found, each.name)) else [] for each in saves}
+        loads = await off_loop(lambda: {each.name: weights_of(each.compiled) for each in saves})
+        if growing := [each.compiled for each in saves if len(lanes[each.name]) < len(loads[each.name])]:
+            admitted = await weights.admit(self._store, growing, lanes)
+            for name, its in admitted.items():  # counted on admission, even if a rival then comes first
+                gains.subtract(dict(list(zip(its, loads[name], strict=True))[len(lanes[name]) :]))
             lanes |= admitted
 
-        async def store(program: tuple[Compiled, Listing | None]) -> Changed:
-            compiled, checked_against = program
-            name, definition, uid = compiled.program.name, compiled.program.definition, secrets.token_hex(8)
+        def decide(save: Save, uid: str, listing: Listing | None) -> Listing:
+            if objection := save.objection(listing):
+                raise stale([objection])
+            name, compiled, checked_against = save.name, save.compiled, _listing(found, save.name)
+            definition, stages = compiled.program.definition, _stages(compiled, listing, lanes[name])
+            more = {"origin": msgspec.structs.replace(save.origin, time=now), "weights": loads[name]}
+            if listing is None:
+                return catalogue.created(
+                    self._listings.team, name, lanes[name][0], uid, definition, stages, **more
+                )
+            is_checked = checked_against is not None and checked_against.number == listing.number
+            if not is_checked and (faults := _recut_faults(listing, compiled)):
+                raise faulty([str(each) for each in faults])
+            after = catalogue.resubmitted(listing, uid, definition, stages, **more)
+            if after is listing and not (save.guard and save.guard.objection(name, listing)):
+                return catalogue.reworded(listing, save.origin.text)
+            return after
 
-            def decide(listing: Listing | None) -> Listing:
-                stages = _stages(compiled, listing, lanes[name])
-                if listing is None:
-                    return catalogue.created(listings.team, name, lanes[name][0], uid, definition, stages)
-                is_checked = checked_against is not None and checked_against.number == listing.number
-                if not is_checked and (faults := _recut_faults(listing, compiled)):
-                    raise faulty([str(each) for each in faults])
-                return catalogue.resubmitted(listing, uid, definition, stages)
-
-            return await listings.change(name, decide, compiled)
-
-        changes = await for_each(zip(programs, known, strict=True), store)
-        for compiled, (before, after) in zip(programs, changes, strict=True):
-            if after is not before:
-                gains.update(weights_in(after.lanes, compiled))
-        await self._reweigh(changes, gains)
-        return changes
-
-    async def _admit(self, programs: list[Compiled], lanes: dict[str, list[int]]) -> dict[str, list[int]]:
-        def admit(directory: Directory) -> dict[str, list[int]]:
-            named = ((each.program.name, each) for each in programs)
-            return {name: directory.admit_stages(each, lanes[name], position) for name, each in named}
-
-        position = await self._store.feed.last_position()
-        return await self._edit_directory(admit)
-
-    async def _reweigh(self, changes: list[Changed], gains: Counter[int]) -> None:
-        """Add `gains` to the lanes, less what the replaced definitions weighed. It steers placement alone."""
-
-        def subtract_replaced() -> None:
-            for listing in replaced:
-                gains.subtract(stored_weights(listing))
-
-        def apply(directory: Directory) -> None:
-            for lane, gain in gains.items():
-                directory.reweigh(lane, gain)
-
-        replaced = [old for old, new in changes if old and old is not new and not old.removed]
-        await off_loop(subtract_replaced)
-        try:
-            if any(gains.values()):
-                await self._edit_directory(apply)
-        except (StoreError, RefusedError) as error:
-            _log.warning("the weights of lanes were not brought up to date: %s", error)
-
-    async def _edit_directory(self, edit: Callable[[Directory], _T]) -> _T:
-        for attempt in range(ATTEMPTS):
-            directory, version = await self._store.catalogue.directory()
-            result = edit(directory)
-            with suppress(ConflictError):
-                await self._store.catalogue.put_directory(directory, version)
-                return result
-            await give_way(attempt)
-        raise AssertionError
+        changes: list[Changed] = []
+        for batch in _batches(saves):
+            wishes = [
+                Wish(each.name, partial(decide, each, secrets.token_hex(8)), each.compiled) for each in batch
+            ]
+            changes += await self._listings.change(wishes, found)
+        await weights.reweigh(self._store, changes, gains)
+        return {each.after.name: each for each in changes}
 
 
-def stored_weights(listing: Listing) -> dict[int, int]:
-    """By lane; none if this release cannot compile it."""
-    with suppress(ProgramError):
-        return weights_in(listing.lanes, compile_program(listing.definition))
-    return {}
+def as_of(listing: Listing, revision: Revision) -> Listing:
+    return msgspec.structs.replace(listing, action="submit", revision=revision.number)
+
+
+def _listing(found: Found, name: str) -> Listing | None:
+    return found[name].value if name in found else None
+
+
+def _batches(saves: list[Save]) -> Iterator[list[Save]]:
+    """Those that can be refused as stale come first and together, so that a refusal changes nothing."""
+    if guarded := [each for each in saves if each.guard]:
+        yield guarded
+    batch, size = list[Save](), 0
+    for save in (each for each in saves if not each.guard):
+        batch.append(save)
+        size += len(msgspec.msgpack.encode(save.compiled.program.definition))
+        if len(batch) == MOST_AT_ONCE or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _credited(changed: Changed, found: Found, since: int) -> Changed:
+    """What a submit finds in place may be the work of its earlier try."""
+    before, after = changed
+    is_new = after.name not in found or found[after.name].version > since
+    return Changed(None, after) if after is before and after.action == "submit" and is_new else changed
 
 
 def _stages(compiled: Compiled, listing: Listing | None, admitted: list[int]) -> Stages:
@@ -226,7 +252,16 @@ def _placed(report: Report, faults: Iterable[list[Fault]]) -> list[str]:
     return [line for source, found in each if found for line in source.describe_all(found)]
 
 
-def _described(changed: Changed) -> pb.Change:
+def _with_resets(changed: Changed, compiled: Compiled) -> pb.Change:
+    change = described(changed)
+    if changed.before and change.outcome == pb.OUTCOME_EDITED:
+        with suppress(ProgramError):
+            each = fates(compile_program(changed.before.definition), compiled)
+            change.reset.extend(id for id, fate in each.items() if fate.outcome == "reset")
+    return change
+
+
+def described(changed: Changed) -> pb.Change:
     before, after = changed
     if after is before:
         outcome = pb.OUTCOME_UNCHANGED

@@ -20,9 +20,9 @@ _LINE_CHARACTERS: Final = 550
 
 
 class RefusedError(Exception):
-    def __init__(self, code: grpc.StatusCode, message: str) -> None:
+    def __init__(self, code: grpc.StatusCode, message: str, reason: str = "") -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.reason = code, reason
 
 
 def invalid(message: str) -> RefusedError:
@@ -40,6 +40,16 @@ def not_now(message: str) -> RefusedError:
 
 
 def faulty(faults: Sequence[str]) -> RefusedError:
+    return invalid(_fitted(faults, "; `baton check` lists them"))
+
+
+def stale(objections: Sequence[str]) -> RefusedError:
+    return RefusedError(
+        grpc.StatusCode.FAILED_PRECONDITION, f"{_fitted(objections)}\nNothing was changed.", "STALE"
+    )
+
+
+def _fitted(faults: Sequence[str], advice: str = "") -> str:
     """As many of the faults as fit, and a count of the rest."""
     lines: list[str] = []
     room = _MESSAGE_BYTES
@@ -47,14 +57,14 @@ def faulty(faults: Sequence[str]) -> RefusedError:
         line = fault if len(fault) <= _LINE_CHARACTERS else f"{fault[:_LINE_CHARACTERS]}..."
         room -= sum(1 if 32 <= byte < 127 and byte != ord("%") else 3 for byte in f"{line}\n".encode())
         if room < 0:
-            lines.append(f"and {len(faults) - len(lines):,} more; `baton check` lists them")
+            lines.append(f"and {len(faults) - len(lines):,} more{advice}")
             break
         lines.append(line)
-    return invalid("\n".join(lines))
+    return "\n".join(lines)
 
 
-async def refuse(context: Context, code: grpc.StatusCode, message: str) -> NoReturn:
-    await context.abort(code, message, trailing_metadata=(("baton-refusal", code.name),))
+async def refuse(context: Context, code: grpc.StatusCode, message: str, reason: str = "") -> NoReturn:
+    await context.abort(code, message, trailing_metadata=(("baton-refusal", reason or code.name),))
 
 
 @asynccontextmanager
@@ -62,7 +72,7 @@ async def as_status(context: Context) -> AsyncIterator[None]:
     try:
         yield
     except RefusedError as error:
-        await refuse(context, error.code, str(error))
+        await refuse(context, error.code, str(error), error.reason)
     except HistoryError as error:
         is_absent = isinstance(error, NoSuchCycleError)
         code = grpc.StatusCode.NOT_FOUND if is_absent else grpc.StatusCode.FAILED_PRECONDITION

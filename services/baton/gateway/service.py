@@ -66,7 +66,7 @@ class Service(BatonServiceServicer):
         return await self.repeating(request, context, Tries(self._store, context, change).next)
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
-        return await self._change(request, context, partial(self.changes.submit, request.files))
+        return await self._change(request, context, partial(self.changes.submit, request))
 
     async def GetProgram(self, request: pb.GetProgramRequest, context: Context) -> pb.GetProgramResponse:
         work = partial(self._statuses.program, request.name)

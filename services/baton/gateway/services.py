@@ -8,10 +8,13 @@ import grpc
 from google.protobuf.descriptor_pool import Default
 
 from baton.gateway.metrics import expect_calls
+from baton.gateway.revisions import RevisionService
 from baton.gateway.service import Service
 from baton.store import Store
 
-SERVICES: Final[list[Callable[[Store, Service], object]]] = []
+SERVICES: Final[list[Callable[[Store, Service], object]]] = [
+    RevisionService,
+]
 
 
 def serve(servicer: object, server: grpc.aio.Server) -> str:

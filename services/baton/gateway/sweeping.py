@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
-from baton.gateway.changes import stored_weights
 from baton.gateway.listings import Listings
 from baton.gateway.tasks import off_loop
+from baton.gateway.weights import stored_weights
 from baton.protocol.catalogue import Listing
 from baton.store import Store
 from baton.store.errors import ConflictError

@@ -15,7 +15,6 @@ from baton.gateway.refusals import faulty
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.blanks import Reaching
 from baton.graph.faults import Fault, Place, suggest
-from baton.protocol.sinks import sinks_of
 from baton.store import Store
 
 _LOOKUP_SECONDS: Final = 1.0  # for all names; executors check each again as they connect
@@ -55,8 +54,6 @@ class Vetting:
         if faults:
             described = (use.source.describe(Fault(use.place, cause)) for use, cause in faults)
             raise faulty(await off_loop(lambda: list(dict.fromkeys(described))))
-        if any(map(sinks_of, report.programs)):
-            await self._store.deliveries.note_use()
 
     async def _refusals(self, hosts: set[str]) -> dict[str, str]:
         refused = {}

@@ -47,9 +47,12 @@ def rolled_forward(listing: Listing | None, command: Command, lane: int) -> List
     paused = action == "pause" or (action == "submit" and listing is not None and listing.paused)
     identity = command.team, command.name, next(iter(command.stages.values()), lane), command.uid
     is_sent = not command.stage  # the first stage's command is sent last
-    return Listing(
+    rolled = Listing(
         *identity, command.number, action, command.revision, definition, paused, is_sent, command.stages
     )
+    if listing and action not in ("submit", "remove"):
+        return msgspec.structs.replace(rolled, origin=listing.origin, weights=listing.weights)
+    return rolled
 
 
 def opened_by(directory: Directory, position: int) -> Directory:

@@ -1,11 +1,25 @@
 """The catalogue's entries, and the commands that carry their changes into the feed."""
 
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import msgspec
 
+from baton.graph.alterations import are_same
+
 Action = Literal["submit", "pause", "resume", "resume_silently", "remove", "warm"]  # no listing has "warm"
 Stages = dict[str, int]  # their lanes, by name and in order; empty for a program that is not cut
+
+
+TEXT_BYTES: Final = 192 * 2**10  # with the largest definition, a listing is still one NATS message
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """How a revision came about."""
+
+    time: int = 0  # by the clock of NATS; 0 if it is not known
+    text: str = ""  # the YAML as it was written, if that stands alone and is not too long
+    restored: int = 0  # the revision that a rollback returned to
+    draft: str = ""  # the id of the fetched file or of the rollback that made it
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -49,6 +63,8 @@ class Listing(msgspec.Struct, frozen=True):
     sent: bool = False  # its command is in the feed
     stages: Stages = {}  # the first is in `lane`
     warms: bool = False
+    origin: Origin = Origin()  # of its revision
+    weights: list[int] = []  # what it adds to each of its lanes, if that is known
 
     @property
     def lanes(self) -> list[int]:
@@ -74,19 +90,29 @@ class Listing(msgspec.Struct, frozen=True):
 
 
 def created(
-    team: str, name: str, lane: int, uid: str, definition: Any, stages: Stages | None = None
+    team: str, name: str, lane: int, uid: str, definition: Any, stages: Stages | None = None, **more: Any
 ) -> Listing:
-    return Listing(team, name, lane, uid, 1, "submit", 1, definition, stages=stages or {})
+    return Listing(team, name, lane, uid, 1, "submit", 1, definition, stages=stages or {}, **more)
 
 
-def resubmitted(listing: Listing, fresh_uid: str, definition: Any, stages: Stages | None = None) -> Listing:
+def resubmitted(
+    listing: Listing, fresh_uid: str, definition: Any, stages: Stages | None = None, **more: Any
+) -> Listing:
     """`listing` itself if it has that definition already."""
-    if _exactly(definition) == _exactly(listing.definition):
+    if are_same(definition, listing.definition):
         return listing
-    submitted = {"definition": definition, "stages": stages or {}}
+    submitted = {"definition": definition, "stages": stages or {}, "origin": Origin(), "weights": []} | more
     if listing.removed:
         return listing.followed_by("submit", uid=fresh_uid, revision=1, paused=False, **submitted)
     return listing.followed_by("submit", revision=listing.revision + 1, **submitted)
+
+
+def reworded(listing: Listing, text: str) -> Listing:
+    """With other comments or another layout. That is no new revision."""
+    if text in ("", listing.origin.text):
+        return listing
+    origin = msgspec.structs.replace(listing.origin, text=text)
+    return msgspec.structs.replace(listing, origin=origin, sent=True)
 
 
 def paused(listing: Listing) -> Listing:
@@ -98,13 +124,8 @@ def resumed(listing: Listing, *, silently: bool) -> Listing:
 
 
 def removed(listing: Listing) -> Listing:
-    return listing.followed_by("remove", definition=None, paused=False)
+    return listing.followed_by("remove", definition=None, paused=False, origin=Origin(), weights=[])
 
 
 def same_change(one: Listing, other: Listing) -> bool:
-    return _exactly(one.command({})) == _exactly(other.command({}))
-
-
-def _exactly(value: Any) -> bytes:
-    """For comparing: Python's own `==` takes 1, 1.0 and true for the same."""
-    return msgspec.json.encode(value, order="sorted")
+    return one.origin == other.origin and are_same(one.command({}), other.command({}))

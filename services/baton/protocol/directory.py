@@ -80,6 +80,11 @@ def weight_of(compiled: Compiled, stage: int = 0) -> int:
     )
 
 
+def weights_of(compiled: Compiled) -> list[int]:
+    """Of each stage."""
+    return [weight_of(compiled, stage) for stage in range(len(stage_names(compiled)))]
+
+
 def weights_in(lanes: Sequence[int], compiled: Compiled) -> dict[int, int]:
     """What a program's stages add to their lanes."""
     return {lane: weight_of(compiled, stage) for stage, lane in enumerate(lanes)}

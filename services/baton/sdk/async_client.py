@@ -10,6 +10,7 @@ from baton.sdk.client import Client
 from baton.sdk.deliveries import AsyncDeliveryCalls
 from baton.sdk.groups import awaitable, twin
 from baton.sdk.outputs import Output
+from baton.sdk.revisions import AsyncRevisionCalls
 from baton.sdk.watches import Watch, decoded
 from baton.v1 import baton_pb2 as pb
 
@@ -61,7 +62,7 @@ class _Decoded(AsyncIterator[Output]):
         return decoded(await anext(self._watch))
 
 
-class AsyncClient(AsyncDeliveryCalls):
+class AsyncClient(AsyncDeliveryCalls, AsyncRevisionCalls):
     """`async with AsyncClient("127.0.0.1:7400", token) as client`. It has the methods of `Client`.
 
     A change that has been sent goes on if its caller is cancelled.

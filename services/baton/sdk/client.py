@@ -17,6 +17,7 @@ from baton.sdk.deliveries import DeliveryCalls
 from baton.sdk.gaps import Gaps
 from baton.sdk.pushing import batches
 from baton.sdk.retries import Retries
+from baton.sdk.revisions import SUBMIT_SECONDS, Based, RevisionCalls, base_of, warm_up_mode
 from baton.sdk.watches import Line, Watch
 from baton.v1 import baton_pb2 as pb
 from baton.v1.baton_pb2_grpc import BatonServiceStub
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 _CALL_SECONDS: Final = 60.0
-_SUBMIT_SECONDS: Final = 900.0
 _PATIENCE_SECONDS: Final = 5.0  # for another gateway to take the place of one that has gone
 _FIRST_PATIENCE_SECONDS: Final = 0.5  # until one has answered, a wrong address is the likelier cause
 _QUIET_RETRIES: Final = 5  # a watch that resumes within so many is not said to have broken
@@ -45,7 +45,7 @@ _ERRORS: Final = {
 _BROKEN: Final = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
-class Client(DeliveryCalls):
+class Client(DeliveryCalls, RevisionCalls):
     """`with Client("127.0.0.1:7400", token) as client`. Methods raise those of `baton.sdk.errors`.
 
     It uses TLS for any host but this one, unless `insecure`; `ca` names the certificates to trust.
@@ -72,15 +72,32 @@ class Client(DeliveryCalls):
         self._closed.set()
         self._channel.close()
 
-    def submit(self, programs: Graph | Iterable[Graph | tuple[str, bytes]]) -> pb.SubmitResponse:
-        """Create or edit programs. Each is a graph, or the name and content of a file."""
+    def submit(
+        self,
+        programs: Graph | Iterable[Graph | tuple[str, bytes]],
+        *,
+        bases: Iterable[Based] = (),
+        force: bool = False,
+        warm_up: bool | None = None,
+    ) -> pb.SubmitResponse:
+        """Create or edit programs. Each is a graph, or the name and content of a file.
+
+        Without `force`, raises StaleError if someone else has changed one since its text was fetched, or
+        since its entry in `bases`: what `get` gave, or the last submit. Edits warm up from history;
+        with `warm_up` new programs do too, and with False nothing does.
+        """
         given = list(programs) if isinstance(programs, Iterable) else [programs]
         if any(isinstance(each, str) for each in given):
             raise errors.InvalidInputError("submit takes graphs, or files as pairs of a name and bytes")
         files = [each if isinstance(each, Sequence) else each.as_file() for each in given]
-        request = pb.SubmitRequest(files=[pb.File(name=name, content=content) for name, content in files])
+        request = pb.SubmitRequest(
+            files=[pb.File(name=name, content=content) for name, content in files],
+            bases=map(base_of, bases),
+            force=force,
+            warm_up=warm_up_mode(warm_up),
+        )
         try:
-            return self._call(self._stub.Submit, request, seconds=_SUBMIT_SECONDS)
+            return self._call(self._stub.Submit, request, seconds=SUBMIT_SECONDS)
         except errors.InvalidInputError as error:
             message = str(error)
             for each in given:
@@ -267,7 +284,7 @@ class Client(DeliveryCalls):
 
     def _error_for(self, call: Any) -> errors.BatonError:
         code, details, gateway = call.code(), call.details(), f"the gateway at {self.server}"
-        if "baton-refusal" not in dict(call.trailing_metadata() or ()):
+        if (refusal := dict(call.trailing_metadata() or ()).get("baton-refusal")) is None:
             if code in _BROKEN:
                 return errors.UnreachableError(f"cannot reach {gateway} ({_PREAMBLE.sub('', details)})")
             if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
@@ -275,7 +292,7 @@ class Client(DeliveryCalls):
                     f"this is too much for one call ({details}); send it in parts"
                 )
             return errors.BatonError(f"{gateway} failed with {code.name}: {details}")
-        kind = _ERRORS.get(code, errors.BatonError)
+        kind = errors.StaleError if refusal == "STALE" else _ERRORS.get(code, errors.BatonError)
         if kind is errors.TokenError:
             return kind(f"{gateway} refused the token")
         return kind(f"{gateway} says: {details}" if kind is errors.UnavailableError else details)

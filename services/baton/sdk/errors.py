@@ -25,6 +25,10 @@ class RefusedError(BatonError):
     """The request is sound, but the fleet is in no state for it. Nothing was changed."""
 
 
+class StaleError(RefusedError):
+    """Someone else has changed the program since the revision that this edit began from."""
+
+
 class TokenError(BatonError):
     """The gateway refused the token."""
 

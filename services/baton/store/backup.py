@@ -11,7 +11,9 @@ import base64
 from collections.abc import Awaitable, Callable
 from typing import Final, TypeVar
 
-from baton.protocol import codec, subjects
+import msgspec
+
+from baton.protocol import archives, codec, subjects
 from baton.protocol.backups import Chunk, Part, Row, Snapshot, Summary, opened_by, rolled_forward
 from baton.protocol.catalogue import Listing
 from baton.protocol.deliveries import IN_USE, SECRETS
@@ -134,10 +136,25 @@ class Backup:
         directory = opened_by((await store.catalogue.directory()).value, through)
         await self._write(Row(subjects.DIRECTORY, codec.encode(directory, store.format)))
         lanes = {subjects.command(lane): lane for lane in directory.lanes}
+        amended = {}
         async for entry, command in store.feed.commands(after):
             if entry.seq > through:
                 break
             subject, lane = subjects.listing(command.team, command.name), lanes.get(entry.subject)
             if lane is not None and (listing := rolled_forward(self._listings.get(subject), command, lane)):
-                self._listings[subject] = listing
-                await self._write(Row(subject, codec.encode(listing, store.format)))
+                self._listings[subject] = amended[subject] = listing
+        for subject, listing in amended.items():
+            await self._write(Row(subject, codec.encode(await self._with_past(listing), store.format)))
+
+    async def _with_past(self, listing: Listing) -> Listing:
+        """Copies its earlier revisions and adds its origin, which no command carries, from the live fleet."""
+        catalogue, subject = self._store.catalogue, archives.subject(listing)
+        if listing.removed:
+            await self._write(Row(subject, codec.encode(archives.Archive(), self._store.format)))
+        elif (live := await catalogue.get(listing.team, listing.name)) and live.value.uid == listing.uid:
+            if (archive := await catalogue.archive(live.value)).uid == listing.uid:
+                await self._write(Row(subject, codec.encode(archive, self._store.format)))
+            for revision in archive.revisions(live.value):
+                if revision.number == listing.revision:
+                    return msgspec.structs.replace(listing, origin=revision.origin)
+        return listing

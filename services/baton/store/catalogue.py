@@ -1,13 +1,18 @@
-"""`BATON_CATALOGUE`: the latest listing of each name, and the directory of lanes."""
+"""`BATON_CATALOGUE`: the latest listing of each name, its earlier revisions, and the directory of lanes."""
 
 import asyncio
+from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from baton.protocol import codec, subjects
-from baton.protocol.catalogue import Listing
+from baton.protocol import archives, codec, subjects
+from baton.protocol.archives import Archive
+from baton.protocol.catalogue import Command, Listing
 from baton.protocol.directory import Directory
+from baton.store.batches import Batches, Write
 from baton.store.connection import TIMEOUT_SECONDS, Connection, translated
+from baton.store.journal import BATCH_MESSAGES
 from baton.store.reader import Reader
+from baton.store.span import Span
 
 _T = TypeVar("_T")
 
@@ -17,11 +22,18 @@ class Versioned(NamedTuple, Generic[_T]):
     version: int  # what a write must name to replace it; 0 if there is none yet
 
 
+class Replacement(NamedTuple):
+    listing: Listing
+    after: int
+    archive: Archive | None = None  # if that changes with it
+
+
 class Catalogue:
     """Writes are compare-and-set: they raise ConflictError unless `after` is still the version."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._batches = Batches(connection)
 
     async def get(self, team: str, name: str) -> Versioned[Listing] | None:
         entry = await self._connection.get(
@@ -30,15 +42,46 @@ class Catalogue:
         return Versioned(codec.decode(entry.data, Listing), entry.seq) if entry else None
 
     async def put(self, listing: Listing, after: int) -> int:
-        subject = subjects.listing(listing.team, listing.name)
-        return await self._connection.append(
-            subject, codec.encode(listing, self._connection.format), after=after
-        )
+        return (await self.put_all([Replacement(listing, after)]))[0].version
 
-    async def listings(self, team: str = "*") -> list[Versioned[Listing]]:
-        """Removed ones too."""
+    async def put_all(self, replacements: Sequence[Replacement]) -> list[Versioned[Listing]]:
+        """All or none. The archives come first, so that whoever has seen a listing finds its past."""
+        format = self._connection.format
+        writes = [
+            Write(archives.subject(listing), codec.encode(archive, format))
+            for listing, _, archive in replacements
+            if archive
+        ]
+        writes += [
+            Write(subjects.listing(listing.team, listing.name), codec.encode(listing, format), after)
+            for listing, after, _ in replacements
+        ]
+        versions = (await self._batches.append(writes))[-len(replacements) :]
+        return [
+            Versioned(each.listing, version) for each, version in zip(replacements, versions, strict=True)
+        ]
+
+    async def send(self, commands: Iterable[tuple[int, Command]]) -> None:
+        """Into the feed, in order, each for its lane."""
+        format = self._connection.format
+        writes = [Write(subjects.command(lane), codec.encode(each, format)) for lane, each in commands]
+        for start in range(0, len(writes), BATCH_MESSAGES):
+            await self._batches.append(writes[start : start + BATCH_MESSAGES])
+
+    async def archive(self, listing: Listing) -> Archive:
+        if listing.revision == 1:
+            return Archive()
+        entry = await self._connection.get(subjects.CATALOGUE_STREAM, last_by_subj=archives.subject(listing))
+        return codec.decode(entry.data, Archive) if entry else Archive()
+
+    async def now(self) -> int:
+        """By the clock of NATS, which also stamps the ticks."""
+        return (await Span(self._connection, subjects.CATALOGUE_STREAM).extent()).now
+
+    async def listings(self, team: str = "*", after: int = 0) -> list[Versioned[Listing]]:
+        """Those stored after a position; removed ones too."""
         async with Reader(
-            self._connection, subjects.CATALOGUE_STREAM, 0, subjects.listing(team, "*")
+            self._connection, subjects.CATALOGUE_STREAM, after, subjects.listing(team, "*")
         ) as reader:
             with translated():
                 entries = await asyncio.wait_for(reader.read_to_end(), 4 * TIMEOUT_SECONDS)

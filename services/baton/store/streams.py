@@ -15,7 +15,11 @@ NO_SUCH_STREAM: Final = 10059
 _COMMON: Final = {"storage": "file", "discard": "new", "max_consumers": 10_000}
 STREAMS: Final[dict[str, dict[str, Any]]] = {
     # First, so that no stream is created during a restore.
-    subjects.CATALOGUE_STREAM: {"subjects": ["baton.catalogue.>"], "max_msgs_per_subject": 1},
+    subjects.CATALOGUE_STREAM: {
+        "subjects": ["baton.catalogue.>"],
+        "max_msgs_per_subject": 1,
+        "allow_atomic": True,
+    },
     subjects.FEED_STREAM: {
         "subjects": [
             subjects.feed("*", ">"),

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from baton.v1 import warm_up_pb2 as _warm_up_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -198,12 +199,22 @@ class Change(_message.Message):
     UID_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
+    WARM_UP_FIELD_NUMBER: _builtins.int
+    RESET_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     uid: _builtins.str
     """Changes only when a program is removed and created again."""
     revision: _builtins.int
     """Counts the definitions of this uid from 1."""
     outcome: Global___Outcome.ValueType
+    @_builtins.property
+    def warm_up(self) -> _warm_up_pb2.WarmUp:
+        """Set if any of its nodes lacked a past."""
+
+    @_builtins.property
+    def reset(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The nodes whose state this edit drops and starts afresh."""
+
     def __init__(
         self,
         *,
@@ -211,30 +222,77 @@ class Change(_message.Message):
         uid: _builtins.str = ...,
         revision: _builtins.int = ...,
         outcome: Global___Outcome.ValueType = ...,
+        warm_up: _warm_up_pb2.WarmUp | None = ...,
+        reset: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["warm_up", b"warm_up"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "outcome", b"outcome", "revision", b"revision", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "outcome", b"outcome", "reset", b"reset", "revision", b"revision", "uid", b"uid", "warm_up", b"warm_up"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Change: _TypeAlias = Change  # noqa: Y015
 
 @_typing.final
+class Base(_message.Message):
+    """The revision that an edit began from. If the program has another by now, the edit is stale: it is refused
+    with FAILED_PRECONDITION and the trailer `baton-refusal: STALE`, unless it would change nothing.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    UID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """May be empty if there is only one program."""
+    uid: _builtins.str
+    """Without it, a program that was removed and created again may pass for the same."""
+    revision: _builtins.int
+    """0 if there must be no such program yet."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        uid: _builtins.str = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "revision", b"revision", "uid", b"uid"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Base: _TypeAlias = Base  # noqa: Y015
+
+@_typing.final
 class SubmitRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILES_FIELD_NUMBER: _builtins.int
+    BASES_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    WARM_UP_FIELD_NUMBER: _builtins.int
+    force: _builtins.bool
+    """Take no program for stale."""
+    warm_up: _warm_up_pb2.WarmUpMode.ValueType
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]: ...
+    @_builtins.property
+    def bases(self) -> _containers.RepeatedCompositeFieldContainer[Global___Base]:
+        """A file from GetRevision needs none: its first line says the same. At most 500 programs have either."""
+
     def __init__(
         self,
         *,
         files: _abc.Iterable[Global___File] | None = ...,
+        bases: _abc.Iterable[Global___Base] | None = ...,
+        force: _builtins.bool = ...,
+        warm_up: _warm_up_pb2.WarmUpMode.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bases", b"bases", "files", b"files", "force", b"force", "warm_up", b"warm_up"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -120,6 +120,7 @@ class BatonServiceServicer:
     def Submit(self, request, context):
         """Creates or edits programs. Once it returns, each sees every later tick exactly once. If any file has a
         fault, nothing is stored, and the INVALID_ARGUMENT holds a `file:line:column: cause` on each line.
+        If any program is stale (see Base), nothing is stored either.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,6 +40,7 @@ class BatonServiceStub:
     Submit: _grpc.UnaryUnaryMultiCallable[_baton_pb2.SubmitRequest, _baton_pb2.SubmitResponse]
     """Creates or edits programs. Once it returns, each sees every later tick exactly once. If any file has a
     fault, nothing is stored, and the INVALID_ARGUMENT holds a `file:line:column: cause` on each line.
+    If any program is stale (see Base), nothing is stored either.
     """
     GetProgram: _grpc.UnaryUnaryMultiCallable[_baton_pb2.GetProgramRequest, _baton_pb2.GetProgramResponse]
     """One program in full, as of every tick and change stored before the call."""
@@ -80,6 +81,7 @@ class BatonServiceAsyncStub(BatonServiceStub):
     Submit: _aio.UnaryUnaryMultiCallable[_baton_pb2.SubmitRequest, _baton_pb2.SubmitResponse]  # type: ignore[assignment]
     """Creates or edits programs. Once it returns, each sees every later tick exactly once. If any file has a
     fault, nothing is stored, and the INVALID_ARGUMENT holds a `file:line:column: cause` on each line.
+    If any program is stale (see Base), nothing is stored either.
     """
     GetProgram: _aio.UnaryUnaryMultiCallable[_baton_pb2.GetProgramRequest, _baton_pb2.GetProgramResponse]  # type: ignore[assignment]
     """One program in full, as of every tick and change stored before the call."""
@@ -123,6 +125,7 @@ class BatonServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_baton_pb2.SubmitResponse, _abc.Awaitable[_baton_pb2.SubmitResponse]]:
         """Creates or edits programs. Once it returns, each sees every later tick exactly once. If any file has a
         fault, nothing is stored, and the INVALID_ARGUMENT holds a `file:line:column: cause` on each line.
+        If any program is stale (see Base), nothing is stored either.
         """
 
     @_abc_1.abstractmethod

@@ -13,12 +13,12 @@ from baton.compiler.files import compile_files
 from baton.compiler.libraries import read_library
 from baton.graph.faults import Path, suggest
 from baton.graph.types import Value
+from baton.graph.yaml_text import yaml_lines, yaml_text
 from baton.sdk.graphs.builder import Builder, Param
 from baton.sdk.graphs.calls import Calls
 from baton.sdk.graphs.origins import GraphError, Origin, caller, misuse
 from baton.sdk.graphs.signatures import written_setting
 from baton.sdk.graphs.wires import Formula, plain
-from baton.sdk.graphs.yaml_text import yaml_lines, yaml_text
 from baton.sdk.runnable import Runnable
 
 _TYPE_NAMES: Final[dict[object, str]] = {
