@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Final
@@ -48,6 +48,8 @@ class Lane:
         self.cycles = 0
         self.faults: Counter[str] = Counter()  # `node_errors` and `unreadable_ticks`, until they are taken
         self.bytes_read = 0
+        # Entries that it did not pass over, until they are taken: by subject, or if apart by uid.
+        self.reads: defaultdict[str, int] = defaultdict(int)
         self.removed: dict[str, int] = {}  # uid -> where it was created, while checkpoints may hold it
         self.news = 0  # rises when a timer is set or a program may have fallen behind
         self._host = Host(emit, self.revisions, self.halts, self.faults)
@@ -182,6 +184,7 @@ class Lane:
                 if hosted.standing.position is None:
                     hosted.standing.lost_messages += lost
         self._position, self._stamp = entry.seq, entry.stamp
+        self.reads[entry.subject] += 1
         if readers := self._routes.get(entry.subject):
             self.bytes_read += len(entry.data)
             for hosted in readers:
@@ -201,6 +204,7 @@ class Lane:
         assert standing.position is not None
         standing.lost_messages += min(entry.seq - 1, self.position) - standing.position
         if entry.seq <= self.position:
+            self.reads[standing.uid] += 1
             self._feed(hosted, entry)
         if hosted.catching_up and (standing.position == self.position or entry.seq > self.position):
             self.rejoin(hosted)
