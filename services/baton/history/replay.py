@@ -166,7 +166,9 @@ class Replay:
         if entry.subject != self._commands or entry.seq <= self._heard:
             return None
         command = entry.command()
-        return command if command and command.uid == self._uid and command.number > self._passed else None
+        if not command or command.uid != self._uid:
+            return None
+        return command if command.number > self._passed or command.action == "warm" else None
 
     def take(self, entries: list[Entry], seconds: float) -> bool:
         """Go on for about so long. False if it wants these entries again."""
@@ -204,7 +206,7 @@ class Replay:
         return hosted.standing.position == entry.seq
 
     def _receive(self, command: Command, entry: Entry) -> None:
-        self._heard, self._passed = entry.seq, command.number
+        self._heard, self._passed = entry.seq, max(self._passed, command.number)
         order = Order(entry.seq, entry.stamp, command, entry.seeds or {}, codec.format_of(entry.data))
         if any(seen and subject not in order.seeds for subject, seen in command.last_seen.items()):
             self.doubts += ("the tick that `start: last` took has left the feed",)

@@ -108,7 +108,7 @@ class Feed:
         """The last messages before a command; more may have come since its sender looked."""
         found = {}
         for subject, last_seen in command.last_seen.items():
-            if entry := await self._last_before(subject, before, earliest=max(last_seen, 1)):
+            if entry := await self.last_before(subject, before, earliest=max(last_seen, 1)):
                 found[subject] = Seed(entry.seq, entry.data)
             # Asked second: a tick is copied there before it is trimmed, which may have been just now.
             kept = await self.kept.get(subject)
@@ -128,7 +128,7 @@ class Feed:
         """The last tick of each subject, and then all that come."""
         return _LastOfEach(self._connection, subjects.FEED_STREAM, after, subjects.feed("*", ">"))
 
-    async def _last_before(self, subject: str, before: int, earliest: int) -> Entry | None:
+    async def last_before(self, subject: str, before: int, earliest: int) -> Entry | None:
         found = await self.last(subject)
         if found is None or found.seq < before:
             return found
