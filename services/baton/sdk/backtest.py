@@ -51,6 +51,7 @@ class Backtest:
         until: int | None = None,
     ) -> None:
         self.name = compiled.program.name
+        self.again = partial(Backtest, inputs=inputs, read=read, start=start, until=until)  # another program
         try:
             self.instance = running.start(compiled)
         except KindError as error:
@@ -63,7 +64,7 @@ class Backtest:
         feeds_by_file, self.notes = assign_inputs(compiled, inputs)
         if not feeds_by_file and None in (start, until) and _has_timers(compiled):
             raise DataError(f"{self.name}: with no data to move the clock, timers need --start and --until")
-        self._sources: list[tuple[Rows, list[str], Ticks]] = []
+        self.sources: list[tuple[Rows, list[str], Ticks]] = []
         for (path, subject), feeds in feeds_by_file.items():
             key_column, key_tick = _key_of(compiled, feeds, subject)
             columns = key_column | {feed.node: Column(feed.field, feed.of) for feed in feeds}
@@ -73,10 +74,10 @@ class Backtest:
             if outside := len(every) - len(rows):
                 self.notes.append(f"{path}: left out {count_rows(outside)} before --start or after --until")
             if len(rows):
-                self._sources.append((rows, list(columns), key_tick))
+                self.sources.append((rows, list(columns), key_tick))
 
-        self.row_count = sum(len(rows) for rows, *_ in self._sources)
-        spans = [rows.span() for rows, *_ in self._sources]
+        self.row_count = sum(len(rows) for rows, *_ in self.sources)
+        spans = [rows.span() for rows, *_ in self.sources]
         self._start = min((first for first, _ in spans), default=until or 0) if start is None else start
         self._until = max((last for _, last in spans), default=self._start) if until is None else until
 
@@ -122,7 +123,7 @@ class Backtest:
         instance, tick = self.instance, self.instance.tick
         instance.start(self._start)
         # A merge takes equal stamps from the earlier source first, and keeps each source's own order.
-        rows = heapq.merge(*(_ticks(*source) for source in self._sources), key=itemgetter(0))
+        rows = heapq.merge(*(_ticks(*source) for source in self.sources), key=itemgetter(0))
         while chunk := list(islice(rows, _STEPS_A_CHUNK)):
             for time, ticks in chunk:
                 while instance.due < time and not instance.advance(time, _STEPS_A_CHUNK):
