@@ -49,7 +49,7 @@ class StageShape(Shape):
 
     def __init__(self, uncut: Shape, of: Mapping[str, int], index: int, count: int) -> None:
         whole = uncut.plan
-        self.of, self.index, self.steps = of, index, steps_of(uncut)
+        self.uncut, self.of, self.index, self.steps = uncut, of, index, steps_of(uncut)
         self.pushes = index + 1 < count
         self.pulled, self.pushed = _crossing(whole, of, index), _crossing(whole, of, index + 1)
         super().__init__(self._planned(whole))
@@ -124,10 +124,21 @@ def stage_names(compiled: Compiled) -> tuple[str, ...]:
 
 def stage_of(compiled: Compiled, index: int) -> Compiled:
     """A program with no cut is its own first stage."""
-    program = compiled.program
-    if len((cut := cut_of(program, compiled.shape.plan)).names) == 1:
+    if len((cut := cut_of(compiled.program, compiled.shape.plan)).names) == 1:
         return compiled
-    shape = _shape_of(compiled.shape, tuple(cut.of.items()), index, len(cut.names))
+    return _as_stage(compiled, _shape_of(compiled.shape, tuple(cut.of.items()), index, len(cut.names)))
+
+
+def with_later_stages(stage: Compiled) -> Compiled:
+    """A stage and all after it as one, which pushes nothing."""
+    if not isinstance(shape := stage.shape, StageShape):
+        return stage
+    of = tuple((id, min(index, shape.index)) for id, index in shape.of.items())
+    return _as_stage(stage, _shape_of(shape.uncut, of, shape.index, shape.index + 1))
+
+
+def _as_stage(compiled: Compiled, shape: StageShape) -> Compiled:
+    program = compiled.program
     unlike_any = {"revision": object()}  # so that no edit keeps it, and all ports are pushed again
     nodes = {**program.nodes, PUSH: Node(Outline(PUSH, _PUSH), unlike_any, [], [])}
     return replace(compiled, program=replace(program, nodes=nodes), shape=shape)

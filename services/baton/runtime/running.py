@@ -5,13 +5,14 @@ from typing import Protocol
 
 from baton.compiler import Compiled
 from baton.graph.types import Value
-from baton.runtime.edits import edited
+from baton.runtime.edits import edited, with_notices
 from baton.runtime.errors import NodeError
 from baton.runtime.fates import keeps_keys
 from baton.runtime.instance import Instance, Ticks
 from baton.runtime.keys import Keyed, unstarted
 from baton.runtime.keys import edits as key_edits
 from baton.runtime.outputs import Emitted
+from baton.runtime.unsent import NOTICES, Unsent
 
 
 class Running(Protocol):
@@ -73,6 +74,8 @@ def start(compiled: Compiled, saved: Value = None, seeds: Mapping[str, Value] | 
     """
     if compiled.program.each:
         return Keyed(compiled, saved or unstarted(), seeds or {})
+    if saved and NOTICES in saved:
+        return with_notices(compiled, saved, seeds or {}, Unsent(saved))
     return Instance(compiled, saved, seeds)
 
 
@@ -87,8 +90,8 @@ def edit(old: Running, new: Compiled, seeds: Mapping[str, Value]) -> Running:
         return edited(old, new, seeds)
     if isinstance(old, Keyed) and keeps_keys(old.compiled, new):
         return key_edits.edited(old, new, seeds)
-    saved = old.save_but_keys() if isinstance(old, Keyed) else old.save()
-    return start(new, key_edits.afresh(saved, old.compiled, new), seeds)
+    assert isinstance(old, Instance | Keyed)
+    return key_edits.rekeyed(old, new, seeds)
 
 
 def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str | None, dict[str, Value]]]:

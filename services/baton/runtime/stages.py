@@ -7,15 +7,17 @@ from baton.compiler import Compiled
 from baton.compiler.stages import StageShape
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.runtime.edits import carrier
+from baton.runtime.edits import Swap
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.fates import keeps_state
 from baton.runtime.instance import UNSTARTED, Ticks
 from baton.runtime.keys.instance import KeyInstance, Log
-from baton.runtime.keys.pages import Key, Pages, SavedKey, pack_state, unpack_state
+from baton.runtime.keys.pages import Key, Pages, SavedKey, pack_state
 from baton.runtime.keys.revisions import Revisions
+from baton.runtime.notices import Herald, Notice, Occasion
 from baton.runtime.outputs import Emitted
 from baton.runtime.parts import parts_of
+from baton.runtime.unsent import NOTHING_RAN, NOTICES, Unsent, send
 
 _NO_KEY: Final = ""  # a program without `each` is kept as this one key
 
@@ -49,6 +51,7 @@ class LaterStage:
         self._parts = parts_of(compiled)
         self._earlier: dict[int, StageShape] = {}  # by revision, while a key may be in one
         self._begun: int = saved["begun"]
+        self._unsent = list(Unsent(saved))
         self._pages, self._revisions = lent or (
             Pages(saved["keys"]["pages"]),
             Revisions(saved["keys"]["revision"], [compiled]),
@@ -58,15 +61,22 @@ class LaterStage:
 
     def follow(self, cycle: Cycle) -> None:
         """It emits the earlier stages' outputs with its own, in the order of their steps."""
-        emitted, first, name = self.emitted, len(self.emitted), cycle.key or _NO_KEY
+        emitted, name = self.emitted, cycle.key or _NO_KEY
         self.clock, self.cycle, key = cycle.time, cycle.number, self._pages.keys.get(name)
+        if self._unsent:
+            send(self._unsent, self)
+            self._unsent = []
+        if cycle.pushed == NOTHING_RAN:
+            passed = [*cycle.outputs, *([("", NOTHING_RAN)] if self._shape.pushes else [])]
+            emitted += (Emitted(node, self.cycle, self.clock, value, cycle.key) for node, value in passed)
+            return
         if not cycle.pushed:
             if key:
                 self._pages.remove(key)
             if self._shape.pushes:
                 emitted.append(Emitted("", self.cycle, self.clock, b"", name))
             return
-        key = key or self._begin(name)
+        key, first = key or self._begin(name), len(emitted)
         self._enter(key).follow(cycle, self._shape)
         for node, json in cycle.outputs:
             emitted.append(Emitted(node, self.cycle, self.clock, json, cycle.key))
@@ -90,10 +100,13 @@ class LaterStage:
     def _nodes_of(self, key: Key) -> Value:
         if key.live is None and key.packed is None:
             return {}
-        state = key.live.state() if key.live else unpack_state(key.packed or b"")
+        state = key.state()
         if earlier := self._earlier.get(key.revision):  # what it pulled is pushed again
             state["nodes"] = {id: node for id, node in state["nodes"].items() if earlier.runs(id)}
-        return self._revisions.carried(state, key.revision, key.name, self.clock)["nodes"]
+        return self._revisions.carried(state, key.revision, self._occasion(key))["nodes"]
+
+    def _occasion(self, key: Key) -> Occasion:
+        return Occasion(self.clock, key.name or None)
 
     def _load(self, key: Key, nodes: Value) -> None:
         name = cast(Any, key.name or None)
@@ -105,16 +118,26 @@ class LaterStage:
 
     def edited(self, new: Compiled, *, alone: bool = False) -> "LaterStage":
         """It takes the keys over, so this one must not run again. `alone` is before the earlier stages."""
+        swap = Swap(self.compiled, new)
         saved = _unstarted() | {"clock": self.clock, "cycle": self.cycle}
+        saved[NOTICES] = [*self._unsent, *self._notices(swap.herald)]
         if not keeps_state(self.compiled, new):
             return LaterStage(new, saved)
         counts = {"failures": self.failures, "missed": self.missed, "starting": None}
-        saved = carrier(self.compiled, new)(saved | counts, self.clock)
+        saved = swap.carry(saved | counts, self.clock)
         self._pages.unwrite()
         lent = self._pages, self._revisions.followed_by(new)
         edited = LaterStage(new, saved | {"begun": self._begun}, lent)
         edited._earlier = self._earlier | ({} if alone else {self._revisions.number: self._shape})
         return edited
+
+    def _notices(self, herald: Herald) -> Iterator[Notice]:
+        watched = [id for id in herald.watched if self._shape.runs(id)]
+        for key in self._pages.keys.values() if watched else ():
+            if key.revision != self._revisions.number or key.may_alert(watched):
+                nodes, notices = herald(self._enter(key).state()["nodes"], self._occasion(key))
+                self._load(key, nodes)
+                yield from notices
 
     def adopt(self, edit: Edit) -> None:
         """Take in the nodes that an edit moves here from earlier stages."""
@@ -152,6 +175,7 @@ class LaterStage:
             "begun": self._begun,
             "nodes": nodes,
             "keys": {"pages": pages, **self._revisions.save()},
+            **({NOTICES: [list(each) for each in self._unsent]} if self._unsent else {}),
         }
 
     @property

@@ -21,6 +21,8 @@ from baton.protocol.rehearsal.archive import Archive, Past
 from baton.protocol.rehearsal.contrast import Contrast, contrast, contrast_keys
 from baton.protocol.rehearsal.outputs import contrast_outputs
 from baton.runtime import running
+from baton.runtime.audiences import alerts_in
+from baton.runtime.graphs import Graph
 from baton.runtime.outputs import read_rendered
 
 
@@ -203,7 +205,16 @@ class Replay:
             ]
             if stored or self._emitted[uid]:
                 self._checked_through[uid] = last
-            if found := await contrast_outputs(stored, self._emitted[uid], past, self._archive):
+            # An edit's notices have the number of the cycle before it, which may lie at either end.
+            emitted = [
+                each
+                for each in self._emitted[uid]
+                if first <= each.emitted.cycle and hosted.has_stored(each.emitted.cycle)
+            ]
+            open_cycle = (
+                last if not to_present and any(alerts_in(Graph.of(hosted.instance.compiled))) else None
+            )
+            if found := await contrast_outputs(stored, emitted, past, self._archive, open_cycle):
                 self._found.append((hosted.standing, *found))
             await self._archive.breathe()
 

@@ -1,6 +1,6 @@
 """The graph of one key."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Final, NamedTuple
 
 import msgspec
@@ -55,6 +55,12 @@ class KeyInstance(Instance):
     def state(self) -> Value:
         saved = self.save()
         return {"clock": saved["clock"], "starting": saved["starting"], "nodes": saved["nodes"]}
+
+    def may_alert(self, ids: Collection[str]) -> bool:
+        """False if none of these nodes is, or holds, an alert above `ok`. It is far quicker than `state`."""
+        ports, nodes = self.compiled.shape.layout.ports, self.compiled.shape.plan.nodes
+        levels = (getattr(self._table, ports[id]["level"]) for id in ids if "_tell" in ports[id])
+        return any(nodes[id].region for id in ids) or any(level != "ok" for level in levels)
 
     def _undoably(self, trail: Trail, step: Callable[..., None], *arguments: Any) -> None:
         """The trail's way back passes cycles of other keys, so it cannot tell the program's counts."""

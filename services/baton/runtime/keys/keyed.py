@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Final
 
 from msgspec.structs import asdict
@@ -20,12 +21,14 @@ from baton.runtime.alerts import is_alerting
 from baton.runtime.instance import UNSTARTED, Ticks
 from baton.runtime.keys.census import Census, Counts, StaleKeys
 from baton.runtime.keys.instance import KeyInstance, Log
-from baton.runtime.keys.pages import TOO_LARGE, Key, Pages, SavedKey, pack_state, unpack_state
+from baton.runtime.keys.pages import TOO_LARGE, Key, Pages, SavedKey, pack_state
 from baton.runtime.keys.revisions import Revisions
 from baton.runtime.keys.shared import Shared
 from baton.runtime.keys.timers import Timers
+from baton.runtime.notices import Notice, Occasion
 from baton.runtime.outputs import Emitted
 from baton.runtime.parts import parts_of
+from baton.runtime.unsent import Unsent, send
 
 KEY: Final = ""  # in place of a feed, in the first of a message's ticks: its value is their key
 _TIDIED_AT_ONCE: Final = 64
@@ -61,8 +64,9 @@ class Keyed:
         saved: Value,
         seeds: Mapping[str, Value],
         lent: tuple[Pages, Revisions] | None = None,
+        unsent: Unsent | None = None,
     ) -> None:
-        """`lent` stands for `saved["keys"]`."""
+        """`lent` stands for `saved["keys"]`, and `unsent` for its notices."""
         assert compiled.program.each
         self.compiled, self._each = compiled, compiled.program.each
         self.clock: int = saved["clock"]
@@ -78,6 +82,7 @@ class Keyed:
         # Each has `next`, the number of the key that it has come to.
         self._editing: Value = saved["editing"] and dict(saved["editing"])
         self._sharing: Value = saved["sharing"] and dict(saved["sharing"])
+        self.unsent = (Unsent(saved) if unsent is None else unsent) or None
         self._round: deque[Key] | None = None  # the rest of the present one
         self._timers = Timers(self._keys)
         self._stale = StaleKeys(self._keys.values())
@@ -121,7 +126,9 @@ class Keyed:
         while self.due < time and (due := self._earliest()) < time:
             if (most := most - 1) < 0:
                 return False
-            if self._editing:
+            if self.unsent:
+                self._notify(self.unsent)
+            elif self._editing:
                 self._editing = self._go_round(self._editing, self._edit)
             elif self._sharing:
                 self._sharing = self._go_round(self._sharing, self._share)
@@ -140,7 +147,7 @@ class Keyed:
         return self._earliest()
 
     def _earliest(self) -> int:
-        if self._editing or self._sharing:
+        if self._editing or self._sharing or self.unsent:
             return NEVER if self.clock == UNSTARTED else self.clock - 1
         return key.queued if (key := self._timers.first()) else NEVER
 
@@ -164,7 +171,7 @@ class Keyed:
     def _enter(self, key: Key) -> KeyInstance:
         """Before a step of the key."""
         if (instance := key.live) is None:
-            instance = self._load(key, self._state_of(key))
+            instance = self._load(key, key.state())
         key.packed = key.page.written = None
         instance.cycle = self.cycle
         return instance
@@ -206,7 +213,7 @@ class Keyed:
         if self._enter(key).due == due:
             self.clock = max(self.clock, due)
             self._step(key, lambda instance: instance.advance(due + 1, 1))
-        elif key.held or not is_alerting(self._state_of(key)["nodes"]):
+        elif key.held or not is_alerting(key.state()["nodes"]):
             self.clock = max(self.clock, due)
             self._expire(key)
         else:
@@ -221,6 +228,11 @@ class Keyed:
         shape = self.compiled.shape
         if isinstance(shape, StageShape) and shape.pushes:  # later stages drop it too
             self.emitted.append(Emitted("", self.cycle, self.clock, b"", key.name))
+
+    def _notify(self, unsent: Unsent) -> None:
+        self.steps += 1
+        send(islice(unsent, 1), self)
+        self.unsent = unsent or None
 
     def _go_round(self, progress: Value, visit: Callable[[Key], None]) -> Value:
         """Visit one key. Gives the progress, or None at the end."""
@@ -244,21 +256,22 @@ class Keyed:
 
     def _edit(self, key: Key) -> None:
         if key.revision != self.revisions.number:
-            self._load(key, self.revisions.carried(self._state_of(key), key.revision, key.name, self.clock))
+            told: list[Notice] = []
+            at = Occasion(self.clock, key.name)
+            self._load(key, self.revisions.carried(key.state(), key.revision, at, told))
             key.revision = self.revisions.number
+            send(told, self)
         if self._editing["reclocked"]:
             key.seen = self.clock
         self._step(key, lambda instance: instance.start(self.clock))
 
-    def _state_of(self, key: Key) -> Value:
-        return key.live.state() if key.live else unpack_state(key.packed or b"")
-
     def pack(self) -> Iterator[None]:
-        return self.pages.write(self._saved_key)
+        yield from self.unsent.pack() if self.unsent else ()
+        yield from self.pages.write(self._saved_key)
 
     def _saved_key(self, key: Key) -> SavedKey:
         if key.packed is None:
-            state = self._state_of(key)
+            state = key.state()
             # Before it is written out, where a text that many nodes share would be repeated.
             if len(state["nodes"]) > _FEW_NODES and is_larger(state, limits.STATE_BYTES):
                 raise OverLimitError(TOO_LARGE)
@@ -269,7 +282,8 @@ class Keyed:
     def save(self) -> Value:
         for _ in self.pack():
             pass
-        return self.save_but_keys() | {"keys": {"pages": self.pages.written(), **self.revisions.save()}}
+        keys = {"pages": self.pages.written(), **self.revisions.save()}
+        return self.save_but_keys() | {"keys": keys} | (self.unsent.save() if self.unsent else {})
 
     def save_but_keys(self) -> Value:
         return {

@@ -5,7 +5,7 @@ costs little for the keys that were idle, and the rest can be done a page at a t
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Final, NamedTuple
 
 import msgspec
@@ -36,6 +36,7 @@ class SavedKey(NamedTuple):
 
 pack_state: Final = msgspec.msgpack.Encoder().encode
 unpack_state: Final = msgspec.msgpack.Decoder().decode
+_OPEN_LEVELS: Final = [pack_state("level") + pack_state(level) for level in ("warn", "crit")]
 _read_keys: Final = msgspec.msgpack.Decoder(list[SavedKey]).decode
 
 
@@ -77,6 +78,15 @@ class Key:
     @classmethod
     def new(cls, number: int, name: str, revision: int, time: int) -> "Key":
         return cls(SavedKey(number, name, revision, time, False, NEVER, (), b""))
+
+    def state(self) -> Value:
+        return self.live.state() if self.live else unpack_state(self.packed or b"")
+
+    def may_alert(self, ids: Collection[str]) -> bool:
+        """As that of its instance, without unpacking it."""
+        if self.live:
+            return self.live.may_alert(ids)
+        return any(level in (self.packed or b"") for level in _OPEN_LEVELS)
 
 
 class Pages:

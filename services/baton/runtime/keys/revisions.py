@@ -3,17 +3,17 @@
 from baton.compiler import Compiled, compile_program
 from baton.compiler.stages import StageShape, stage_of
 from baton.graph.types import Value
-from baton.runtime.carriage import Carriage
-from baton.runtime.edits import carrier
+from baton.runtime.edits import Swap
 from baton.runtime.instance import Instance
 from baton.runtime.keys.instance import as_saved
+from baton.runtime.notices import Notice, Occasion
 
 
 class Revisions:
     def __init__(self, number: int, compiled: list[Compiled]) -> None:
         """The last of `compiled` is the present revision, which has `number`."""
         self.number, self._compiled = number, compiled
-        self._carriers: list[Carriage] = list(map(carrier, compiled, compiled[1:]))
+        self.swaps = list(map(Swap, compiled, compiled[1:]))
 
     @classmethod
     def of(cls, compiled: Compiled, saved: Value) -> "Revisions":
@@ -27,15 +27,18 @@ class Revisions:
         return Revisions(self.number + 1, [*self._compiled, compiled])
 
     def forget_earlier(self) -> None:
-        self._compiled, self._carriers = self._compiled[-1:], []
+        self._compiled, self.swaps = self._compiled[-1:], []
 
-    def carried(self, state: Value, number: int, key: str, now: int) -> Value:
-        """A key's state, brought from that revision to the present one."""
-        saved, first = as_saved(state), len(self._carriers) - (self.number - number)
-        for index in range(first, len(self._carriers)):
+    def carried(self, state: Value, number: int, at: Occasion, told: list[Notice] | None = None) -> Value:
+        """A key's state, brought from that revision to the present one. Its notices are added to `told`."""
+        saved, first = as_saved(state), len(self.swaps) - (self.number - number)
+        for index, swap in enumerate(self.swaps[first:], first):
             if index > first:  # the nodes that were new in the revision between
-                saved = Instance(self._compiled[index], saved, key=key).save()
-            saved = self._carriers[index](saved, now)
+                saved = Instance(self._compiled[index], saved, key=at.key).save()
+            if told is not None and swap.herald:
+                saved["nodes"], notices = swap.herald(saved["nodes"], at)
+                told += notices
+            saved = swap.carry(saved, at.time)
         return {name: saved[name] for name in state}
 
     def save(self) -> dict[str, Value]:

@@ -1,0 +1,161 @@
+"""What an edit itself emits, so that every receiver of an open alert hears of it once, and of its end.
+
+A notice is worked out by running the alert and the nodes after it, apart from the program. It belongs to
+no cycle, and has the number of the latest; so a program counts its cycles alike whether it is cut or not.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from copy import deepcopy
+from typing import Any, Final, NamedTuple
+
+import msgspec
+
+from baton.compiler import Compiled
+from baton.compiler.stages import StageShape, with_later_stages
+from baton.graph import limits
+from baton.graph.kinds import WAKE
+from baton.graph.plan import START
+from baton.graph.times import NEVER
+from baton.graph.types import Value
+from baton.nodes.pacing import Debounce, Throttle
+from baton.nodes.queues import Defer, Merge
+from baton.runtime import alerts, tables
+from baton.runtime.audiences import Audiences, Path, turnover
+from baton.runtime.carriage import Carriage
+from baton.runtime.fates import Comparison
+from baton.runtime.graphs import Graph
+
+Nodes = dict[str, Value]
+
+_MOST_HELD_BACK: Final = 1_000  # values that wait ahead of an all-clear
+
+
+class Notice(NamedTuple):
+    output: str
+    value: str  # JSON
+    key: str | None
+    alert: str  # or the node that it is inside
+    is_all_clear: bool  # or else the open level, for an output that is new to it
+
+
+class Occasion(NamedTuple):
+    time: int
+    key: str | None = None
+
+
+class Herald:
+    """Of one edit, for any number of keys. It is false if the edit can have nothing to tell."""
+
+    def __init__(self, old: Compiled, new: Compiled, comparison: Comparison, carriage: Carriage) -> None:
+        self._old, self._carriage = old, carriage
+        self._ended, self._left, self._joined = turnover(comparison)
+        self._was = {id: fate.was or id for id, fate in comparison.fates.items()}
+        joined = (self._was[path[0]] for path in self._joined)
+        self.watched = {*(path[0] for path in (*self._ended, *self._left)), *joined}  # in the old revision
+        if self.watched:
+            self._before, self._after = with_later_stages(old), with_later_stages(new)
+
+    def __bool__(self) -> bool:
+        return bool(self.watched)
+
+    def __call__(self, nodes: Nodes, occasion: Occasion) -> tuple[Nodes, list[Notice]]:
+        """Gives the old revision's nodes too, as those after an ended alert have then seen its all-clear."""
+        if not any(alerts.is_raised(nodes, (id,)) for id in self.watched):
+            return nodes, []
+        told: list[Notice] = []
+        if run := self._run(self._before, nodes, occasion, self._ended, alerts.end_alerts):
+            told += run.tell(is_all_clear=True)
+            nodes = nodes | {id: node for id, node in run.state().items() if _runs(self._old, id)}
+            told += run.release(self._left)
+        if run := self._run(self._before, nodes, occasion, self._left, alerts.end_alerts):
+            told += [*run.tell(is_all_clear=True), *run.release(self._left)]
+        carried = self._carriage.nodes(nodes, occasion.time) if self._joined else {}
+        if run := self._run(self._after, carried, occasion, self._joined, alerts.repeat_alerts):
+            told += [*run.tell(is_all_clear=False), *run.release(self._joined, is_all_clear=False)]
+        return nodes, told
+
+    def _run(
+        self,
+        compiled: Compiled,
+        nodes: Nodes,
+        occasion: Occasion,
+        audiences: Audiences,
+        make_due: Callable[[Nodes, int, Path], bool],
+    ) -> "_Run | None":
+        raised = [path for path in audiences if alerts.is_raised(nodes, path)]
+        nodes = nodes | {id: deepcopy(nodes[id]) for id in {path[0] for path in raised}}
+        if not (due := {path: audiences[path] for path in raised if make_due(nodes, occasion.time, path)}):
+            return None
+        # A stage has only ports of the nodes that others ran.
+        was = self._was if compiled is self._after else {}
+        own = {id for id in nodes if _runs(self._old, was.get(id, id)) or not _runs(compiled, id)}
+        return _Run(compiled, {id: nodes[id] for id in own}, occasion, due)
+
+
+def _runs(compiled: Compiled, id: str) -> bool:
+    return not isinstance(compiled.shape, StageShape) or compiled.shape.runs(id)
+
+
+class _Run:
+    """A table of its own, in which some alerts are due. It is also the log, and notes no error."""
+
+    def __init__(self, compiled: Compiled, nodes: Nodes, occasion: Occasion, due: Audiences) -> None:
+        self._compiled, self._occasion, self._graph = compiled, occasion, Graph.of(compiled)
+        self._table = tables.build_table(compiled, nodes)
+        self._due = _by_node(due)
+        self._ran = START
+        self._emitted: list[tuple[str, bytes]] = []
+
+    def tell(self, *, is_all_clear: bool) -> Iterator[Notice]:
+        """One alert at a time, as several may share an output."""
+        for alert, outputs in self._due.items():
+            for output, value in self._wake(alert, self._occasion.time, outputs):
+                yield self._notice(output, value, alert, is_all_clear)
+
+    def state(self) -> Nodes:
+        saved = tables.save_table(self._compiled, self._table)
+        return {id: saved[id] for id in self._graph.downstream(self._due)}
+
+    def release(self, audiences: Audiences, *, is_all_clear: bool = True) -> Iterator[Notice]:
+        """What a node such as `throttle` holds back from these outputs will have no later chance."""
+        for alert, outputs in _by_node(audiences).items():
+            below = self._graph.downstream([alert]) if alert in self._due else ()
+            for id in filter(self._holds_back, [id for id in self._graph.plan.nodes if id in below]):
+                for _ in range(_MOST_HELD_BACK):
+                    if (
+                        due := getattr(self._table, self._compiled.shape.layout.ports[id][WAKE]) or NEVER
+                    ) == NEVER:
+                        break
+                    for output, value in self._wake(id, due, outputs):
+                        yield self._notice(output, value, alert, is_all_clear)
+
+    def _holds_back(self, id: str) -> bool:
+        return isinstance(self._graph.kind(id), Debounce | Throttle | Defer | Merge)
+
+    def _wake(self, id: str, now: int, outputs: Collection[str]) -> list[tuple[str, bytes]]:
+        shape, self._emitted = self._compiled.shape, []
+        shape.rest(self._table, self._ran, [0])
+        self._ran = shape.plan.nodes[id].bit
+        shape.cycle(self._table, self._ran, now, [0], self)
+        return [each for each in self._emitted if each[0] in outputs]
+
+    def _notice(self, output: str, value: bytes, alert: str, is_all_clear: bool) -> Notice:
+        return Notice(output, value.decode(), self._occasion.key, alert, is_all_clear)
+
+    def emit(self, node: str, value: Value) -> None:
+        if len(encoded := msgspec.json.encode(value)) <= limits.OUTPUT_BYTES:
+            self._emitted.append((node, encoded))
+
+    def miss(self, node: str) -> None:
+        pass
+
+    def fail(self, node: str, code: Any) -> None:
+        pass
+
+
+def _by_node(audiences: Audiences) -> Mapping[str, set[str]]:
+    outputs = defaultdict[str, set[str]](set)
+    for path, audience in audiences.items():
+        outputs[path[0]] |= audience
+    return outputs

@@ -1,0 +1,1 @@
+from tests.delivery.conftest import receiver, user  # noqa: F401

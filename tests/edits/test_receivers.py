@@ -1,0 +1,88 @@
+"""What receivers see of an alert through random edits, pauses, stages and deaths of executors."""
+
+import json
+import random
+from itertools import groupby, pairwise
+
+import pytest
+
+from baton.compiler import compile_program
+from baton.runtime.recuts import recut_faults
+from tests.stages.pipeline import Pipeline
+
+CHOICES = {
+    "limit": [3, 5, 7],
+    "n": [1, 2, 4],
+    "input": ["$x", "$x.last"],
+    "levels": [("warn",), ("crit",), ("warn", "crit")],
+    "waits": [{}, {}, {"for": "3s"}, {"clear_for": "2s"}, {"for": "1s", "clear_for": "5s"}, {"damp": "4s"}],
+    "alert": ["level", "alarm", "level", None],
+    "outputs": [("page",), ("pager",), ("log", "page"), ("log",), ()],
+    "each": [None, None, "host", "zone"],
+    "clock": ["wall", "data"],
+    "inside": [False, False, True],
+}
+
+
+def definition(has, cut=None):
+    """`cut` names the node from which on it is in a second stage."""
+    alert = {"type": "alert", **{level: f"${level}" for level in has["levels"]}}
+    alert |= {} if cut == "alert" else has["waits"]
+    nodes = {
+        "x": {"type": "feed", "subject": "x"},
+        "w": {"type": "rolling", "x": has["input"], "n": has["n"]},
+        "warn": {"type": "expr", "expr": f"w.mean > {has['limit']}"},
+        "crit": {"type": "expr", "expr": f"w.mean > {has['limit'] + 1}"},
+        "spare": {"type": "constant", "value": "$x"} | ({"stage": "late"} if cut else {}),
+    }
+    patch = {"inputs": ["warn", "crit"], "nodes": {"it": alert}, "outputs": {"value": "$it"}}
+    if id := has["alert"]:
+        nodes[id] = {"type": "watch", "warn": "$warn", "crit": "$crit"} if has["inside"] else dict(alert)
+        nodes[id] |= {"stage": "late"} if cut == "alert" else {}
+        for output in has["outputs"]:
+            nodes[output] = {"type": "output", "x": f"${id}"} | ({"stage": "late"} if cut else {})
+    keys = {"each": has["each"]} if has["each"] else {}
+    return {"name": "p", "clock": has["clock"], "patches": {"watch": patch}, "nodes": nodes, **keys}
+
+
+def send(feed, value, host, zone):
+    feed.wait(1)
+    feed.tick("x", {"value": value, "host": host, "zone": zone, "time": feed.now / 1e6})
+
+
+@pytest.mark.parametrize("cut", [None, "outputs", "alert"])
+def test_no_level_is_repeated_and_each_ends_in_ok(cut):
+    pages = 0
+    for seed in range(10):
+        chance, pipeline = random.Random(f"{cut} {seed}"), Pipeline(2)
+        feed, has = pipeline.feed, {name: chance.choice(values) for name, values in CHOICES.items()}
+        feed.submit(definition(has, cut))
+        for _ in range(25):
+            for _ in range(chance.randrange(6)):
+                send(feed, chance.choice((0, 6, 9, 9, 9)), chance.choice("ab"), chance.choice("yz"))
+            before = compile_program(definition(has, cut))
+            has |= {name: chance.choice(CHOICES[name]) for name in chance.sample(sorted(CHOICES), 2)}
+            assert not list(recut_faults(before, compile_program(definition(has, cut))))
+            feed.submit(definition(has, cut))
+            if chance.random() < 0.3:
+                feed.resume("p") if feed.listings["p"].paused else feed.pause("p")
+            for _ in range(4):
+                pipeline.stir(chance)
+        feed.resume("p")
+        for host, zone in ["ay", "bz"] * 12:
+            send(feed, 0, host, zone)
+        outputs = pipeline.finish().outputs()
+
+        def receiver(output):
+            return output["output"], output.get("key", "")
+
+        for _, seen in groupby(sorted(outputs, key=receiver), receiver):
+            levels = ["ok", *(each["value"] for each in seen)]
+            assert all(one != other for one, other in pairwise(levels)), (seed, json.dumps(levels))
+            assert levels[-1] == "ok", seed
+        for id in {each["output"] for each in outputs}:
+            seqs = [each["seq"] for each in outputs if each["output"] == id]
+            assert seqs == list(range(1, len(seqs) + 1)), seed
+        assert [each["cycle"] for each in outputs] == sorted(each["cycle"] for each in outputs), seed
+        pages += len(outputs)
+    assert pages > 50
