@@ -1,37 +1,67 @@
 """The API's messages as plain data, in a form that suits scripts better than protobuf's own JSON."""
 
 import json
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-from google.protobuf.descriptor import EnumDescriptor
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from baton.graph.times import format_time
 
+_Convert = Callable[[Any], Any]
+
 
 def plain(message: Message) -> dict[str, Any]:
     """Every field, unset ones as None. Ints stay ints, times are RFC 3339, and `x_json` is parsed as `x`."""
-    found: dict[str, Any] = {}
-    for field in message.DESCRIPTOR.fields:
-        name, value = field.name.removesuffix("_json"), getattr(message, field.name)
-        if field.has_presence and not message.HasField(field.name):
-            found[name] = None
-        elif name != field.name:
-            found[name] = json.loads(value)
-        elif field.message_type and field.message_type.GetOptions().map_entry:
-            found[name] = {key: _value(value[key], None) for key in sorted(value)}
-        elif field.is_repeated:
-            found[name] = [_value(each, field.enum_type) for each in value]
-        else:
-            found[name] = _value(value, field.enum_type)
+    unset, lists, maps, fields = _layout(message.DESCRIPTOR)
+    found = unset | {name: [] for name in lists} | {name: {} for name in maps}
+    for field, value in message.ListFields():
+        name, convert = fields[field]
+        found[name] = convert(value) if convert else value
     return found
 
 
-def _value(value: Any, enum: EnumDescriptor | Any | None) -> Any:
-    if enum:
-        known = enum.values_by_number.get(value)  # a newer gateway may have more
-        return known.name.partition("_")[2].lower() if known else "unknown"
-    if isinstance(value, Timestamp):
-        return format_time(value.ToMicroseconds())
-    return plain(value) if isinstance(value, Message) else value
+class _Layout(NamedTuple):
+    unset: dict[str, Any]
+    lists: list[str]
+    maps: list[str]
+    fields: dict[Any, tuple[str, _Convert | None]]
+
+
+@cache
+def _layout(descriptor: Any) -> _Layout:
+    """Worked out once for each type, as `baton ls` has thousands of one."""
+    layout = _Layout({}, [], [], {})
+    for field in descriptor.fields:
+        name = field.name.removesuffix("_json")
+        convert = json.loads if name != field.name else _converter(field)
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            layout.maps.append(name)
+            convert = partial(_map, _converter(field.message_type.fields_by_name["value"]))
+        elif field.is_repeated:
+            layout.lists.append(name)
+            convert = partial(_list, convert)
+        is_blank = field.has_presence or field.is_repeated or name != field.name
+        default = None if is_blank else field.default_value
+        layout.unset[name] = convert(default) if convert and not is_blank else default
+        layout.fields[field] = name, convert
+    return layout
+
+
+def _converter(field: Any) -> _Convert | None:
+    if field.enum_type:
+        words = {each.number: each.name.partition("_")[2].lower() for each in field.enum_type.values}
+        return lambda number: words.get(number, "unknown")  # a newer gateway may have more
+    if field.message_type is Timestamp.DESCRIPTOR:
+        return lambda time: format_time(time.ToMicroseconds())
+    return plain if field.message_type else None
+
+
+def _list(convert: _Convert | None, items: Any) -> list[Any]:
+    return list(map(convert, items) if convert else items)
+
+
+def _map(convert: _Convert | None, items: Any) -> dict[Any, Any]:
+    return {key: convert(items[key]) if convert else items[key] for key in sorted(items)}
