@@ -19,7 +19,7 @@ from baton.gateway.guards import Save, saves_of
 from baton.gateway.listings import MOST_AT_ONCE, Changed, Found, Listings, Wish
 from baton.gateway.refusals import RefusedError, faulty, invalid, not_found, stale
 from baton.gateway.subscriptions import Subscriptions
-from baton.gateway.tasks import off_loop
+from baton.gateway.tasks import for_each, off_loop
 from baton.graph.faults import Fault, ProgramError, printable
 from baton.protocol import catalogue, formats
 from baton.protocol.accord import Accord
@@ -35,6 +35,7 @@ from baton.v1 import baton_pb2 as pb
 _T = TypeVar("_T")
 _MOST_WARNINGS: Final = 1_000
 _BATCH_BYTES: Final = 2**20  # of definitions
+_BATCHES_AT_ONCE: Final = 2  # one is prepared while NATS stores the other
 _OUTCOMES: Final = {
     "pause": pb.OUTCOME_PAUSED,
     "resume": pb.OUTCOME_RESUMED,
@@ -163,7 +164,7 @@ class Changes:
         lanes = {each.name: was.lanes if (was := _listing(found, each.name)) else [] for each in saves}
         loads = await off_loop(lambda: {each.name: weights_of(each.compiled) for each in saves})
         if growing := [each.compiled for each in saves if len(lanes[each.name]) < len(loads[each.name])]:
-            admitted = await weights.admit(self._store, growing, lanes)
+            admitted = await weights.admit(self._store, growing, lanes, loads)
             for name, its in admitted.items():  # counted on admission, even if a rival then comes first
                 gains.subtract(dict(list(zip(its, loads[name], strict=True))[len(lanes[name]) :]))
             lanes |= admitted
@@ -186,12 +187,18 @@ class Changes:
                 return catalogue.reworded(listing, save.origin.text)
             return after
 
-        changes: list[Changed] = []
-        for batch in _batches(saves):
+        async def change(batch: list[Save]) -> list[Changed]:
             wishes = [
                 Wish(each.name, partial(decide, each, secrets.token_hex(8)), each.compiled) for each in batch
             ]
-            changes += await self._listings.change(wishes, found)
+            return await self._listings.change(wishes, found)
+
+        # Those that can be refused as stale come first and together, so that a refusal changes nothing.
+        changes = await change([each for each in saves if each.guard])
+        for more in await for_each(
+            _batches(each for each in saves if not each.guard), change, _BATCHES_AT_ONCE
+        ):
+            changes += more
         await weights.reweigh(self._store, changes, gains)
         return {each.after.name: each for each in changes}
 
@@ -204,12 +211,9 @@ def _listing(found: Found, name: str) -> Listing | None:
     return found[name].value if name in found else None
 
 
-def _batches(saves: list[Save]) -> Iterator[list[Save]]:
-    """Those that can be refused as stale come first and together, so that a refusal changes nothing."""
-    if guarded := [each for each in saves if each.guard]:
-        yield guarded
+def _batches(saves: Iterable[Save]) -> Iterator[list[Save]]:
     batch, size = list[Save](), 0
-    for save in (each for each in saves if not each.guard):
+    for save in saves:
         batch.append(save)
         size += len(msgspec.msgpack.encode(save.compiled.program.definition))
         if len(batch) == MOST_AT_ONCE or size > _BATCH_BYTES:

@@ -87,7 +87,7 @@ class Listings:
     async def all(self) -> list[Listing]:
         """The programs, by name. Finishes every change that was left half done."""
         found = (await self._every()).values()
-        await for_each((each for each in found if not each.value.sent), self._finish_if_able)
+        await for_each((each.value.name for each in found if not each.value.sent), self._finish_if_able)
         return sorted((each.value for each in found if not each.value.removed), key=lambda each: each.name)
 
     async def _every(self) -> Found:
@@ -169,10 +169,10 @@ class Listings:
                 own.append(stored)
         return own
 
-    async def _finish_if_able(self, stored: Versioned[Listing]) -> None:
-        """One that only another release can compile is left to it, and holds up no other."""
-        with suppress(ProgramError):
-            await self._finish([stored])
+    async def _finish_if_able(self, name: str) -> None:
+        """It looks again, as the change was most likely just under way."""
+        with suppress(ProgramError):  # left to the release that can compile it, and holding up no other
+            await self.find(name)
 
     async def _finish(
         self, stored: list[Versioned[Listing]], compiled: Mapping[str, Compiled | None] = {}
@@ -181,7 +181,7 @@ class Listings:
         unsent = [each for each in stored if not each.value.sent]
         seeded = [await self._seeded(listing, compiled.get(listing.name)) for listing, _ in unsent]
         wanted, last_seen = sorted(set[str]().union(*seeded)), dict[str, int]()
-        for seen in await for_each(([each] for each in wanted), self._store.feed.last_seen) if wanted else ():
+        for seen in await for_each(([each] for each in wanted), self._store.feed.last_seen):
             last_seen |= seen
         await self._store.catalogue.send(
             command

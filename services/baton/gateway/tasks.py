@@ -13,9 +13,11 @@ _T = TypeVar("_T")
 _AT_ONCE: Final = 64
 
 
-async def for_each(items: Iterable[_A], work: Callable[[_A], Awaitable[_T]]) -> list[_T]:
+async def for_each(
+    items: Iterable[_A], work: Callable[[_A], Awaitable[_T]], at_once: int | None = None
+) -> list[_T]:
     """The results in order. The first error stops the rest."""
-    queue = enumerate(list(items))
+    queue = enumerate(listed := list(items))
     results: dict[int, _T] = {}
 
     async def worker() -> None:
@@ -24,7 +26,7 @@ async def for_each(items: Iterable[_A], work: Callable[[_A], Awaitable[_T]]) -> 
 
     try:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(_AT_ONCE):
+            for _ in range(min(at_once or _AT_ONCE, len(listed))):
                 workers.create_task(worker())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None

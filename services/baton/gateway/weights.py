@@ -21,13 +21,15 @@ _log: Final = logging.getLogger(__name__)
 
 
 async def admit(
-    store: Store, programs: list[Compiled], lanes: Mapping[str, list[int]]
+    store: Store, programs: list[Compiled], lanes: Mapping[str, list[int]], weights: Mapping[str, list[int]]
 ) -> dict[str, list[int]]:
     """The lanes of all stages of each program, given those that it has."""
 
     def admit_all(directory: Directory) -> dict[str, list[int]]:
         named = ((each.program.name, each) for each in programs)
-        return {name: directory.admit_stages(each, lanes[name], position) for name, each in named}
+        return {
+            name: directory.admit_stages(each, lanes[name], position, weights[name]) for name, each in named
+        }
 
     position = await store.feed.last_position()
     return await _edit_directory(store, admit_all)

@@ -8,7 +8,6 @@ from typing import Final
 import msgspec
 
 from baton.compiler import Compiled
-from baton.compiler.stages import stage_names
 from baton.graph.stages import cut_of
 
 HOMES: Final = 16
@@ -32,9 +31,9 @@ class LaneEntry(msgspec.Struct):
 class Directory(msgspec.Struct):
     lanes: dict[int, LaneEntry] = {}
 
-    def admit(self, compiled: Compiled, feed_position: int) -> int:
+    def admit(self, compiled: Compiled, feed_position: int, weight: int | None = None) -> int:
         """The lane for a new program. Those with the same first feed share one until it is full."""
-        weight = weight_of(compiled)
+        weight = weight_of(compiled) if weight is None else weight
         subject = min((feed.subject for feed in compiled.feeds), default=compiled.program.name)
         for lane in count(zlib.crc32(subject.encode()) % HOMES, HOMES):
             entry = self.lanes.setdefault(lane, LaneEntry(feed_position))
@@ -42,11 +41,14 @@ class Directory(msgspec.Struct):
                 return lane
         raise AssertionError
 
-    def admit_stages(self, compiled: Compiled, lanes: Sequence[int], feed_position: int) -> list[int]:
+    def admit_stages(
+        self, compiled: Compiled, lanes: Sequence[int], feed_position: int, weights: Sequence[int] = ()
+    ) -> list[int]:
         """The lanes for all of a program's stages, given those that its first ones have."""
-        lanes = list(lanes) or [self.admit(compiled, feed_position)]
-        for stage in range(len(lanes), len(stage_names(compiled))):
-            lanes.append(self._admit_later((lanes[0], stage), weight_of(compiled, stage), feed_position))
+        weights = weights or weights_of(compiled)
+        lanes = list(lanes) or [self.admit(compiled, feed_position, weights[0])]
+        for stage in range(len(lanes), len(weights)):
+            lanes.append(self._admit_later((lanes[0], stage), weights[stage], feed_position))
         return lanes
 
     def _admit_later(self, follows: tuple[int, int], weight: int, feed_position: int) -> int:
@@ -69,22 +71,20 @@ class Directory(msgspec.Struct):
         self.lanes[lane].weight = max(0, self.lanes[lane].weight + change)
 
 
-def weight_of(compiled: Compiled, stage: int = 0) -> int:
-    """Roughly how many values a stage keeps. It steers placement alone, so it need not be exact."""
-    program, plan = compiled.program, compiled.shape.plan
-    stages = cut_of(program, plan).of
-    return (_KEYS_ASSUMED if program.each else 1) * sum(
-        _NODE_WEIGHT + plan.nodes[id].kind.keeps(node.settings)
-        for id, node in program.nodes.items()
-        if stages[id] == stage
-    )
-
-
 def weights_of(compiled: Compiled) -> list[int]:
-    """Of each stage."""
-    return [weight_of(compiled, stage) for stage in range(len(stage_names(compiled)))]
+    """Roughly how many values each stage keeps. It steers placement alone, so it need not be exact."""
+    program, plan = compiled.program, compiled.shape.plan
+    names, stages = cut_of(program, plan)
+    weights, keys = [0] * len(names), _KEYS_ASSUMED if program.each else 1
+    for id, node in program.nodes.items():
+        weights[stages[id]] += keys * (_NODE_WEIGHT + plan.nodes[id].kind.keeps(node.settings))
+    return weights
+
+
+def weight_of(compiled: Compiled, stage: int = 0) -> int:
+    return weights_of(compiled)[stage]
 
 
 def weights_in(lanes: Sequence[int], compiled: Compiled) -> dict[int, int]:
     """What a program's stages add to their lanes."""
-    return {lane: weight_of(compiled, stage) for stage, lane in enumerate(lanes)}
+    return dict(zip(lanes, weights_of(compiled), strict=False))
