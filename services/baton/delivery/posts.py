@@ -9,7 +9,7 @@ from baton.nodes.sinks import SinkKind
 from baton.protocol.deliveries import Route
 from baton.protocol.holding import Holding
 from baton.protocol.hosted import Hosted
-from baton.protocol.sinks import sinks_of
+from baton.protocol.sinks import parted_node, sinks_of
 
 
 def routes_of(hosted: Hosted) -> list[Route]:
@@ -17,7 +17,9 @@ def routes_of(hosted: Hosted) -> list[Route]:
     standing = hosted.standing
     if not hosted.gives_outputs:
         return []
-    nodes = sorted(sinks_of(_compiled(hosted)).keys() | standing.sink_edits.keys())
+    nodes = sorted(
+        sinks_of(_compiled(hosted)).keys() | standing.sink_edits.keys() | standing.parted_sinks.keys()
+    )
     return [Route(standing.team, standing.name, standing.uid, node) for node in nodes]
 
 
@@ -65,9 +67,10 @@ class Post(NamedTuple):
 
     @property
     def node(self) -> Node | None:
-        """None if it is no longer a sink."""
+        """None if it is no longer a sink, and owes no all-clear."""
+        parted = parted_node(self.hosted.standing.parted_sinks, self.route.node)
         node = _compiled(self.hosted).program.nodes.get(self.route.node)
-        return node if node and isinstance(node.outline.kind, SinkKind) else None
+        return node if node and isinstance(node.outline.kind, SinkKind) else parted
 
     @property
     def edits(self) -> list[int]:

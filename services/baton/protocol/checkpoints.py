@@ -10,7 +10,7 @@ from baton.protocol.catalogue import Command
 from baton.protocol.entries import Seed
 from baton.protocol.links import Link
 from baton.protocol.records import CheckpointRef, Halt, Mark
-from baton.protocol.sinks import SinkEdits
+from baton.protocol.sinks import PartedSinks, SinkEdits
 from baton.protocol.sources import Source
 from baton.runtime.errors import NodeError
 
@@ -71,6 +71,7 @@ class Standing(msgspec.Struct):
     sources: dict[str, Source] = {}  # by subject
     lost_messages: int = 0  # gone from the feed, on any subject, before it read that far
     sink_edits: SinkEdits = {}
+    parted_sinks: PartedSinks = {}
     link: Link | None = None  # if it is a stage of a pipeline
     ticked_by: int = 0  # the last entry whose tick it has taken, but had yet to pass on to every key
 

@@ -302,7 +302,9 @@ class Hosted(Listener):
         before = self.instance
         cold = self._edited(compiled, seeds_for(compiled, order, position))
         self._adopt(self._warmed(cold, order, position))
-        note_edit(self.standing.sink_edits, before.compiled, compiled, before.cycle)
+        note_edit(
+            self.standing.sink_edits, self.standing.parted_sinks, before.compiled, compiled, before.cycle
+        )
         self.standing.revision = order.command.revision
 
     def _settle(self, time: int) -> None:

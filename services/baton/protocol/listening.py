@@ -59,7 +59,8 @@ class Listener:
             return self._tick(entry, readers)
         if entry.subject == subjects.CLOCK and self._wall:
             return self._advance(entry.stamp)
-        return True
+        instance = self.instance  # the edit of many keys may have left notices to send
+        return instance.due >= instance.clock or self._advance(instance.clock)
 
     def _tick(self, entry: Entry, readers: Readers) -> bool:
         instance, time = self.instance, entry.stamp
