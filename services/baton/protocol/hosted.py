@@ -141,6 +141,13 @@ class Hosted(Listener):
         return bool(order and standing.place(-1) + 1 >= order.seq and not (standing.pause or standing.halt))
 
     @property
+    def only_ticks(self) -> bool:
+        """It moves with its lane, and nothing but ticks and timers lies ahead of it."""
+        standing = self.standing
+        is_moving = self._settled and standing.position is None
+        return is_moving and not (standing.backlog or self.next_halt or self.steps_aside)
+
+    @property
     def due(self) -> int:
         """No clock mark before this time can matter to it."""
         return self.instance.due if self._wall and self.standing.position is None else NEVER
@@ -174,7 +181,7 @@ class Hosted(Listener):
         except PausedError as paused:
             done, standing.pause = False, Pause(str(paused.error), paused.table)
         if self.instance.emitted or self.instance.errors:
-            self._drain(entry)
+            self.drain(entry)
         if not done:
             standing.position = entry.seq - 1
         elif standing.position is not None or standing.pause:
@@ -253,7 +260,7 @@ class Hosted(Listener):
             if not self._advance(order.stamp):
                 return False
             instance.tick(order.stamp, ())
-        self._drain(entry)
+        self.drain(entry)
         del standing.backlog[0]
         if order.command.action == "pause":
             standing.pause = Pause()
@@ -312,7 +319,7 @@ class Hosted(Listener):
         if time != UNSTARTED:
             self.instance.start(time)
 
-    def _drain(self, entry: Entry) -> None:
+    def drain(self, entry: Entry) -> None:
         instance, standing = self.instance, self.standing
         if instance.errors:
             standing.last_error = instance.errors[-1]

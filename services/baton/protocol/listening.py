@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import partial
 
+from baton.graph.types import Value
 from baton.graph.values import UnreadableError
 from baton.graph.wildcards import is_pattern
 from baton.protocol import sources, subjects
@@ -14,6 +15,17 @@ from baton.runtime.messages import read_time
 from baton.runtime.running import Running
 
 Readers = list[tuple[str, tuple[str | None, str]]]  # feed nodes, each with its field and type
+
+
+def ticks_in(entry: Entry, readers: Readers) -> tuple[list[tuple[str, Value]], UnreadableError | None]:
+    ticks, bad = [], None
+    for node, reading in readers:
+        value = entry.read(reading)
+        if type(value) is UnreadableError:
+            bad = value
+        elif value is not None:
+            ticks.append((node, value))
+    return ticks, bad
 
 
 class Listener:
@@ -71,13 +83,7 @@ class Listener:
                 self._count_bad(entry, error)
                 return True
             time = max(time, instance.clock)  # or a late tick would do a pending round of keys at one go
-        ticks, bad = [], None
-        for node, reading in readers:
-            value = entry.read(reading)
-            if type(value) is UnreadableError:
-                bad = value
-            elif value is not None:
-                ticks.append((node, value))
+        ticks, bad = ticks_in(entry, readers)
         if ticks or not bad:
             if instance.due < time and not self._advance(time):
                 return False

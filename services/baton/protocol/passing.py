@@ -161,10 +161,10 @@ class Stage(Hosted):
         self._forget_gathered()
         super().halt_at(halt, position)
 
-    def _drain(self, entry: Entry) -> None:
+    def drain(self, entry: Entry) -> None:
         if not self.gives_outputs:
             self._pass_on(entry, entry.seq if entry.seq > self.standing.silent_through else 0)
-        super()._drain(entry)
+        super().drain(entry)
 
     def _pass_on(self, entry: Entry, cause: int) -> None:
         """A cycle emits its outputs, and then what it pushes, which has no node's name."""

@@ -166,7 +166,7 @@ class NextStage(Stage):
             del stage.emitted[before:]
 
     def _revise(self, edit: Edit, entry: Entry, format: int) -> None:
-        self._drain(entry)
+        self.drain(entry)
         standing = self.standing
         if edit.revision == standing.revision and self._stage.cycle < 0:  # the one that added this stage
             self.link.last_after, standing.sink_edits = edit.cycle, edit.sink_edits
