@@ -81,8 +81,8 @@ def test_the_table_after_a_step_is_the_one_that_the_stepped_code_has_there():
                 seen = {}
 
                 def cycle(table, ran, now, fault, log, program=program, unchained=unchained, seen=seen):
-                    def passed(step):
-                        seen[step] = tables.view_table(unchained, table)
+                    def passed(number):
+                        seen[number] = tables.view_table(unchained, table)
 
                     program.shape.reveal(table, 1, fault)
                     stepped_cycle(program.shape)(table, ran, now, fault, log, passed, set())
