@@ -68,6 +68,7 @@ def _record(folder: Path) -> dict[str, list[tuple[int, str, bytes]]]:
             fleet.add_executor("fixture", code)
 
         servers.set_secrets(client)
+        user.submit(sample.RECORDED["windows"] | {"on_error": "pause"})  # to leave an earlier revision
         user.submit(*sample.RECORDED.values(), sample.PROGRAMS["halted"] | {"name": "removed"})
         client.remove("removed")
         servers.send_arrivals(user)

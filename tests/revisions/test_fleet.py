@@ -276,3 +276,12 @@ def test_the_commands(cli, client, tmp_path):
         1,
         None,
     ]
+
+
+def test_the_example_of_the_manual_runs(gateway, client, monkeypatch):
+    monkeypatch.setenv("BATON_SERVER", gateway.address)
+    monkeypatch.setenv("BATON_TOKEN", TOKEN)
+    (block,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/revisions.md").read_text(), re.DOTALL)
+    client.submit([file((ROOT / "examples/breakout.yaml").read_text().replace("breakout", "shown"))])
+    exec(block.replace("breakout", "shown"), {})
+    assert client.revisions("shown")[-1].summary == "restored 1: changed slow.n (60 to 50)"

@@ -156,5 +156,6 @@ class Backup:
                 await self._write(Row(subject, codec.encode(archive, self._store.format)))
             for revision in archive.revisions(live.value):
                 if revision.number == listing.revision:
-                    return msgspec.structs.replace(listing, origin=revision.origin)
+                    weights = live.value.weights if live.value.revision == listing.revision else []
+                    return msgspec.structs.replace(listing, origin=revision.origin, weights=weights)
         return listing
