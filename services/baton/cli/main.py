@@ -58,6 +58,10 @@ SECTIONS = {
         "revisions": Entry("baton.cli.revisions", "List a program's revisions, and what each changed."),
         "rollback": Entry("baton.cli.revisions", "Return a program to an earlier revision."),
     },
+    "Why did it fire?": {
+        "why": Entry("baton.cli.explaining", "Explain why an output did or did not fire."),
+        "trace": Entry("baton.cli.explaining", "Tell which nodes ran in a cycle, and why others did not."),
+    },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 INTERRUPTED = 128 + signal.SIGINT

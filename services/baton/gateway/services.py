@@ -7,6 +7,7 @@ from typing import Final
 import grpc
 from google.protobuf.descriptor_pool import Default
 
+from baton.gateway.explain_service import ExplainService
 from baton.gateway.metrics import expect_calls
 from baton.gateway.revisions import RevisionService
 from baton.gateway.service import Service
@@ -14,6 +15,7 @@ from baton.store import Store
 
 SERVICES: Final[list[Callable[[Store, Service], object]]] = [
     RevisionService,
+    ExplainService,
 ]
 
 

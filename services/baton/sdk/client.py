@@ -14,6 +14,7 @@ import grpc
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
 from baton.sdk.deliveries import DeliveryCalls
+from baton.sdk.explaining import ExplainCalls
 from baton.sdk.gaps import Gaps
 from baton.sdk.pushing import batches
 from baton.sdk.retries import Retries
@@ -45,7 +46,7 @@ _ERRORS: Final = {
 _BROKEN: Final = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
-class Client(DeliveryCalls, RevisionCalls):
+class Client(DeliveryCalls, RevisionCalls, ExplainCalls):
     """`with Client("127.0.0.1:7400", token) as client`. Methods raise those of `baton.sdk.errors`.
 
     It uses TLS for any host but this one, unless `insecure`; `ca` names the certificates to trust.
