@@ -167,6 +167,8 @@ class Lane:
             passes = entry.subject == subjects.CLOCK and not self._has_timer_before(entry.stamp)
         if passes := passes and entry.seq == self.position + 1:
             self._position, self._stamp = entry.seq, entry.stamp
+            if not entry.is_tick:  # a replay reads every mark
+                self.reads[subjects.CLOCK] += 1
         return passes
 
     def pass_over_apart(self, hosted: Hosted, entry: Entry) -> bool:
