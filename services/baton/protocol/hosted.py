@@ -80,6 +80,7 @@ class Hosted(Listener):
             hosted = cls(saved.standing, instance, host)
         except Exception as error:
             return cls._shelved(saved, position, error, host)
+        hosted._settled = saved.standing.position is None and not saved.standing.backlog
         hosted._obey_standing_still()  # orders that came while it could not be loaded
         return hosted
 
