@@ -1,0 +1,234 @@
+"""One program's warm-up: it replays ever more history until the new nodes are full, and then keeps up."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import aclosing
+from functools import partial
+from typing import Final
+
+from baton.compiler import compile_program
+from baton.delivery.threads import off_loop
+from baton.graph.keys import shared_feeds
+from baton.history.lookback import MOST_MESSAGES, WIDENING, Archive, Lookback
+from baton.history.understudy import TOO_SLOW, ColdError, Double, Opening, Understudy
+from baton.nodes.external import source_id
+from baton.protocol import sources
+from baton.protocol.catalogue import Command
+from baton.protocol.checkpoints import Order, SavedProgram, Standing
+from baton.protocol.entries import Entry
+from baton.protocol.warming import LONGEST_WAIT_SECONDS, Warmed
+from baton.runtime.fates import Comparison
+from baton.runtime.warming import WarmUpPlan
+from baton.runtime.warming.needs import Need
+
+MOST_KEYS: Final = 20_000
+_NO_MORE: Final = "the feed holds no more history for it"
+_FEW_MESSAGES: Final = 1_000  # to be left for the time in which the program waits
+_CHASES: Final = 4
+
+
+class WarmUp:
+    """Its methods raise ColdError, HistoryError and StoreError."""
+
+    understudy: Understudy
+
+    def __init__(self, archive: Archive, plan: WarmUpPlan) -> None:
+        self.short: dict[str, str] = {}  # the nodes that are still filling, with the reason
+        self.position = 0  # up to which it has read
+        self._archive, self._plan, self._clock = archive, plan, plan.compiled.program.clock
+        self._present: SavedProgram | None = None
+        self._double: Double | None = None
+        self._keys: list[str] = []
+        self._standing = Standing(archive.team, plan.compiled.program.name, "new", 0, 0, (0, 0))
+        self._subjects: dict[str, str] = {}  # by feed node, of those that are replayed
+        self._lookbacks: dict[frozenset[str], Lookback] = {}
+        self._limit = _NO_MORE  # what keeps it from looking further back
+
+    async def prepare(self, deadline: float) -> None:
+        """All that can be done before the command is sent. `deadline` is by `time.monotonic`."""
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                await self._open()
+                await self._search(deadline)
+        except (TimeoutError, ColdError) as error:
+            if not hasattr(self, "understudy"):
+                raise error if isinstance(error, ColdError) else ColdError(TOO_SLOW) from None
+            self._limit = str(error) or TOO_SLOW  # a shorter replay has been made
+        for _ in range(_CHASES):
+            before = self.understudy.messages
+            await self._follow(await self._archive.end())
+            if self.understudy.messages - before < _FEW_MESSAGES:
+                break
+
+    async def finish(self, order: Order, entry: Entry) -> Warmed:
+        """Once the command is in the feed."""
+        await self._follow(entry.seq - 1)
+        return await off_loop(partial(self._finished, order, entry))
+
+    def _finished(self, order: Order, entry: Entry) -> Warmed:
+        return self.understudy.warmed((self._double or Double.new(order)).obey(order, entry))
+
+    async def take_stock(self) -> None:
+        """Last, as the program need not wait for it."""
+        unfilled = await off_loop(partial(self.understudy.unfilled, self._keys))
+        self.short = {name: self._limit for _, name in unfilled}
+
+    async def _open(self) -> None:
+        self.position, self._present = await self._archive.open()
+        if present := self._present:
+            self._standing = present.standing
+            if present.standing.waiting:
+                raise ColdError("another edit was under way")
+            self._double = await off_loop(partial(Double.of, present, self.position))
+            if self._plan.compiled.program.each:
+                self._keys = self._double.keys_kept_by(self._plan.compiled)
+            _require_few(len(self._keys))
+        producers, (team, uid) = self._plan.producers(), (self._standing.team, self._standing.uid)
+        feeds = (feed for feed in self._plan.compiled.feeds if feed.node in producers)
+        self._subjects = {feed.node: sources.subject_read(team, uid, feed.subject) for feed in feeds}
+
+    @property
+    def _through(self) -> int:
+        """A program that stands still takes the edit there."""
+        return self._standing.place(self.position)
+
+    async def _search(self, deadline: float) -> None:
+        wants, start, keys = self._plan.wants(), self._through + 1, max(len(self._keys), 1)
+        needs = {id: Need(want.need.values * keys, want.need.span) for id, want in wants.items()}
+        is_last = False
+        while needs:
+            asked = {(wants[id].feeds, need) for id, need in needs.items()}
+            earliest = min([await self._start_for(*each) for each in asked])
+            opening = await self._opening(await self._bounded(earliest))
+            if opening.position >= start:
+                break
+            start, understudy = opening.position, await self._replay(opening, deadline)
+            if not (understudy.messages or opening.lasts or any(not want.feeds for want in wants.values())):
+                raise ColdError("the feed holds no history for it")
+            _require_few(understudy.instance.key_count)
+            self.understudy = understudy
+            hungry = {id for id, _ in await off_loop(partial(understudy.unfilled, self._keys))}
+            # Messages are shared among keys, and a new program's have only now been counted.
+            more_keys, keys = understudy.instance.key_count // keys, max(keys, understudy.instance.key_count)
+            if is_last and not hungry:
+                break
+            if is_last := not hungry:
+                # A full window may hold what another gave while that was filling, if few ticks reach them.
+                hungry = {
+                    id for id in needs if more_keys > 1 or needs[id].values > wants[id].need.values * keys
+                }
+                hungry = set(filter(self._plan.is_chained, hungry))
+            needs = {id: _widened(needs.get(id, wants[id].need), more_keys) for id in hungry}
+
+    async def _start_for(self, feeds: frozenset[str], need: Need) -> int:
+        start = await (await self._lookback(self._subjects[id] for id in feeds)).start_for(need)
+        if need.span and self._clock == "wall":  # timers run between ticks, too
+            now = await self._archive.stamp_after(self._through)
+            start = min(start, await self._archive.position_at(max(now - need.span, 0)))
+        return start
+
+    async def _bounded(self, start: int) -> int:
+        bounded = await (await self._lookback(self._subjects.values())).bounded(start)
+        if bounded > start:
+            self._limit = f"a warm-up replays at most {MOST_MESSAGES:,} messages"
+        return bounded
+
+    async def _lookback(self, subjects: Iterable[str]) -> Lookback:
+        if (read := frozenset(subjects)) not in self._lookbacks:
+            floor = await self._archive.trimmed_through()
+            self._lookbacks[read] = Lookback(self._archive, read, self._clock, floor, self._through)
+        return self._lookbacks[read]
+
+    async def _opening(self, start: int) -> Opening:
+        archive, compiled, top = self._archive, self._plan.compiled, self._plan.top
+        assert top
+        start, base = await self._past_from(start)
+        is_still = base is not None and base.standing.position is not None
+        start = base.standing.place(start) if base else start
+        began = await archive.stamp_after(start) if self._clock == "wall" and not is_still else None
+        is_present = base is not None and base.standing.revision == self._standing.revision
+        state = (self._present and self._present.state) or {"nodes": {}}
+        lasts, held, live = {}, {}, state.get("shared", state["nodes"])
+        for id in shared_feeds(compiled.program) if compiled.program.each else self._subjects:
+            is_source = source_id(compiled.program.nodes[id].settings["subject"])
+            if is_present and top.fates[id].is_carried:
+                continue
+            if not is_source and (entry := await archive.last(self._subjects[id], start)):
+                lasts[id] = entry
+            elif top.fates[id].is_carried and (node := live.get(id)):
+                held[id] = node["producer"]
+        return Opening(start, began, base, lasts, await archive.seeds(compiled, start), held)
+
+    async def _past_from(self, start: int) -> tuple[int, SavedProgram | None]:
+        """The program's state there. If kept nodes must show what they really had, that may be later."""
+        archive, present, created_at = self._archive, self._present, self._standing.created_at
+        if present is None:
+            return start, None
+        base = await archive.program_at(start) if start >= created_at else None
+        if not (anchors := self._plan.anchors()):
+            is_alike = base and base.definition.get("clock") == present.definition.get("clock")
+            return start, base if is_alike else None
+        if base is None:
+            self._limit = "no earlier past is known of the nodes that it reads"
+            start = max(start, created_at, await archive.earliest() or self._through)
+            if start >= self._through or (base := await archive.program_at(start)) is None:
+                raise ColdError("no past is known of the nodes that it reads")
+        if base.standing.revision < present.standing.revision:
+            edits = await archive.edits(start, self.position)
+            if changed_at := await off_loop(partial(_last_change, anchors, base, edits, present)):
+                self._limit = "an earlier edit changed the nodes that it reads"
+                return changed_at, await archive.program_at(changed_at) or present
+        return start, base
+
+    async def _replay(self, opening: Opening, deadline: float) -> Understudy:
+        understudy = await off_loop(partial(Understudy, self._plan, self._standing, opening))
+        understudy.deadline = deadline
+        stretch = set(self._subjects.values()), opening.position, self._through
+        async with aclosing(self._archive.entries(*stretch)) as batches:
+            async for entries in batches:
+                await off_loop(partial(understudy.take, entries))
+        if opening.program:  # whose nodes would have missed ticks
+            await self._require_kept(opening.position, self._through)
+        return understudy
+
+    async def _follow(self, through: int) -> None:
+        double, understudy, after = self._double, self.understudy, self.position
+        understudy.deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+        self.position = through
+        if double and not double.catching_up:
+            return
+        replayed = set(self._subjects.values())
+        async with aclosing(
+            self._archive.entries({*replayed, *(double.feeds if double else ())}, after, through)
+        ) as batches:
+            async for entries in batches:
+                await off_loop(partial(understudy.take, double.follow(entries) if double else entries))
+        await self._require_kept(after, through)
+
+    async def _require_kept(self, after: int, through: int) -> None:
+        if after < min(through, await self._archive.trimmed_through()):
+            raise ColdError("its history left the feed during the replay")
+
+
+def _require_few(keys: int) -> None:
+    if keys > MOST_KEYS:
+        raise ColdError(f"the program has over {MOST_KEYS:,} keys")
+
+
+def _widened(need: Need, more_keys: int) -> Need:
+    return Need(need.values * max(WIDENING, more_keys), need.span * 2)
+
+
+def _last_change(
+    ids: set[str], base: SavedProgram, edits: list[tuple[int, Command]], present: SavedProgram
+) -> int | None:
+    """The position of the latest edit since `base` that changed one of these nodes."""
+    later = [(at, each.definition) for at, each in edits if each.revision > base.standing.revision]
+    earlier = [base.definition, *(definition for _, definition in later)]
+    now = compile_program(present.definition)
+    for (position, _), before in reversed(list(zip(later, earlier, strict=False))):
+        fates = Comparison.of(compile_program(before), now).fates
+        if any(id in fates and fates[id].outcome != "kept" for id in ids):
+            return position
+    return None
