@@ -34,6 +34,14 @@ SAME_AS_CLEAN = {
     "unnamed time column": ",heat\n2024-03-01,1.5\n2024-03-02,2\n",
     "date and time apart": "Date,Time,heat\n2024-03-01,00:00,1.5\n2024-03-02,0:00:00,2\n",
     "rubbish in an unused column": 'time,value,pipe\n2024-03-01,1.5,5" wide\n2024-03-02,2,inf\n',
+    "title, and no usual name": "Boiler report, March;;\nSite;North\n\nDatum;Wert\n1.3.2024;1,5\n2.3.2024;2\n",
+    "title, and no name at all": "Boiler report,\n,heat\n2024-03-01,1.5\n2024-03-02,2\n",
+    "title that starts with a date": "2024-03-01 export\n" + CLEAN,
+    "detail named time": "Time,UTC\n" + CLEAN,
+    "comma in a name": "time;heat, outside\n2024-03-01;1,5\n2024-03-02;2\n",
+    "unnamed time column last": "heat,\n1.5,2024-03-01\n2,2024-03-02\n",
+    "unnamed epochs second": "value,when\n1.5,1709251200000\n2,1709337600000\n",
+    "day and time apart": "Day,Time,heat\n2024-03-01,00:00,1.5\n2024-03-02,0:00:00,2\n",
     "short rows": "time,value,note\n2024-03-01,1.5\n2024-03-02,2,fine\n",
 }
 

@@ -38,6 +38,20 @@ def times_of(data, *stamps, **options):
         ("01/01/2024", "2024-01-01T00:00:00Z"),
         ("01.03.2024", "2024-03-01T00:00:00Z"),
         ("1 Mar 2024", "2024-03-01T00:00:00Z"),
+        ("01.03.24 9:05", "2024-03-01T09:05:00Z"),
+        ("1/31/24 12:05 am", "2024-01-31T00:05:00Z"),
+        ("01-Sept-24", "2024-09-01T00:00:00Z"),
+        ("March 1, 2024, 2:30 PM", "2024-03-01T14:30:00Z"),
+        ("Fri, 01 Mar 2024 14:30:00 GMT", "2024-03-01T14:30:00Z"),
+        ("13/03/2024 15:30:00 +0100", "2024-03-13T14:30:00Z"),
+        ("2024-03-01 15:30:00 +0100 UTC", "2024-03-01T14:30:00Z"),
+        ("20240301", "2024-03-01T00:00:00Z"),
+        ("202403011430", "2024-03-01T14:30:00Z"),
+        ("20240301143000", "2024-03-01T14:30:00Z"),
+        ("1709303400,25", "2024-03-01T14:30:00.250000Z"),
+        ("1709303400250", "2024-03-01T14:30:00.250000Z"),
+        ("1709303400000001", "2024-03-01T14:30:00.000001Z"),
+        ("1709303400000001999", "2024-03-01T14:30:00.000001Z"),
     ],
 )
 def test_spellings(data, stamp, time):
@@ -53,6 +67,10 @@ def test_spellings(data, stamp, time):
         ("03/01/24 14:30:00.000", "%m/%d/%y %H:%M:%S.%f"),
         ("01/03/2024 15:30 +0100", "%d/%m/%Y %H:%M %z"),
         ("202403011430", "%Y%m%d%H%M"),
+        ("01/03/2024 14:30", "day-first"),
+        ("3/1/24 2:30 PM", "month-first"),
+        ("24/03/01 14:30", "year-first"),
+        ("45352.6041666667", "spreadsheet"),
     ],
 )
 def test_a_format_can_be_given(data, stamp, layout):
@@ -67,11 +85,12 @@ def test_a_useless_format_is_refused(data, layout):
 @pytest.mark.parametrize(
     ("stamp", "advice"),
     [
-        ("01/02/2024", "--time-format '%d/%m/%Y' or --time-format '%m/%d/%Y'"),
-        ("20240301", "--time-format %Y%m%d"),
+        ("01/02/2024", "the day or the month first; add --time-format day-first or --time-format month-first"),
         ("45352.5", "a spreadsheet's day numbers"),
-        ("1709303400000", "--time-format milliseconds"),
-        ("24-03-01", "is not a time stamp"),
+        ("24-03-01", "--time-format day-first or --time-format year-first"),
+        ("31/02/24", "--time-format day-first or"),
+        ("1/31/2024 13:00 PM", "is not a time stamp"),
+        ("31.02.24", "is not a time stamp"),
         ("2024-03-01+02:00", "is not a time stamp"),
         ("2024-03-01T23:59:60", "is not a time stamp"),
         ("0001-01-01", "out of range"),
@@ -85,7 +104,16 @@ def test_an_unclear_stamp_is_not_guessed(data, stamp, advice):
 
 def test_one_row_settles_day_and_month_for_the_file(data):
     assert times_of(data, "01/02/2024", "13/02/2024") == ["2024-02-01T00:00:00Z", "2024-02-13T00:00:00Z"]
-    assert "%d/%m/%Y" in data.notes
+    assert "day-first" in data.notes
+
+
+def test_a_spreadsheet_may_leave_out_midnight(data):
+    assert times_of(data, "13/02/2024", "13/02/2024 6:00") == ["2024-02-13T00:00:00Z", "2024-02-13T06:00:00Z"]
+
+
+def test_seconds_among_milliseconds_are_a_bad_row(data):
+    refusal = data.refusal(file_of(1709303400000, 1709303401, 1709303402000))
+    assert refusal.startswith("data.csv:3: the time stamp is too small for milliseconds")
 
 
 def test_the_zone_applies_only_to_stamps_without_one(data):

@@ -77,10 +77,38 @@ def test_json_nested_too_deeply_is_a_bad_row(data, depth):
     assert data.refusal(file_of("[" * depth + "]" * depth), of=JSON).startswith("data.csv:2: ")
 
 
-def test_a_decimal_comma_is_read_only_when_asked_for(data):
-    content = file_of("12,5", "1.234,5", "1\u00a0234", "1.234", "-3", "")
-    assert "--decimal-comma" in data.refusal(content)
-    assert data.values(content, decimal_comma=True) == [12.5, 1234.5, 1234, 1234, -3, None]
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        (file_of("12,5", "1.234,5", "1\u00a0234", "1.234", "-3", ""), [12.5, 1234.5, 1234, 1234, -3, None]),
+        (file_of("91,958"), [91.958]),
+        (file_of("91.958"), [91.958]),
+        (file_of("1,234.5", "1,234", "1'000.5"), [1234.5, 1234, 1000.5]),
+        ("time;value;price\n0;1.234;2,5\n", [1234]),
+        ("time;value;price\n0;1,234;2.5\n", [1234]),
+        ("time;value;price\n0;1.5;2,5\n", [1.5]),
+        ("time;value;host\n0;1.234;192.168.100.200\n", [1.234]),
+        ("time\tvalue\n0\t0,125\n1\t1,125\n", [0.125, 1.125]),
+        ('time,value\n0,"2,5"\n', [2.5]),
+        ('time,value,tags\n0,1.234,"1,2"\n', [1.234]),
+    ],
+)
+def test_the_file_shows_its_decimal_mark(data, content, values):
+    assert data.values(content) == values
+
+
+@pytest.mark.parametrize("content", ["time\tvalue\n0\t1,234\n", "time;value\n0;1,234\n1;1.5\n"])
+def test_a_comma_that_could_be_either_takes_a_flag(data, content):
+    assert "--decimal-comma reads numbers like 1.234,5 and --decimal-point" in data.refusal(content)
+    assert data.values(content, decimal_comma=True)[0] == 1.234
+    assert data.values(content, decimal_comma=False)[0] == 1234
+
+
+def test_only_numbers_lose_their_commas(data):
+    content = "time;value;code;host;rate\n0;1,5;1,50;192.168.100.200;2,5\n"
+    assert data.values(content, field="code", of=TEXT, decimal_comma=True) == ["1,50"]
+    (message,) = messages_of(data, content, [Column(None, NUMBER), Column("code", TEXT)])
+    assert list(message.values())[1:] == [1.5, "1,50", "192.168.100.200", 2.5]
 
 
 def test_the_field_time_is_the_stamp_as_it_is_in_a_message(data):

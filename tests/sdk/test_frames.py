@@ -96,7 +96,7 @@ def test_a_feed_reads_its_type_and_field(settings, data, values):
         (pl.DataFrame({"a": [1], "b": [2]}), {}, "give the feed a field=; the columns are a and b"),
         (pl.DataFrame({"time": [DAYS[0], None], "a": [1, 2]}), {}, "row 1: the time is missing"),
         (pl.DataFrame({"a": DAYS, "b": DAYS, "value": VALUES}), {}, "give time_column="),
-        ([(20240301, 1)], {}, "add time_format='%Y%m%d'"),
+        ([(45352, 1)], {}, "add time_format='spreadsheet'"),
         ([(DAYS[0], 1), 2], {}, r"row 1 is not a \(time, value\) pair"),
         ((DAYS, [1]), {}, "x: there are 3 times and 1 values"),
         ("prices.csv", {}, "read a file with"),

@@ -46,10 +46,14 @@ _OPTIONS = (
     click.option(
         "--time-format",
         metavar="FORMAT",
-        help="A pattern such as '%d/%m/%Y %H:%M', or the unit of numbers counted from 1970: "
-        "seconds, milliseconds, microseconds or nanoseconds.",
+        help="Where the file does not show it: day-first, month-first or year-first; seconds, milliseconds, "
+        "microseconds or nanoseconds since 1970; spreadsheet; or a pattern such as '%d/%m/%Y %H:%M'.",
     ),
-    click.option("--decimal-comma", is_flag=True, help="Numbers are written like 1.234,5."),
+    click.option(
+        "--decimal-comma/--decimal-point",
+        default=None,
+        help="Where the file does not show it: numbers are written like 1.234,5, or like 1,234.5.",
+    ),
     click.option(
         "--encoding", default="utf-8", metavar="NAME", callback=_encoding, help="The file's encoding (UTF-8)."
     ),

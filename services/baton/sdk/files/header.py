@@ -2,35 +2,34 @@
 
 import difflib
 from collections.abc import Iterable
+from itertools import chain
 from typing import Final
 
 import polars as pl
 
 from baton.graph import limits
 from baton.graph.faults import listed
-from baton.sdk.files.cells import mostly
+from baton.sdk.files.cells import as_text, mostly
+from baton.sdk.files.dates import is_date
+from baton.sdk.files.epochs import NUMERIC
 from baton.sdk.files.options import DataError
-from baton.sdk.files.stamps import NUMERIC, is_stamp
-from baton.sdk.files.table import TIME_NAMES, Table
+from baton.sdk.files.table import TIME_NAMES, TOP_ROWS, Table
 
 _TIME_OF_DAY: Final = r"^[0-9]{1,2}:[0-9]{2}"
+_COUNT_FROM_1970: Final = r"^1[0-9]{9}([0-9]{3}){0,3}([.,][0-9]+)?$"
 
 
 class Header:
     def __init__(self, table: Table, time_column: str | None, keys: Iterable[str] = ()) -> None:
         self._table = table
         self.notes: list[str] = []
-        self._time = self._time_columns(time_column)
-        self.others = [index for index, name in enumerate(table.names) if name and index not in self._time]
+        self.time = self._time_columns(time_column)
+        self.others = [index for index, name in enumerate(table.names) if name and index not in self.time]
         self.keys = {index for key in keys for index in self._named(key)}
         self._values = [index for index in self.others if index not in self.keys]
 
-    def stamps(self) -> pl.Series:
-        first, *rest = (self._table.columns[index] for index in self._time)
-        return first + " " + rest[0] if rest else first
-
     def is_time(self, field: str | None) -> bool:
-        return field == "time" or any(field == self._table.names[index] for index in self._time)
+        return field == "time" or any(field == self._table.names[index] for index in self.time)
 
     def default(self) -> int | None:
         """The column of a feed with no `field`."""
@@ -42,9 +41,9 @@ class Header:
             if (index := self.default()) is None:
                 if self.others:
                     raise self._missing("value", "; give the feed a `field`")
+                between = ", with a comma, semicolon or tab between them" if self._table.separator else ""
                 raise self._fault(
-                    "a file needs a column of time stamps and one of values, "
-                    "with a comma, semicolon or tab between them, such as time,value"
+                    f"a file needs a column of time stamps and one of values{between}, such as time,value"
                 )
             return index
         if not (named := self._named(field)):
@@ -53,19 +52,25 @@ class Header:
             self.notes.append(f"field {field!r} reads the column {name!r}; on a fleet, the case must match")
         return self._one(named)
 
+    def has(self, field: str) -> bool:
+        return bool(self._named(field))
+
     def _time_columns(self, asked: str | None) -> list[int]:
-        names, columns = self._table.names, self._table.columns
+        """The column of stamps, or that of dates and that of clock readings."""
         if asked is not None:
             if not (named := self._named(asked)):
                 raise self._missing(asked, " for --time-column")
             return [self._one(named)]
+        names, tops = self._table.names, [cells.head(TOP_ROWS) for cells in self._table.columns]
         usual = {name: self._one(named) for name in TIME_NAMES if (named := self._named(name))}
-        if usual.keys() == {"date", "time"} and mostly(columns[usual["time"]], _TIME_OF_DAY):
-            return [usual["date"], usual["time"]]
-        if not usual and is_stamp(names[0]):
-            raise self._fault("this line holds data; add a header above it, such as time,value")
-        index = next(iter(usual.values()), 0)
-        if len(usual) > 1 or (not usual and mostly(columns[0], NUMERIC)):
+        dated = (index for index, cells in enumerate(tops) if _holds_dates(cells))
+        if "time" in usual and usual.keys() <= {"date", "time"} and mostly(tops[usual["time"]], _TIME_OF_DAY):
+            date = usual["date"] if "date" in usual else next(dated, None)
+            if date is not None:
+                return [date, usual["time"]]
+        counts = (index for index, cells in enumerate(tops) if mostly(cells, _COUNT_FROM_1970))
+        index = next(chain(usual.values(), dated, counts), 0)
+        if len(usual) > 1 or (not usual and names[index] and (index or mostly(tops[0], NUMERIC))):
             self.notes.append(
                 f"the column {names[index]!r} is taken as the time; --time-column picks another"
             )
@@ -90,4 +95,9 @@ class Header:
         return self._fault(f"there is no column {wanted!r}{detail}. The file has {listed(shown)}{suggestion}")
 
     def _fault(self, cause: str) -> DataError:
-        return DataError(f"{self._table.path}:{self._table.header_line}: {cause}")
+        return DataError(f"{self._table.place(self._table.header_line)}: {cause}")
+
+
+def _holds_dates(cells: pl.Series) -> bool:
+    sample = as_text(cells.drop_nulls().head(9))
+    return 2 * sum(map(is_date, sample)) > len(sample)

@@ -13,7 +13,7 @@ class ReadOptions:
     skip_bad_rows: bool = False
     time_column: str | None = None
     time_format: str | None = None
-    decimal_comma: bool = False
+    decimal_comma: bool | None = None  # None leaves it to the file
     encoding: str = "utf-8-sig"
 
 
