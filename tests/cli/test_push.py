@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.gateway.fleet import echo, program
 
 
@@ -57,3 +59,14 @@ async def test_a_bad_file_sends_nothing(cli, client, store, tmp_path):
         assert fault in cli("push", "x", "x.csv", exits=2).stderr
     assert "is no subject" in cli("push", "x.*", "x.csv", exits=2).stderr
     assert await store.feed.last_position() == before
+
+
+def test_the_sdk_pushes_a_file_as_the_command_does(executor, cli, client, tmp_path):
+    client.submit(
+        [program("seen", {"x": {"type": "feed", "subject": "x"}, "o": {"type": "output", "x": "$x"}})]
+    )
+    (tmp_path / "x.jsonl").write_text('{"ts": 1709303400000, "Value": 1.5}\n')
+    cli("push", "x", "x.jsonl")
+    with pytest.warns(UserWarning, match="milliseconds"):
+        assert client.push("x", tmp_path / "x.jsonl") == 1
+    assert [output["value"] for output in outputs(cli("watch", "seen", "--no-follow"))] == [1.5, 1.5]

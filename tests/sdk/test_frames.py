@@ -99,7 +99,7 @@ def test_a_feed_reads_its_type_and_field(settings, data, values):
         ([(45352, 1)], {}, "add time_format='spreadsheet'"),
         ([(DAYS[0], 1), 2], {}, r"row 1 is not a \(time, value\) pair"),
         ((DAYS, [1]), {}, "x: there are 3 times and 1 values"),
-        ("prices.csv", {}, "read a file with"),
+        ("prices.csv", {}, "prices.csv: No such file"),
         ({"y": [1]}, {}, "there is no feed or subject 'y'"),
         (None, {}, "the feed 'x' has no data; give it as"),
         ([1], {"zone": "Berlin"}, "zone='Berlin'"),

@@ -1,6 +1,5 @@
 """The options of every command that reads a data file."""
 
-import codecs
 import functools
 from collections.abc import Callable
 from dataclasses import fields
@@ -12,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import click
 
 from baton.cli.errors import BadInput
-from baton.sdk.files.options import DataError, ReadOptions
+from baton.sdk.files.options import DataError, ReadOptions, text_encoding
 
 
 def _zone(ctx: click.Context, param: click.Parameter, name: str) -> tzinfo:
@@ -26,10 +25,9 @@ def _zone(ctx: click.Context, param: click.Parameter, name: str) -> tzinfo:
 
 def _encoding(ctx: click.Context, param: click.Parameter, name: str) -> str:
     try:
-        "".encode(name)  # unlike a look-up, this refuses codecs that are not for text
-    except (LookupError, ValueError):
-        raise click.BadParameter(f"there is no text encoding {name!r}") from None
-    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+        return text_encoding(name)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 _OPTIONS = (

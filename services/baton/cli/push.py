@@ -19,6 +19,7 @@ from baton.graph.wildcards import fill, is_pattern
 from baton.runtime.messages import read_field
 from baton.sdk.client import Client
 from baton.sdk.errors import UnavailableError
+from baton.sdk.files.content import name_of
 from baton.sdk.files.options import ReadOptions
 from baton.sdk.files.rows import Messages, Rows, count_rows, read_messages
 from baton.sdk.pushing import columns_read
@@ -27,12 +28,12 @@ from baton.v1 import baton_pb2 as pb
 
 @click.command()
 @click.argument("subject")
-@click.argument("data", type=click.Path(path_type=Path))
+@click.argument("data", type=click.Path(path_type=Path, readable=False, allow_dash=True))
 @file_options
 @client_options
 @json_option
 def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json: bool) -> None:
-    """Send the rows of the CSV file DATA to SUBJECT, as `baton run` reads them.
+    """Send the rows of the file DATA to SUBJECT, as `baton run` reads them. A DATA of - is standard input.
 
     The whole file is checked first, against the feeds that read SUBJECT. In a SUBJECT such as hosts.*.cpu,
     each row's key takes the place of the wildcard.
@@ -41,7 +42,9 @@ def push(subject: str, data: Path, reading: ReadOptions, client: Client, as_json
     messages = read_messages(data, reading, columns_read(readers))
     key_field = _key_field(subject, readers, data, messages) if is_pattern(subject) else ""
     if (largest := max(map(len, messages), default=0)) > MESSAGE_BYTES:
-        raise BadInput(f"{data}: a row makes a message of {largest:,} bytes; the limit is {MESSAGE_BYTES:,}")
+        raise BadInput(
+            f"{name_of(data)}: a row makes a message of {largest:,} bytes; the limit is {MESSAGE_BYTES:,}"
+        )
     notes = [*messages.notes, *_notes(printable(subject), readers, messages.rows)]
     for note in notes:
         click.echo(note, err=True)
@@ -80,7 +83,7 @@ def _key_field(pattern: str, readers: list[pb.Reader], data: Path, messages: Mes
             try:
                 fill(pattern, read_field(row, field, TEXT))
             except ValueError as error:
-                raise BadInput(f"{data}: the row of {format_time(time)}: {error}") from None
+                raise BadInput(f"{name_of(data)}: the row of {format_time(time)}: {error}") from None
     return field
 
 

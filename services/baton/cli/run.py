@@ -1,11 +1,9 @@
 """`baton run`."""
 
 import os
-import sys
 from collections.abc import Sequence
 from datetime import tzinfo
 from pathlib import Path
-from typing import Final
 
 import click
 
@@ -13,17 +11,18 @@ from baton.cli.check import load_programs
 from baton.cli.errors import BadInput
 from baton.cli.file_options import file_options
 from baton.cli.program_files import set_option
+from baton.cli.result_options import ResultOptions, result_options
+from baton.cli.run_results import deliver
 from baton.compiler import Compiled
 from baton.graph.faults import listed, suggest
-from baton.sdk.backtest import Backtest, file_reader
+from baton.sdk.backtest import Backtest
 from baton.sdk.files.options import DataError, ReadOptions
+from baton.sdk.files.rows import Files
 from baton.sdk.files.stamps import read_stamp
 from baton.sdk.inputs import Input, assign_inputs, check_names
 
-_LONG_RUN_ROWS: Final = 200_000
 
-
-def _inputs(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> list[Input]:
+def parse_inputs(given: Sequence[str]) -> list[Input]:
     inputs = []
     for text in given:
         name, _, path = text.partition("=")
@@ -40,13 +39,14 @@ def _inputs(ctx: click.Context, param: click.Parameter, given: Sequence[str]) ->
     "inputs",
     multiple=True,
     metavar="NODE=DATA",
-    callback=_inputs,
-    help="The CSV file for a feed, or for every feed of a subject. Repeat it for each.",
+    callback=lambda ctx, param, given: parse_inputs(given),
+    help="The data file for a feed, or for every feed of a subject; - is standard input. Repeat it for each.",
 )
 @click.option("--start", metavar="TIME", help="Start the clock here, not at the first row.")
 @click.option("--until", metavar="TIME", help="Stop the clock here, not at the last row.")
 @click.option("--program", metavar="NAME", help="Run only this one of the file's programs.")
 @set_option
+@result_options
 @file_options
 def run(
     file: str,
@@ -56,10 +56,12 @@ def run(
     program: str | None,
     params: dict[str, str],
     reading: ReadOptions,
+    results: ResultOptions,
 ) -> None:
-    """Run the program in FILE over CSV files, and print its outputs as JSON lines."""
+    """Run the program in FILE over CSV, TSV, JSON Lines or Parquet files, and print its outputs."""
+    results.spare([Path(file)])
     programs = _choose(file, load_programs([file], params=params), program, inputs)
-    run_programs(programs, inputs, start, until, reading)
+    run_programs(programs, inputs, start, until, reading, results)
 
 
 def run_programs(
@@ -68,21 +70,20 @@ def run_programs(
     start: str | None,
     until: str | None,
     reading: ReadOptions,
+    results: ResultOptions,
 ) -> None:
-    first, last = _instant("--start", start, reading.zone), _instant("--until", until, reading.zone)
+    results.spare(path for _, path in inputs)
+    first, last = instant("--start", start, reading.zone), instant("--until", until, reading.zone)
     if first is not None and last is not None and first > last:
         raise BadInput(f"--start {start} is after --until {until}")
-    read = file_reader(reading)
+    read = Files(reading)
     backtests = [Backtest(compiled, inputs, read, first, last) for compiled in programs]
     for note in dict.fromkeys(note for backtest in backtests for note in backtest.notes):
         click.echo(note, err=True)
-    for backtest in backtests:
-        _print_outputs(backtest)
-        for line in backtest.troubles():
-            click.echo(f"{backtest.name}: {line}", err=True)
+    deliver(backtests, results, reading.zone)
 
 
-def _instant(flag: str, text: str | None, zone: tzinfo) -> int | None:
+def instant(flag: str, text: str | None, zone: tzinfo) -> int | None:
     try:
         return None if text is None else read_stamp(text, zone)
     except ValueError as error:
@@ -106,16 +107,3 @@ def _choose(file: str, programs: list[Compiled], name: str | None, inputs: list[
             advice = f"{file} holds {listed(by_name)}; to run just one, add --program NAME"
             raise BadInput(f"{error}\n{advice}") from None
     return programs
-
-
-def _print_outputs(backtest: Backtest) -> None:
-    # Outputs on the terminal would tear the bar, and are a sign of life themselves.
-    shown = backtest.row_count >= _LONG_RUN_ROWS and sys.stderr.isatty() and not sys.stdout.isatty()
-    with click.progressbar(
-        length=backtest.row_count, label=backtest.name, file=sys.stderr, hidden=not shown
-    ) as progress:
-        for lines in backtest.lines():
-            if lines:
-                sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
-            progress.update(backtest.rows_done - progress.pos)
-    sys.stdout.flush()

@@ -9,6 +9,7 @@ from baton.compiler import Compiled, Feed
 from baton.graph.faults import listed, suggest
 from baton.graph.wildcards import is_pattern, matches
 from baton.nodes.external import source_id
+from baton.sdk.files.content import name_of
 from baton.sdk.files.options import DataError
 
 
@@ -67,7 +68,7 @@ def assign_inputs(compiled: Compiled, inputs: Sequence[Input]) -> Assignment:
 
     notes, missing = [], []
     for feed in feeds:
-        paths = [str(source.path) for source, nodes in readers.items() if feed.node in nodes]
+        paths = [name_of(source.path) for source, nodes in readers.items() if feed.node in nodes]
         if len(paths) > 1 and not is_pattern(feed.subject):
             notes.append(f"the feed '{feed.node}' reads {listed(paths)}, merged by time")
         elif not paths and (

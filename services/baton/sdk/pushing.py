@@ -1,5 +1,6 @@
 """Turns what a client is given to push into batches of JSON messages."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final
 
@@ -7,6 +8,7 @@ import msgspec
 
 from baton.graph.natives import native
 from baton.graph.types import SCALARS, TEXT
+from baton.sdk.data_file import DataFile
 from baton.sdk.errors import InvalidInputError
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.v1 import baton_pb2 as pb
@@ -42,15 +44,18 @@ def _rows(data: Any, readers: Callable[[], Sequence[pb.Reader]]) -> Iterable[obj
     """A frame would give its columns, and a series leave out its times."""
     is_paired = isinstance(data, list) and bool(data) and type(data[0]) is tuple
     is_columns = type(data) is tuple and len(data) == 2 and all(map(_is_column, data))
-    if is_paired or is_columns or hasattr(data, "iloc") or hasattr(type(data), "lazy"):
-        from baton.sdk.frames.sources import Source  # only these need polars
+    is_file = isinstance(data, os.PathLike | DataFile)
+    if is_paired or is_columns or is_file or hasattr(data, "iloc") or hasattr(type(data), "lazy"):
+        from baton.sdk.frames.sources import source_of  # only these need polars
 
         try:
-            return Source("push", data, ReadOptions()).messages(columns_read(readers()))
+            return source_of("push", data, ReadOptions()).messages(columns_read(readers()))
         except DataError as error:
             raise InvalidInputError(str(error)) from None
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
-        raise InvalidInputError("push takes a list of messages; put this one in [ and ]")
+        raise InvalidInputError(
+            "push takes a list of messages; put this one in [ and ], or give a file as a Path"
+        )
     return data
 
 

@@ -22,8 +22,8 @@ from baton.store.errors import StoreError
     "--input",
     "path",
     type=click.Path(path_type=Path, readable=False),
-    metavar="FILE.csv",
-    help="Stream your own series, not a made-up one.",
+    metavar="FILE",
+    help="Stream your own series, not a made-up one; - is standard input.",
 )
 @click.option(
     "--column",

@@ -11,6 +11,7 @@ from typing import Final
 
 from baton.graph.times import EARLIEST, HOUR, SECOND, parse_time
 from baton.graph.types import NUMBER
+from baton.sdk.files.content import name_of
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.rows import count_rows, read_rows
 
@@ -49,20 +50,21 @@ def synthetic_series() -> Series:
 
 def read_series(path: Path, column: str | None, options: ReadOptions) -> Series:
     """Raises `DataError`."""
+    name = name_of(path)
     try:
         rows = read_rows(path, [Column(column, NUMBER)], options)
     except DataError as error:  # the demo's user has no feed to edit
         raise DataError(str(error).replace("give the feed a `field`", "choose one with --column")) from None
     filled = rows.frame.drop_nulls()
     if filled.is_empty():
-        raise DataError(f"{path}: there are no values to stream")
+        raise DataError(f"{name}: there are no values to stream")
     times, values = (each.to_list() for each in filled.head(MOST_ROWS))
-    series = Series(path.name, times, values, list(rows.notes))
+    series = Series(Path(name).name, times, values, list(rows.notes))
     if empty := len(rows) - len(filled):
-        series.notes.append(f"{path}: left out {count_rows(empty)} with no value")
+        series.notes.append(f"{name}: left out {count_rows(empty)} with no value")
     if len(filled) > MOST_ROWS:
         series.notes.append(
-            f"{path}: to keep it short, the demo takes the first {MOST_ROWS:,} of {len(filled):,} rows"
+            f"{name}: to keep it short, the demo takes the first {MOST_ROWS:,} of {len(filled):,} rows"
         )
     if len(filled) < FEWEST_ROWS:
         rounds = math.ceil(FEWEST_ROWS / len(filled))
@@ -70,10 +72,10 @@ def read_series(path: Path, column: str | None, options: ReadOptions) -> Series:
         series.times = [stamp + period * round for round in range(rounds) for stamp in times]
         series.values = values * rounds
         series.notes.append(
-            f"{path}: with only {count_rows(len(filled))}, it is played {rounds:,} times over"
+            f"{name}: with only {count_rows(len(filled))}, it is played {rounds:,} times over"
         )
     if change := _keep_in_the_past(series):
-        series.notes.append(f"{path}: {change}, as a fleet refuses ticks from the future")
+        series.notes.append(f"{name}: {change}, as a fleet refuses ticks from the future")
     return series
 
 

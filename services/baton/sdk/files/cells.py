@@ -1,7 +1,7 @@
 """Reads a column of cells as the values that the fleet would read from the same text or JSON."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
 import msgspec
@@ -37,6 +37,12 @@ def is_json(cells: pl.Series) -> bool:
     return cells.dtype == pl.Binary
 
 
+def json_column(cells: Sequence[bytes | None]) -> pl.Series:
+    """With JSON's null as a null."""
+    column = pl.Series(cells, dtype=pl.Binary)
+    return only(column, ~column.bin.starts_with(b"null"))
+
+
 def spelled(cells: pl.Series) -> pl.Series:
     """Cells of any type as text, or else as JSON."""
     dtype = cells.dtype
@@ -49,8 +55,7 @@ def spelled(cells: pl.Series) -> pl.Series:
     if dtype == pl.Duration:
         return spelled(cells.dt.total_microseconds() / 1e6)
     if dtype.is_nested():
-        encoded = [None if each is None else msgspec.json.encode(each) for each in cells.to_list()]
-        return pl.Series(encoded, dtype=pl.Binary)
+        return json_column([*map(msgspec.json.encode, cells.to_list())])
     if dtype.is_float() or dtype.is_integer() or dtype == pl.Boolean:
         return cells.cast(pl.String).cast(pl.Binary)
     return cells.cast(pl.String)

@@ -9,6 +9,7 @@ from typing import Final
 import msgspec
 import polars as pl
 
+from baton.sdk.files.cells import json_column
 from baton.sdk.files.content import Content
 from baton.sdk.files.options import DataError, ReadOptions
 from baton.sdk.files.table import Table, require_size
@@ -37,7 +38,7 @@ def read_json_lines(content: Content, options: ReadOptions) -> Table:
         columns = [pl.Series("line", lines, pl.UInt32), pl.Series("fault", faults, pl.String)]
         for key in found:
             cells = [bytes(each[key]) if key in each else None for each in objects]
-            columns.append(pl.Series(keys[key], cells, pl.Binary).replace(b"null", None))
+            columns.append(json_column(cells).alias(keys[key]))
         batches.append(pl.DataFrame(columns))
     frame = pl.concat(batches, how="diagonal")
     if not keys:

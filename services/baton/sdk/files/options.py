@@ -1,5 +1,6 @@
 """What a caller says about a data file, and what it hears if the file cannot be read."""
 
+import codecs
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
@@ -15,6 +16,15 @@ class ReadOptions:
     time_format: str | None = None
     decimal_comma: bool | None = None  # None leaves it to the file
     encoding: str = "utf-8-sig"
+
+
+def text_encoding(name: str) -> str:
+    """As `ReadOptions` holds it. Raises `ValueError`."""
+    try:
+        "".encode(name)  # unlike a look-up, this refuses codecs that are not for text
+    except (LookupError, ValueError):
+        raise ValueError(f"there is no text encoding {name!r}") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
 @dataclass(frozen=True, slots=True)

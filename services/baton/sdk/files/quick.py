@@ -52,7 +52,7 @@ def read_quickly(content: Content, options: ReadOptions, columns: Sequence[Colum
         is_plain = has_points and cells.cast(dtype, strict=False).count() == cells.count()
         wanted[index] = dtype if is_plain and wanted.get(index, dtype) == dtype else pl.String
     table = _read_typed(content, top, wanted, header.time[0])
-    return table and Reading(table, options, columns, top)
+    return Reading(table, options, columns, top) if table else None
 
 
 def _top_of(content: Content, options: ReadOptions) -> Content | None:

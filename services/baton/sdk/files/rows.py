@@ -27,6 +27,7 @@ class Rows:
     frame: pl.DataFrame  # "time", and then the columns asked for
     decoders: Sequence[Decoder | None]
     notes: list[str]
+    file: Path | None = None  # for those who must not write over it
 
     def __len__(self) -> int:
         return self.frame.height
@@ -89,7 +90,8 @@ class Files:
         if path not in self._piped and (path == STANDARD_INPUT or not path.is_file()):
             self._piped[path] = load(path)
         if (path, columns) not in self._rows:
-            self._rows[path, columns] = read_rows(self._piped.get(path, path), columns, self._options)
+            rows = read_rows(self._piped.get(path, path), columns, self._options)
+            self._rows[path, columns] = replace(rows, file=path.absolute())
         return self._rows[path, columns]
 
 

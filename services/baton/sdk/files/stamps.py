@@ -15,8 +15,9 @@ from baton.sdk.files.zones import from_local
 
 def read_stamps(cells: pl.Series, options: ReadOptions) -> tuple[Parsed, list[str]]:
     """The stamps, and notes on what had to be decided. Raises `DataError` if the whole column is unclear."""
+    notes: list[str] = []
     if cells.dtype in (pl.Datetime, pl.Date):
-        times, faults, notes = _micros(cells), no_faults(len(cells)), []
+        times, faults = _micros(cells), no_faults(len(cells))
         local = None if getattr(cells.dtype, "time_zone", None) else times
     else:
         cells = cells if cells.dtype == pl.Int64 else as_text(cells)

@@ -1,25 +1,34 @@
 """What a run on lists or frames has emitted."""
 
 import importlib
+import os
+import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from datetime import UTC, tzinfo
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 from types import NoneType
-from typing import Any, overload
+from typing import Any, BinaryIO, overload
 
 import msgspec
 import polars as pl
 
 from baton.graph.faults import listed, suggest
-from baton.graph.terms import Emit
 from baton.graph.times import to_datetime
 from baton.graph.types import Value
 from baton.runtime.outputs import Emitted
 from baton.sdk.backtest import Backtest
 from baton.sdk.errors import InvalidInputError
+from baton.sdk.files.options import DataError
 from baton.sdk.outputs import Output
+from baton.sdk.runnable import RunWarning
+from baton.sdk.saving.drafts import drafting
+from baton.sdk.saving.formats import PICTURES, TABLES
+from baton.sdk.saving.outputs import frame_of, output_frames, output_types
+from baton.sdk.saving.writers import WRITERS
 
 
 class Results(Sequence[Output]):
@@ -33,7 +42,7 @@ class Results(Sequence[Output]):
                 batch = [each for each in batch if each.time >= emit_from]
             for column, cells in zip(self._columns.values(), zip(*batch, strict=True), strict=False):
                 column += cells
-        self._instance = backtest.instance
+        self._backtest, self._instance = backtest, backtest.instance
         self.errors = [error for errors in backtest.errors.values() for error in errors]  # each node's first
         self.failures = dict(backtest.instance.failures)  # how many each node had
         self.paused = backtest.paused
@@ -73,6 +82,44 @@ class Results(Sequence[Output]):
         index = pandas.DatetimeIndex(self._times(output, None).to_numpy(), tz="UTC", name="time")
         return pandas.DataFrame(self._fields(output), index)
 
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Save the outputs as `baton run --output` does, in a .csv, .parquet or .jsonl file."""
+        format, compiled = _format_of(path, TABLES), self._instance.compiled
+        with self._drafting(path) as file:
+            writer = WRITERS[format](file, [compiled])
+            writer.write(compiled.program.name, [frame_of(self._columns.values())])
+            writer.finish()
+
+    def plot(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        show: str | Sequence[str] = (),
+        keys: str | Sequence[str] = (),
+        zone: tzinfo = UTC,
+    ) -> None:
+        """Draw the run as `baton run --plot` does, in a .png, .svg or .pdf file."""
+        from baton.sdk.plots.plot import Plot  # matplotlib is slow to load
+
+        format = _format_of(path, PICTURES)
+        show, keys = ([each] if isinstance(each, str) else each for each in (show, keys))
+        try:
+            plot = Plot([self._backtest], show, keys)
+        except DataError as error:
+            raise DataError(str(error).removeprefix("--")) from None
+        list(plot.noting(self._backtest, [frame_of(self._columns.values())]))
+        with self._drafting(path) as file:
+            notes = plot.save(file, format, zone, lambda again: output_frames(again.emitted()))
+        for note in notes:
+            warnings.warn(note, RunWarning, stacklevel=2)
+
+    def _drafting(self, path: str | os.PathLike[str]) -> AbstractContextManager[BinaryIO]:
+        target = Path(path).expanduser()
+        for rows, *_ in self._backtest.sources:
+            if rows.file and rows.file.is_file() and target.is_file() and target.samefile(rows.file):
+                raise DataError(f"{path} would replace an input; name another file")
+        return drafting(target)
+
     @cached_property
     def _outputs(self) -> list[Output]:
         columns, counts = self._columns, defaultdict[str, Iterator[int]](lambda: count(1))
@@ -94,8 +141,7 @@ class Results(Sequence[Output]):
         return columns
 
     def _column(self, name: str, output: str | None) -> list[Any]:
-        planned = self._instance.compiled.shape.plan.nodes.values()
-        nodes = sorted(node.id for node in planned if any(isinstance(rule.term, Emit) for rule in node.rules))
+        nodes = list(output_types(self._instance.compiled))
         if output is None and len(nodes) > 1:
             raise InvalidInputError(f"name one of the outputs {listed(nodes)}")
         if output is not None and output not in nodes:
@@ -106,6 +152,12 @@ class Results(Sequence[Output]):
         if len(nodes) == 1:
             return cells
         return [cell for cell, node in zip(cells, self._columns["output"], strict=True) if node == output]
+
+
+def _format_of(path: str | os.PathLike[str], formats: Mapping[str, str]) -> str:
+    if (suffix := Path(path).suffix.lower()) not in formats:
+        raise InvalidInputError(f"{path}: end the name in {listed(formats, 'or')}")
+    return formats[suffix]
 
 
 def _decoded(values: list[bytes]) -> list[Value]:

@@ -1,15 +1,16 @@
 """Lists, arrays and the frames of polars and pandas, as the rows that a backtest reads."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import PurePath
+from dataclasses import replace
 from typing import Any, Final
 
 import msgspec
 import polars as pl
 
 from baton.graph.faults import suggest
-from baton.graph.times import EARLIEST, LATEST, format_time
+from baton.graph.times import format_time
 from baton.graph.types import JSON, Value
 from baton.graph.values import UnreadableError
 from baton.runtime.messages import WHOLE_MESSAGE, read_field
@@ -18,20 +19,11 @@ from baton.sdk.files.rows import Rows, count_rows
 from baton.sdk.files.stamps import is_stamp
 from baton.sdk.files.table import TIME_NAMES
 from baton.sdk.frames.columns import Cells, RowError, read_ticks, read_times
+from baton.sdk.frames.files import FileSource, as_file
 from baton.sdk.ticks import plain_value
 
 _TIME: Final = "time"
 _VALUE: Final = "value"
-
-
-class _SortedRows(Rows):
-    """Spares the queries, which on a short list take longer than the run."""
-
-    def between(self, start: int, until: int) -> Rows:
-        return self if (start, until) == (EARLIEST, LATEST) else super().between(start, until)
-
-    def span(self) -> tuple[int, int]:
-        return self.frame["time"][0], self.frame["time"][-1]
 
 
 class Source:
@@ -67,7 +59,7 @@ class Source:
             notes.append(f"sorted {count_rows(len(late))} that were out of time order, first row {late[0]}")
             frame = frame.sort("time", maintain_order=True)
         decoders = [msgspec.json.decode if column.of == JSON else None for column in wanted]
-        return _SortedRows(frame, decoders, [f"{self.label}: {note}" for note in notes])
+        return Rows(frame, decoders, [f"{self.label}: {note}" for note in notes])
 
     def messages(self, wanted: Sequence[Column]) -> Iterator[Value]:
         """Its rows for feeds that read `wanted`, once all are checked: in time order, stamped as `time`."""
@@ -113,8 +105,7 @@ class Source:
                 raise DataError(f"there are {len(times):,} times and {len(values):,} values")
             return {_TIME: times, _VALUE: values}
         if isinstance(data, str | bytes | Mapping | set) or not isinstance(data, Iterable):
-            advice = "; read a file with polars.read_csv" if isinstance(data, str | PurePath) else ""
-            raise DataError(f"data is a list or a frame, not a {type(data).__name__}{advice}")
+            raise DataError(f"data is a list, a frame or a path, not a {type(data).__name__}")
         return self._of_list(data if isinstance(data, list) else list(data))
 
     def _of_list(self, rows: list[Any]) -> dict[str, Cells]:
@@ -194,6 +185,16 @@ class Source:
         if field not in columns and outer in columns:
             return field, [_within(cell, path) for cell in _listed(columns[outer])]
         return (name := self._find(field)), columns[name]
+
+
+def source_of(label: str, data: Any, options: ReadOptions) -> Source | FileSource:
+    return FileSource(label, file, options) if (file := as_file(data)) else Source(label, data, options)
+
+
+def identity(data: object) -> str:
+    """The same for an object or a file that is given twice."""
+    file = as_file(data)
+    return str(abs(hash(replace(file, path=os.path.realpath(file.path)))) if file else id(data))
 
 
 def _keys_in(wanted: Sequence[Column]) -> set[str]:

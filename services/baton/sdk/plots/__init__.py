@@ -1,0 +1,1 @@
+"""Draws a run. Only `figure` loads matplotlib."""

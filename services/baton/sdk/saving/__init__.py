@@ -1,0 +1,1 @@
+"""Writes the outputs of a run to files."""
