@@ -92,7 +92,21 @@ class Users:
         changes = Changes(store, listings)
         for listing in await listings.all():
             await changes.resume(listing.name, silently=False)
+            await self._check_revisions(listing, listings)
         return await listings.all()
+
+    async def _check_revisions(self, listing: Listing, listings: Listings) -> None:
+        """Each is kept just as its lane was told it, wherever gateways died."""
+        stored = (
+            each for each in self._network.server.feed.history if each.subject.startswith(subjects.COMMANDS)
+        )
+        commands = (codec.decode(each.data, Command) for each in stored)
+        told = {
+            each.revision: each.definition for each in commands if each.uid == listing.uid and each.definition
+        }
+        kept = {each.number: each.definition for each in await listings.revisions(listing)}
+        if kept != told:
+            self._scheduler.fail(f"revisions: {listing.name} keeps {sorted(kept)}, and ran {sorted(told)}")
 
     async def _change(self, name: str, action: str, store: Store) -> None:
         changes = Changes(store, Listings(store, _TEAM))
