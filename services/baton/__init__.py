@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from baton.nodes.custom.decorators import producer as producer
     from baton.sdk.async_client import AsyncClient as AsyncClient
     from baton.sdk.client import Client as Client
+    from baton.sdk.data_file import DataFile as DataFile
     from baton.sdk.graphs.builder import Patch as Patch
     from baton.sdk.graphs.builder import patch as patch
     from baton.sdk.graphs.calls import Calls as Calls
@@ -24,6 +25,7 @@ else:
         "AsyncClient": "sdk.async_client",
         "Calls": "sdk.graphs.calls",
         "Client": "sdk.client",
+        "DataFile": "sdk.data_file",
         "Graph": "sdk.graphs.graph",
         "GraphError": "sdk.graphs.origins",
         "Output": "sdk.outputs",

@@ -21,7 +21,7 @@ SECTIONS = {
     "Without a fleet": {
         "check": Entry("baton.cli.check", "Find every fault in program files."),
         "compile": Entry("baton.cli.check", "Show the Python that a program compiles to."),
-        "run": Entry("baton.cli.run", "Run a program over CSV files."),
+        "run": Entry("baton.cli.run", "Run a program over data files."),
         "export": Entry("baton.cli.export", "Write a program as a stand-alone Python module."),
     },
     "The fleet": {
