@@ -80,7 +80,6 @@ class Hosted(Listener):
             hosted = cls(saved.standing, instance, host)
         except Exception as error:
             return cls._shelved(saved, position, error, host)
-        hosted._settled = saved.standing.position is None and not saved.standing.backlog
         hosted._obey_standing_still()  # orders that came while it could not be loaded
         return hosted
 
@@ -145,8 +144,7 @@ class Hosted(Listener):
     def only_ticks(self) -> bool:
         """It moves with its lane, and nothing but ticks and timers lies ahead of it."""
         standing = self.standing
-        is_moving = self._settled and standing.position is None
-        return is_moving and not (standing.backlog or self.next_halt or self.steps_aside)
+        return standing.position is None and not (standing.backlog or self.next_halt or self.steps_aside)
 
     @property
     def due(self) -> int:
