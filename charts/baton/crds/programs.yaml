@@ -54,6 +54,11 @@ spec:
                 adopt:
                   description: Takes over a program of this name that was submitted by hand, as an edit of it.
                   type: boolean
+                warmUp:
+                  description: >-
+                    True warms a new program up from the feed's history, and false warms nothing up.
+                    Unset, only the new nodes of an edit warm up.
+                  type: boolean
                 deletionPolicy:
                   description: Whether deleting this resource removes the program and its state.
                   type: string

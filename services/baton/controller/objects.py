@@ -39,6 +39,7 @@ class Spec(Part, frozen=True):
     paused: bool = False
     adopt: bool = False
     deletion_policy: str = "Remove"
+    warm_up: bool | None = None
 
 
 class Applied(Part, frozen=True):
