@@ -14,8 +14,9 @@ from baton.graph.zones import read_zone
 from baton.sdk.backtest import Backtest
 from baton.sdk.files.options import DataError, ReadOptions
 from baton.sdk.files.stamps import read_stamp
+from baton.sdk.frames.files import FileSource
 from baton.sdk.frames.results import Results
-from baton.sdk.frames.sources import Source
+from baton.sdk.frames.sources import Source, identity, source_of
 from baton.sdk.graphs.signatures import is_duration, written_setting
 from baton.sdk.graphs.wires import Node
 from baton.sdk.inputs import Input, check_names
@@ -25,7 +26,7 @@ _FLAGS: Final = (
     (re.compile(r"add --input (\S+)=FILE.csv"), r"give it as {'\1': data}"),
     (re.compile(r"--input: "), ""),
     (re.compile(r"no --input"), "no data"),
-    (re.compile(r"--time-format (?:'([^']+)'|([\w%]+))"), r"time_format='\1\2'"),
+    (re.compile(r"--time-format (?:'([^']+)'|([\w%-]+))"), r"time_format='\1\2'"),
     (re.compile(r"--(start|until|zone)\b"), r"\1="),
 )
 
@@ -84,12 +85,12 @@ def run_on(
     """`data` goes by feed or subject. Beside the results, what `baton run` would say on standard error."""
     start, until, emit_from, every = span
     # An object that is given twice is one source, so that a row ticks its feeds together.
-    labels = {id(given): name for name, given in reversed(list(data.items()))}
-    inputs = [Input(name, Path(str(id(given)))) for name, given in data.items()]
-    sources: dict[Path, Source] = {}
+    labels = {identity(given): name for name, given in reversed(list(data.items()))}
+    inputs = [Input(name, Path(identity(given))) for name, given in data.items()]
+    sources: dict[Path, Source | FileSource] = {}
     try:
         check_names([compiled], inputs)
-        sources |= {Path(str(key)): Source(label, data[label], reading) for key, label in labels.items()}
+        sources |= {Path(key): source_of(label, data[label], reading) for key, label in labels.items()}
         if every is None:
             _require_times(compiled, [source for source in sources.values() if len(source)])
         backtest = Backtest(
@@ -106,7 +107,7 @@ def run_on(
     return results, [*(_for_python(note, sources) for note in backtest.notes), *troubles]
 
 
-def _require_times(compiled: Compiled, sources: list[Source]) -> None:
+def _require_times(compiled: Compiled, sources: list[Source | FileSource]) -> None:
     """Times are made up only where they change no value."""
     if not (bare := [source.label for source in sources if not source.has_times]):
         return
@@ -127,7 +128,7 @@ def _goes_by_time(node: program.Node) -> bool:
     return is_schedule or has_duration or reads_clock or any(map(_goes_by_time, node.body.values()))
 
 
-def _for_python(message: str, sources: Mapping[Path, Source]) -> str:
+def _for_python(message: str, sources: Mapping[Path, Source | FileSource]) -> str:
     for flag, keyword in _FLAGS:
         message = flag.sub(keyword, message)
     for path, source in sources.items():
