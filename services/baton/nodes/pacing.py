@@ -175,7 +175,8 @@ class Sample(SlottedKind):
         return Keeping("its last sample") if is_paced_alike(before, after) else None
 
     def adjust(self, saved: Value, change: Change) -> None:
-        saved["memory"]["seen"] = min(saved["memory"]["seen"], max(change.after["n"] - 1, 0))
+        if n := change.after["n"]:
+            saved["memory"]["seen"] = min(saved["memory"]["seen"], n - 1)
         follow_the_clock(saved, change)
 
     def settle(self, settings: dict[str, Value], given: Collection[str]) -> None:

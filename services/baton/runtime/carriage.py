@@ -55,7 +55,7 @@ class Carriage:
         for id in self._adjusted & nodes.keys():
             if id in self._inner:
                 nodes[id][EDITED] = True
-            elif "memory" in nodes[id] or "producer" in nodes[id]:
+            elif self._old.plan.nodes[self._carried[id]].kind is self._new.kind(id):  # not another stage's
                 nodes[id] = {name: dict(part) for name, part in nodes[id].items()}
                 self._new.kind(id).adjust(nodes[id], self._change(id, now))
         return nodes

@@ -21,6 +21,7 @@ from baton.runtime.graphs import Graph, differences
 
 Outcome = Literal["kept", "resized", "adjusted", "changed", "reset", "added", "removed"]
 
+_NOTHING: Final = Graph({}, Plan({}, {}, (), ()))
 _CLOCK: Final = "the program's clock changed"
 _SHOWN_TEXTS: Final = ("subject", "field", "of", "zone", "schedule", "patch", "holds")
 
@@ -44,6 +45,11 @@ class Fate(NamedTuple):
 def fates(old: Compiled, new: Compiled) -> dict[str, Fate]:
     """By their ids in the execution table: the new revision's nodes in order, and then those it lacks."""
     return {fate.id: fate for fate in Comparison.of(old, new).all()}
+
+
+def first_fates(new: Compiled) -> Iterator[Fate]:
+    """Of a program that is created."""
+    return Comparison(_NOTHING, Graph.of(new), Circumstances()).all()
 
 
 def keeps_keys(old: Compiled, new: Compiled) -> bool:
@@ -202,7 +208,7 @@ class Comparison:
             return
         if not (inner := self.inner.get(id)):
             had_one = outer.was and self.old.nodes[id].body
-            old = self.old.inside(id) if had_one else Graph({}, Plan({}, {}, (), ()))
+            old = self.old.inside(id) if had_one else _NOTHING
             inner = Comparison(old, self.new.inside(id), Circumstances(ends=f"'{id}' starts afresh"))
         for fate in inner.all(upstream):
             yield fate._replace(

@@ -5,12 +5,13 @@ from typing import Protocol
 
 from baton.compiler import Compiled
 from baton.graph.types import Value
-from baton.runtime.edits import edited, with_notices
+from baton.runtime.edits import Swap, edited, with_notices
 from baton.runtime.errors import NodeError
 from baton.runtime.fates import keeps_keys
 from baton.runtime.instance import Instance, Ticks
 from baton.runtime.keys import Keyed, unstarted
 from baton.runtime.keys import edits as key_edits
+from baton.runtime.notices import Notice, Occasion
 from baton.runtime.outputs import Emitted
 from baton.runtime.unsent import NOTICES, Unsent
 
@@ -92,6 +93,13 @@ def edit(old: Running, new: Compiled, seeds: Mapping[str, Value]) -> Running:
         return key_edits.edited(old, new, seeds)
     assert isinstance(old, Instance | Keyed)
     return key_edits.rekeyed(old, new, seeds)
+
+
+def notices(old: Running, new: Compiled) -> Iterator[Notice]:
+    """What that edit would emit for the alerts that are open. It changes nothing."""
+    if isinstance(old, Keyed):
+        return key_edits.notices_of_keys(old, new)
+    return iter(Swap(old.compiled, new).herald(old.save()["nodes"], Occasion(old.clock))[1])
 
 
 def node_states(saved: Value, compiled: Compiled) -> Iterator[tuple[str | None, dict[str, Value]]]:
