@@ -2,6 +2,7 @@
 
 import pytest
 
+import baton
 from baton.runtime.tracing import trace
 from baton.runtime.why.answers import why_now, why_then
 from baton.runtime.why.following import MOST_REASONS
@@ -9,6 +10,9 @@ from baton.runtime.why.naming import NoSuchNodeError
 from baton.runtime.why.telling import told
 from tests.explain.support import Recording, recording
 from tests.language.support import at, report
+from tests.sdk.conftest import scratch_library
+
+__all__ = ["scratch_library"]
 
 X = "x: {type: feed, subject: x}\n"
 XY = X + "y: {type: feed, subject: y}\n"
@@ -142,15 +146,13 @@ def test_an_alert_through_its_life():
         said.append(brief(now(run).summary))
     assert said == [
         "a is ok; hot is false: x is 50, not above 90",
-        "a turns crit at 00:00:12Z (in 10s): its condition has held for 0s of 10s; "
-        "hot is true: x is 95, above 90",
-        "a turns crit at 00:00:12Z (in 6s): its condition has held for 4s of 10s; "
-        "hot is true: x is 96, above 90",
+        "a turns crit at 00:00:12Z (in 10s), having held for 0s of 10s; hot is true: x is 95, above 90",
+        "a turns crit at 00:00:12Z (in 6s), having held for 4s of 10s; hot is true: x is 96, above 90",
         "a rose to crit after 10s; hot is true: x is 96, above 90",
         "a is already at crit, and will repeat that at 00:01:12Z (in 58s); hot is true: x is 99, above 90",
         "a repeated crit, as it does every 1m; hot is true: x is 99, above 90",
         "a stays at crit until crit_clear is true; cool is false: x is 85, not below 80",
-        "a stays at crit until 00:01:35Z (in 20s): its condition has been clear for 0s of 20s; "
+        "a stays at crit until 00:01:35Z (in 20s), having been clear for 0s of 20s; "
         "hot is false: x is 70, not above 90",
         "a fell to ok after 20s; hot is false: x is 70, not above 90",
     ]
@@ -252,3 +254,13 @@ def test_a_trace_says_why_nodes_were_skipped_or_have_no_value():
         "y": "y has never ticked",
         "out": "it runs only on a tick of y",
     }
+
+
+def test_a_custom_node_is_told_by_its_inputs(scratch_library):
+    @baton.node
+    def is_round(x: float) -> bool:
+        return 10 % x == 0
+
+    run = fed(X + "c: {type: is_round, x: $x}" + WHEN_C, 3.0)
+    assert now(run).summary == "c is false: is_round, given x = 3"
+    assert now(run.tick(2, x=0.0)).summary.startswith("c failed: ZeroDivisionError")

@@ -32,6 +32,9 @@ def derived(node: Seen, port: str) -> Finding:
     """For any kind. Of a rule that has a step of the kind's own, only the inputs can be told."""
     rule, value = node.rules.get(port), node.ports.get(port)
     if rule and not any(isinstance(part, t.Step | t.Own | t.Now | Ran) for part in t.walk(rule.term)):
+        lacks = any(other.ports.get(its) is None for other, its in node.leads(rule.term))
+        if not node.planned.stateful and (value is not None or lacks):  # so a long chain compiles nothing
+            node.take_as_known(rule.term, port)
         if value is None and (error := node.evaluated(rule.term).error):
             return failed(node, error)
         if not node.planned.stateful or node.evaluated(rule.term).value == value:

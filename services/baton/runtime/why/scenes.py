@@ -178,6 +178,10 @@ class Seen:
             self._values[term] = evaluate(term, node, scene.types, scene.read)
         return self._values[term]
 
+    def take_as_known(self, term: Term, port: str) -> None:
+        """The term is what that port shows."""
+        self._values[term] = Evaluated(self.ports.get(port), self.planned.ports[port])
+
     def value(self, term: Term) -> Value:
         """As JSON."""
         return as_json(*self.evaluated(term)[:2])

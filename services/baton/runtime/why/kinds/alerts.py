@@ -52,6 +52,9 @@ def _quiet(node: Seen, rank: int) -> Finding:
     for each in reversed(_LEVELS[max(latched, 1) :]):
         if (flips := pending(cells[f"{each}_flips"])) is not None:
             return _holding(node, level, each, flips)
+    if _is_behind(node, latched):
+        text = f"{name} stays at {level} until it next runs, though its inputs have changed"
+        return _settled(node, "no_news", text, *node.inputs)
     if latched < rank:
         text = f"{name} is flapping, and stays at {level} until {node.at(cells['calm'])} if it is steady"
         return _settled(node, "flapping", text, level, until=stamp(cells["calm"]))
@@ -69,13 +72,26 @@ def _quiet(node: Seen, rank: int) -> Finding:
     return _settled(node, "unchanged", f"{name} is already at {level}, and {again}", level)
 
 
+def _is_behind(node: Seen, latched: int) -> bool:
+    """Whether a latch that waits for nothing should flip, as after an edit."""
+    cells, given = node.memory, {name: node.value(term) for name, term in node.inputs.items()}
+    if latched < cells["shown"] and pending(cells["calm"]) is None:
+        return True
+    return any(
+        given.get(each, False) is False and given.get(f"{each}_clear", True)
+        if cells[each]
+        else given.get(each)
+        for each in _LEVELS[max(latched, 1) :]
+    )
+
+
 def _holding(node: Seen, level: str, latch: str, flips: int) -> Finding:
     clears = node.memory[latch]
     hold = node.settings["clear_for" if clears else "for"]
     so_far = length(min(max(node.scene.now - (flips - hold), 0), hold))
     what = f"stays at {level} until" if clears else f"turns {latch} at"
     state = "been clear" if clears else "held"
-    text = f"{node.name} {what} {node.at(flips)}: its condition has {state} for {so_far} of {length(hold)}"
+    text = f"{node.name} {what} {node.at(flips)}, having {state} for {so_far} of {length(hold)}"
     inputs = [latch, f"{latch}_clear"] if clears else [latch]
     return _settled(node, "holding", text, *inputs, until=stamp(flips), since=stamp(flips - hold))
 

@@ -77,7 +77,7 @@ def _silence(node: Seen, port: str) -> Finding | None:
     x = node.inputs["x"]
     text = f"{node.claim(port)}: {node.spelt(x)} has given no new value since {node.at(since)}"
     if node.wake is None:
-        return Finding("silent", text, node.leads(x), {"since": stamp(since)})
+        return Finding("quiet", text, node.leads(x), {"since": stamp(since)})
     text += f", and a silence takes {length(node.settings['for'])}, until {node.at(node.wake)}"
     return Finding("holding", text, node.leads(x), {"since": stamp(since), "until": stamp(node.wake)})
 
