@@ -40,6 +40,9 @@ class Profile:
         usage.seconds += seconds
         usage.recent_seconds += seconds
 
+    def seconds_of(self, hosted: Hosted) -> float:
+        return usage.seconds if (usage := self._usages.get(hosted)) else 0.0
+
     def rank(self, programs: Iterable[Hosted]) -> None:
         """Choose `slowest` from these."""
         usages = {hosted: usage for hosted in programs if (usage := self._usages.get(hosted))}

@@ -8,6 +8,7 @@ FEED_STREAM: Final = "BATON_FEED"
 OUT_STREAM: Final = "BATON_OUT"
 CATALOGUE_STREAM: Final = "BATON_CATALOGUE"
 CHECKPOINT_STREAM: Final = "BATON_CHECKPOINTS"
+WAYPOINT_STREAM: Final = "BATON_WAYPOINTS"
 DELIVERY_STREAM: Final = "BATON_DELIVERY"
 
 TICKS: Final = "baton.feed."
@@ -18,6 +19,7 @@ CLOCK: Final = "baton.clock"
 COMMANDS: Final = "baton.command."
 OUTPUTS: Final = "baton.out."
 JOURNALS: Final = "baton.journal."
+WAYPOINTS: Final = "baton.waypoint."
 DIRECTORY: Final = "baton.catalogue.lanes"
 ACCORD: Final = "baton.catalogue.accord"
 MEMBERS: Final = "baton.fleet.members"
@@ -64,6 +66,10 @@ def listing(team: str, name: str) -> str:
 
 def checkpoint(lane: int, id: str) -> str:
     return f"baton.checkpoint.{lane}.{id}"
+
+
+def waypoints(uid: str, stage: int) -> str:
+    return f"{WAYPOINTS}{uid}.{stage}"
 
 
 def questions(executor: str) -> str:

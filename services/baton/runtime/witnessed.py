@@ -1,16 +1,18 @@
 """A running program that lets a witness see each of its steps, whichever key takes it."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
 from baton.compiler import Compiled
+from baton.graph.plan import START
 from baton.graph.types import Value
 from baton.runtime.instance import UNSTARTED, Instance, Ticks
 from baton.runtime.keys import Keyed
 from baton.runtime.keys.instance import KeyInstance
 from baton.runtime.keys.pages import Key, pack_state
+from baton.runtime.notices import Occasion
 
 Nodes = dict[str, Value]
 Patch = Callable[[str | None, Nodes], Nodes]
@@ -29,6 +31,16 @@ class Witnessed(Instance):
     def ran(self) -> int:
         """The bits of what started the latest cycle."""
         return self._ended
+
+    def read(self, attributes: Sequence[str]) -> list[Value]:
+        """Of its table. Those inside a chain have values only meanwhile."""
+        shape, table = self.compiled.shape, self._table
+        if shape.layout.elided:
+            shape.reveal(table, START, [0])
+        values = [getattr(table, attribute) for attribute in attributes]
+        for attribute in shape.layout.elided:
+            setattr(table, attribute, None)
+        return values
 
     def tick(self, time: int, ticks: Ticks) -> None:
         if self.clock == UNSTARTED:
@@ -79,7 +91,7 @@ class WitnessedKeys(Keyed):
         return self._present_state(key) | counts
 
     def _present_state(self, key: Key) -> Value:
-        return self.revisions.carried(self._state_of(key), key.revision, key.name)
+        return self.revisions.carried(key.state(), key.revision, Occasion(self.clock, key.name))
 
 
 def witnessed(compiled: Compiled, saved: Value, witness: Witness) -> Witnessed | WitnessedKeys:

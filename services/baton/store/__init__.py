@@ -18,6 +18,7 @@ from baton.store.roaming import stay_with_the_cluster
 from baton.store.secrets import StoredSecrets
 from baton.store.sparing import SparingConnection
 from baton.store.streams import ensure_streams
+from baton.store.waypoints import Waypoints
 
 PATIENCE_SECONDS: Final = 5.0
 
@@ -29,6 +30,7 @@ class Store:
         self.journal = Journal(connection)
         self.outputs = Outputs(connection)
         self.checkpoints = Checkpoints(connection)
+        self.waypoints = Waypoints(connection)
         self.catalogue = Catalogue(connection)
         self.fleet = Fleet(connection)
         self.accord = StoredAccord(connection)
