@@ -18,6 +18,7 @@ from baton.executor.cursors import Cursors
 from baton.executor.delivering import Delivering
 from baton.executor.keeper import Keeper
 from baton.executor.lookout import look_for_the_dead
+from baton.executor.marking import leave_waypoints
 from baton.executor.pacing import Pace
 from baton.executor.probes import Vitals
 from baton.executor.rehearsing import rehearse
@@ -95,6 +96,7 @@ class Executor:
                 self._rehearse(position),
                 look_for_the_dead(self._steward.roster, store.fleet, self._tell_steward),
                 keep_bounded(self._around, self._steward),
+                leave_waypoints(self._keepers, self._around),
                 committer.run_steady(),
                 committer.run_moves(),
                 Clock(self._keepers, self._around).run(),

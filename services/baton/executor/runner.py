@@ -15,6 +15,7 @@ from baton.protocol import subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.entries import Entry
 from baton.protocol.holding import Holding
+from baton.protocol.trailing import Trailing
 from baton.store.connection import persistently
 
 _log: Final = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ class Runner:
         self, holding: Holding, around: Surroundings, broken: Callable[[], None], meter: Meter, pace: Pace
     ) -> None:
         self.holding = holding
+        self.trailing = Trailing(holding.lane, around.me.release.build, around.metrics.profile.seconds_of)
         self._around, self._broken, self._meter = around, broken, meter
         self._track: LaneTrack | None = None
         self._apart: dict[str, ProgramTrack] = {}
