@@ -8,10 +8,11 @@ from functools import partial
 from itertools import count
 from typing import Final
 
-from baton.gateway.changes import Changes, _recut_faults
+from baton.gateway.changes import Changes
 from baton.gateway.guards import Save
-from baton.gateway.listings import Listings
+from baton.gateway.listings import Listings, listing_in
 from baton.gateway.refusals import RefusedError
+from baton.gateway.saving import Saving, faults_of_recut
 from baton.graph.times import format_time
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command, Listing
@@ -140,6 +141,6 @@ async def _submit(variants: dict[str, int], store: Store) -> None:
     checked = [compiled(programs.definition(*each)) for each in variants.items()]
     listings = Listings(store, _TEAM)
     found = await listings.look_up(variants)
-    known = [found[name].value if name in found else None for name in variants]
-    if not any(map(_recut_faults, known, checked)):
-        await Changes(store, listings).store(list(map(Save, checked)), found)
+    known = [listing_in(found, name) for name in variants]
+    if not any(map(faults_of_recut, known, checked)):
+        await Saving(store, listings, found).store(list(map(Save, checked)))

@@ -43,6 +43,10 @@ class Wish(NamedTuple):
     compiled: Compiled | None = None
 
 
+def listing_in(found: Found, name: str) -> Listing | None:
+    return found[name].value if name in found else None
+
+
 async def give_way(attempt: int) -> None:
     """Pause after a lost compare-and-set, so that rivals fall out of step."""
     if attempt + 1 == ATTEMPTS:

@@ -16,7 +16,7 @@ _Convert = Callable[[Any], Any]
 def plain(message: Message) -> dict[str, Any]:
     """Every field, unset ones as None. Ints stay ints, times are RFC 3339, and `x_json` is parsed as `x`."""
     unset, lists, maps, fields = _layout(message.DESCRIPTOR)
-    found = unset | {name: [] for name in lists} | {name: {} for name in maps}
+    found: dict[str, Any] = unset | {name: [] for name in lists} | {name: {} for name in maps}
     for field, value in message.ListFields():
         name, convert = fields[field]
         found[name] = convert(value) if convert else value
@@ -36,7 +36,7 @@ def _layout(descriptor: Any) -> _Layout:
     layout = _Layout({}, [], [], {})
     for field in descriptor.fields:
         name = field.name.removesuffix("_json")
-        convert = json.loads if name != field.name else _converter(field)
+        convert: _Convert | None = json.loads if name != field.name else _converter(field)
         if field.message_type and field.message_type.GetOptions().map_entry:
             layout.maps.append(name)
             convert = partial(_map, _converter(field.message_type.fields_by_name["value"]))
