@@ -43,8 +43,9 @@ class Changes:
                 _refuse(case, fault)
             else:
                 sound.append(case)
-        if sound:
-            await self._submit(sound)
+        for warm_up in (None, True, False):  # it is an option of the call
+            if alike := [case for case in sound if case.resource.spec.warm_up is warm_up]:
+                await self._submit(alike)
 
     async def learn_failures(self, cases: Sequence[Case]) -> None:
         """A listing does not say why a program has stopped, so each is asked once."""
@@ -82,8 +83,9 @@ class Changes:
     async def _submit(self, cases: Sequence[Case]) -> None:
         """A fault refuses the whole call, so one that has any is halved until each stands alone."""
         files = [(case.name, case.resource.spec.source.encode()) for case in cases]
+        submit = partial(self._client.submit, files, warm_up=cases[0].resource.spec.warm_up)
         try:
-            response = await off_loop(partial(self._client.submit, files, force=True))  # the resource rules
+            response = await off_loop(partial(submit, force=True))  # the resource rules
         except (errors.UnavailableError, errors.TokenError, errors.RefusedError):
             raise
         except errors.BatonError as error:  # also a source that the gateway fails on
