@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Final
+from typing import Final, TypeVar
 
 import click
 
@@ -19,10 +19,12 @@ from baton.graph.types import Value
 from baton.sdk.client import Client
 from baton.sdk.plain import plain
 from baton.v1 import baton_pb2 as pb
+from baton.v1.edits_pb2 import DiffResponse
 from baton.v1.warm_up_pb2 import WARMTH_WARM
 
 _MOST_LINES: Final = 20
-_Files = Sequence[tuple[str, bytes]]
+Files = Sequence[tuple[str, bytes]]
+_Answer = TypeVar("_Answer", bound=pb.SubmitResponse | DiffResponse)
 
 
 def _base(ctx: click.Context, param: click.Parameter, given: str | None) -> pb.Base | None:
@@ -70,19 +72,14 @@ def submit(
     `baton diff` previews that. A file from `baton fetch` is stale once someone else has changed its program.
     """
 
-    def send(sent: _Files) -> pb.SubmitResponse:
+    def send(sent: Files) -> pb.SubmitResponse:
         with _spinner(f"Submitting {counted(len(sent), 'file')}"):
             named = ((printable(name), content) for name, content in sent)
             return client.submit(named, bases=[base] if base else [], force=force, warm_up=warm_up)
 
     if base and force:
         raise click.UsageError("--from-revision asks for the check that --force leaves out; give one of them")
-    read = read_files(files)
-    if params or any(has_import(content) for _, content in read):
-        response = _send_linked(read, params, send)
-    else:
-        response = send(read)
-        warn(response.warnings)
+    response = send_files(read_files(files), params, send)
     if as_json:
         print_json(plain(response))
     elif len(response.changes) <= _MOST_LINES:
@@ -110,9 +107,11 @@ def _print_totals(changes: Sequence[pb.Change]) -> None:
     click.echo(f"{counted(len(changes), 'program')}: {'; '.join(totals)}")
 
 
-def _send_linked(
-    files: _Files, params: Mapping[str, Value], send: Callable[[_Files], pb.SubmitResponse]
-) -> pb.SubmitResponse:
+def send_files(files: Files, params: Mapping[str, Value], send: Callable[[Files], _Answer]) -> _Answer:
+    """With their imports and parameters filled in. It prints the warnings."""
+    if not (params or any(has_import(content) for _, content in files)):
+        warn((response := send(files)).warnings)
+        return response
     # The engine is slow to import, and of no use for files that stand alone.
     from baton.cli.check import accepted
     from baton.compiler.files import LINKED_MARK, standalone_files

@@ -55,6 +55,7 @@ SECTIONS = {
     },
     "Editing a program": {
         "fetch": Entry("baton.cli.revisions", "Print a program as a file to edit and submit."),
+        "diff": Entry("baton.cli.diff", "Show what an edit would keep, reset and emit."),
         "revisions": Entry("baton.cli.revisions", "List a program's revisions, and what each changed."),
         "rollback": Entry("baton.cli.revisions", "Return a program to an earlier revision."),
     },

@@ -9,11 +9,13 @@ from google.protobuf.descriptor_pool import Default
 
 from baton.gateway.explain_service import ExplainService
 from baton.gateway.metrics import expect_calls
+from baton.gateway.previews import EditService
 from baton.gateway.revisions import RevisionService
 from baton.gateway.service import Service
 from baton.store import Store
 
 SERVICES: Final[list[Callable[[Store, Service], object]]] = [
+    EditService,
     RevisionService,
     ExplainService,
 ]

@@ -6,6 +6,7 @@ import builtins
 import re
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
 
@@ -14,6 +15,7 @@ import grpc
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
 from baton.sdk.deliveries import DeliveryCalls
+from baton.sdk.edits import EditCalls
 from baton.sdk.explaining import ExplainCalls
 from baton.sdk.gaps import Gaps
 from baton.sdk.pushing import batches
@@ -25,6 +27,8 @@ from baton.v1.baton_pb2_grpc import BatonServiceStub
 
 if TYPE_CHECKING:
     from baton.sdk.graphs.graph import Graph
+
+    Programs = Graph | Iterable[Graph | tuple[str, bytes]]
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -46,7 +50,7 @@ _ERRORS: Final = {
 _BROKEN: Final = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
-class Client(DeliveryCalls, RevisionCalls, ExplainCalls):
+class Client(DeliveryCalls, EditCalls, RevisionCalls, ExplainCalls):
     """`with Client("127.0.0.1:7400", token) as client`. Methods raise those of `baton.sdk.errors`.
 
     It uses TLS for any host but this one, unless `insecure`; `ca` names the certificates to trust.
@@ -75,7 +79,7 @@ class Client(DeliveryCalls, RevisionCalls, ExplainCalls):
 
     def submit(
         self,
-        programs: Graph | Iterable[Graph | tuple[str, bytes]],
+        programs: Programs,
         *,
         bases: Iterable[Based] = (),
         force: bool = False,
@@ -87,6 +91,17 @@ class Client(DeliveryCalls, RevisionCalls, ExplainCalls):
         since its entry in `bases`: what `get` gave, or the last submit. Edits warm up from history;
         with `warm_up` new programs do too, and with False nothing does.
         """
+        send = partial(self._call, self._stub.Submit, seconds=SUBMIT_SECONDS)
+        return self._submitting(send, programs, bases, force, warm_up)
+
+    def _submitting(
+        self,
+        send: Callable[[pb.SubmitRequest], _T],
+        programs: Programs,
+        bases: Iterable[Based],
+        force: bool,
+        warm_up: bool | None,
+    ) -> _T:
         given = list(programs) if isinstance(programs, Iterable) else [programs]
         if any(isinstance(each, str) for each in given):
             raise errors.InvalidInputError("submit takes graphs, or files as pairs of a name and bytes")
@@ -98,7 +113,7 @@ class Client(DeliveryCalls, RevisionCalls, ExplainCalls):
             warm_up=warm_up_mode(warm_up),
         )
         try:
-            return self._call(self._stub.Submit, request, seconds=SUBMIT_SECONDS)
+            return send(request)
         except errors.InvalidInputError as error:
             message = str(error)
             for each in given:

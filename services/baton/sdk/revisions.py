@@ -24,7 +24,7 @@ class RevisionCalls(Group):
 
     def fetch(self, name: str, revision: int | None = None) -> pb.GetRevisionResponse:
         """A revision, by default the latest. Its `text` is a file to edit, which `submit` guards."""
-        request = pb.GetRevisionRequest(name=name, revision=_number(revision))
+        request = pb.GetRevisionRequest(name=name, revision=revision_number(revision))
         return self._call(self._revisions.GetRevision, request)
 
     def rollback(
@@ -38,7 +38,7 @@ class RevisionCalls(Group):
         """Submit an earlier revision again, by default the one before the latest; see `submit`."""
         request = pb.RollbackRequest(
             name=name,
-            revision=_number(revision),
+            revision=revision_number(revision),
             base=base and base_of(base),
             warm_up=warm_up_mode(warm_up),
             request_id=secrets.token_hex(8),
@@ -64,7 +64,7 @@ def warm_up_mode(warm_up: bool | None) -> warm_up_pb2.WarmUpMode.ValueType:
     return warm_up_pb2.WARM_UP_MODE_ALWAYS if warm_up else warm_up_pb2.WARM_UP_MODE_NEVER
 
 
-def _number(revision: int | None) -> int | None:
+def revision_number(revision: int | None) -> int | None:
     if revision is not None and not (isinstance(revision, int) and 0 < revision < 2**64):
         raise errors.InvalidInputError(f"there is no revision {revision!r:.30}: they count from 1")
     return revision
