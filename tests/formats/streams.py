@@ -19,6 +19,7 @@ from baton.protocol.links import Parcel, Receipt
 from baton.protocol.records import Record
 from baton.protocol.sessions import SESSIONS, BrokerSession
 from baton.protocol.sources import Arrival
+from baton.protocol.waypoints import StoredWaypoint
 from baton.store.connection import Connection
 from baton.store.reader import Reader
 from baton.store.streams import STREAMS, ensure_streams
@@ -41,6 +42,7 @@ _TYPES = {
     "baton.delivery.dead.": Letter,
     "baton.delivery.queued.": Letter,
     SECRETS: Secret,
+    subjects.WAYPOINTS: StoredWaypoint,
 }
 STORED_TYPES = {*_TYPES.values(), Checkpoint, SavedProgram, Revision}
 

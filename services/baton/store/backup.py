@@ -3,7 +3,8 @@
 With purges suspended, a later copy has all that an earlier one refers to. So the journals come first, then
 their checkpoints, and the feed last. The catalogue is copied just before the feed, and then brought up to the
 feed's end from the commands in between. Deliveries come before the outputs that they point into, and the
-secrets once more at the end, for the programs that were submitted meanwhile.
+secrets once more at the end, for the programs that were submitted meanwhile. Waypoints come before the
+journals, so that none lies past a halt that the copy lacks.
 """
 
 import asyncio
@@ -53,6 +54,7 @@ class Backup:
         async with purges_suspended(connection):
             needed_from, removed = await self._feed_needed_from(), await self._removed()
             await self._copy_deliveries()
+            await self._copy(subjects.WAYPOINT_STREAM)
             await self._copy(subjects.OUT_STREAM)
             await self._copy(subjects.CHECKPOINT_STREAM)
             if await self._removed() != removed:

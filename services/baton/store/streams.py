@@ -39,6 +39,7 @@ STREAMS: Final[dict[str, dict[str, Any]]] = {
         "deny_delete": True,  # deleting a journal's last record would wind its fence back
     },
     subjects.CHECKPOINT_STREAM: {"subjects": ["baton.checkpoint.>"]},
+    subjects.WAYPOINT_STREAM: {"subjects": [f"{subjects.WAYPOINTS}>"]},
     subjects.DELIVERY_STREAM: {"subjects": ["baton.delivery.>"], "max_msgs_per_subject": 1},
 }
 
