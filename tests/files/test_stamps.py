@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from baton.graph.times import HOUR, SECOND, format_time, parse_time, to_datetime
+from baton.graph.types import TEXT
 
 NEW_YORK = ZoneInfo("America/New_York")
 
@@ -85,8 +86,12 @@ def test_a_useless_format_is_refused(data, layout):
 @pytest.mark.parametrize(
     ("stamp", "advice"),
     [
-        ("01/02/2024", "the day or the month first; add --time-format day-first or --time-format month-first"),
+        (
+            "01/02/2024",
+            "the day or the month first; add --time-format day-first or --time-format month-first",
+        ),
         ("45352.5", "a spreadsheet's day numbers"),
+        ("2024", "could be years or seconds since 1970; add --time-format %Y or"),
         ("24-03-01", "--time-format day-first or --time-format year-first"),
         ("31/02/24", "--time-format day-first or"),
         ("1/31/2024 13:00 PM", "is not a time stamp"),
@@ -109,6 +114,17 @@ def test_one_row_settles_day_and_month_for_the_file(data):
 
 def test_a_spreadsheet_may_leave_out_midnight(data):
     assert times_of(data, "13/02/2024", "13/02/2024 6:00") == ["2024-02-13T00:00:00Z", "2024-02-13T06:00:00Z"]
+
+
+@pytest.mark.parametrize(("stamp", "layout"), [("2024", "%Y"), ("2024-01", "%Y-%m")])
+def test_a_year_or_a_month_is_its_first_instant(data, stamp, layout):
+    assert times_of(data, stamp, time_format=layout) == ["2024-01-01T00:00:00Z"]
+
+
+def test_clock_readings_beside_repeated_dates_are_their_times(data):
+    ticks = data.ticks("Datum;Uhrzeit;Wert\n01.03.2024;10:00;1,5\n01.03.2024;10:05;2\n")
+    assert ticks == [("2024-03-01T10:00:00Z", 1.5), ("2024-03-01T10:05:00Z", 2)]
+    assert data.values("Date,sunrise\n2024-03-01,6:58\n2024-03-02,6:56\n", of=TEXT) == ["6:58", "6:56"]
 
 
 def test_seconds_among_milliseconds_are_a_bad_row(data):

@@ -84,7 +84,7 @@ def result_options(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def writing(path: Path | None) -> Iterator[BinaryIO]:
     """A file that appears only once it is whole, or else standard output."""
-    if path is None:
+    if path is None or _is_standard_output(path):
         yield sys.stdout.buffer
         sys.stdout.flush()
         return
@@ -102,6 +102,13 @@ def writing(path: Path | None) -> Iterator[BinaryIO]:
         raise failure(f"{name_of(path)}: cannot be written: {error.strerror}") from None
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _is_standard_output(path: Path) -> bool:
+    """As /dev/stdout is. Replacing the file that it leads to would lose what that holds."""
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    return False
 
 
 def _checked(

@@ -125,13 +125,14 @@ def read_year_last(cells: pl.Series, order: str | None) -> tuple[Parsed, list[st
         if len(unclear := cells.filter(readings[best].ne_missing(readings[other]))):
             raise _unclear(unclear[0], [best, *others])
 
-    days = readings[best].cast(pl.Datetime("us")).cast(pl.Date).cast(pl.String)
-    times, _ = read_year_first(days + (" " + clock.str.replace("^([0-9]:)", "0$1")).fill_null(""))
+    times = readings[best] + read_year_first("1970-01-01 " + clock.fill_null("00:00")).values
 
     def refuse(cell: str) -> None:
         raise ValueError(f"{reprlib.repr(cell)} is not a time stamp such as {cells[first]!r}, read {best}")
 
-    return read_the_rest(cells, times, refuse), [f"dates are read {best}"] if len(layouts) > 1 and is_numeric else []
+    return read_the_rest(cells, times, refuse), [f"dates are read {best}"] if len(
+        layouts
+    ) > 1 and is_numeric else []
 
 
 def read_formatted(cells: pl.Series, layout: str) -> Parsed:

@@ -13,6 +13,7 @@ _NUMBER: Final = {  # by its decimal mark
     ".": r"^[-+]?([0-9]+|[1-9][0-9]{0,2}([,\s'][0-9]{3})+)(\.[0-9]+)?" + _EXPONENT,
 }
 _GROUPING: Final = {",": r"[.\s']", ".": r"[,\s']"}
+_COLUMNS_ASKED: Final = 100
 _ADDRESS: Final = r"^[0-9]+(\.[0-9]+){3}$"
 
 
@@ -42,7 +43,8 @@ class Decimals:
         """The one mark that the columns of numbers show."""
         if self._given:
             return self._given
-        tops = (cells.head(TOP_ROWS) for cells in self._table.columns if cells.dtype == pl.String)
+        columns = self._table.columns[:_COLUMNS_ASKED]
+        tops = (cells.head(TOP_ROWS) for cells in columns if cells.dtype == pl.String)
         marks = {mark for cells in tops if holds_numbers(cells) for mark in _marks_shown(cells)}
         if self._table.separator == ",":
             marks.discard(",")  # "1,2" in quotes is as likely a list

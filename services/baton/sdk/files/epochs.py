@@ -24,7 +24,10 @@ _DATES: Final = {
     _DAY + "[0-2][0-9][0-5][0-9]$": "%Y%m%d%H%M",
     _DAY + "[0-2][0-9]([0-5][0-9]){2}$": "%Y%m%d%H%M%S",
 }
-_SPREADSHEET_DAYS: Final = r"^[34][0-9]{4}(\.[0-9]+)?$"
+_LOOKALIKES: Final = {
+    r"^[34][0-9]{4}(\.[0-9]+)?$": ("a spreadsheet's day numbers", SPREADSHEET),
+    "^(19|20)[0-9]{2}$": ("years", "%Y"),
+}
 
 
 def layout_of_numbers(sample: pl.Series) -> str:
@@ -33,11 +36,12 @@ def layout_of_numbers(sample: pl.Series) -> str:
     for pattern, layout in _DATES.items():
         if 10 * numbers.str.contains(pattern).sum() > 9 * len(numbers):
             return layout
-    if numbers.str.contains(_SPREADSHEET_DAYS).all():
-        raise DataError(
-            f"stamps such as {numbers[0]} could be a spreadsheet's day numbers or seconds since 1970; "
-            f"add --time-format {SPREADSHEET} or --time-format seconds"
-        )
+    for pattern, (meaning, layout) in _LOOKALIKES.items():
+        if numbers.str.contains(pattern).all():
+            raise DataError(
+                f"stamps such as {numbers[0]} could be {meaning} or seconds since 1970; "
+                f"add --time-format {layout} or --time-format seconds"
+            )
     usual = numbers.cast(pl.Float64).abs().sort()[len(numbers) // 2]
     return next((unit for unit, places in UNITS.items() if usual * 10**places < _UNIT_ENDS), "nanoseconds")
 

@@ -70,6 +70,9 @@ class Header:
                 return [date, usual["time"]]
         counts = (index for index, cells in enumerate(tops) if mostly(cells, _COUNT_FROM_1970))
         index = next(chain(usual.values(), dated, counts), 0)
+        if _is_timed_by(tops[index], tops[index + 1 : index + 2]):
+            self.notes.append(f"the columns {names[index]!r} and {names[index + 1]!r} are read as one time")
+            return [index, index + 1]
         if len(usual) > 1 or (not usual and names[index] and (index or mostly(tops[0], NUMERIC))):
             self.notes.append(
                 f"the column {names[index]!r} is taken as the time; --time-column picks another"
@@ -96,6 +99,16 @@ class Header:
 
     def _fault(self, cause: str) -> DataError:
         return DataError(f"{self._table.place(self._table.header_line)}: {cause}")
+
+
+def _is_timed_by(dates: pl.Series, beside: list[pl.Series]) -> bool:
+    """Whether bare dates repeat, and clock readings next to them tell those rows apart."""
+    return (
+        any(mostly(cells, _TIME_OF_DAY) for cells in beside)
+        and _holds_dates(dates)
+        and not mostly(dates, ":")
+        and dates.is_duplicated().any()
+    )
 
 
 def _holds_dates(cells: pl.Series) -> bool:

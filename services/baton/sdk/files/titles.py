@@ -33,11 +33,11 @@ def find_heading(name: str, top: list[str], time_column: str | None) -> Heading:
         raise not_text(name, filled[0] + 1, "plain")
 
     wanted = [time_column.casefold()] if time_column else TIME_NAMES
-    bare = [_QUOTED.sub("", line) for line in top]
+    counts = [[*map(_QUOTED.sub("", line).count, _SEPARATORS)] for line in top]
     above: list[Heading] = []
     first_row: list[str] = []
     for index in filled:
-        separator = _separator_of(bare[index], bare[index + 1 :])
+        separator = _separator_of(counts[index], counts[index + 1 :])
         cells = _split(top[index], separator)
         if _is_data(cells):
             first_row = cells
@@ -80,14 +80,14 @@ def _is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell)) or is_date(cell)
 
 
-def _separator_of(line: str, below: list[str]) -> str:
-    """Of those in the line, the one that most lines below have as often."""
-
-    def fit(separator: str) -> tuple[bool, int]:
-        count = line.count(separator)
-        return count > 0, sum(other.count(separator) == count for other in below)
-
-    return max(_SEPARATORS, key=fit) if any(each in line for each in _SEPARATORS) else ","
+def _separator_of(counts: list[int], below: list[list[int]]) -> str:
+    """Of those that a line has, the one that most lines below have as often."""
+    fits = {
+        separator: sum(other[at] == counts[at] for other in below)
+        for at, separator in enumerate(_SEPARATORS)
+        if counts[at]
+    }
+    return max(fits, key=fits.__getitem__, default=",")
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -16,6 +16,7 @@ from matplotlib.patches import Patch
 
 from baton.graph.faults import printable
 from baton.graph.times import HOUR, SECOND
+from baton.sdk.files.options import DataError
 from baton.sdk.plots.pictures import Picture
 from baton.sdk.plots.thinning import SLICES, Span, thin_bands, thin_line, thin_marks
 from baton.sdk.plots.traces import LEVELS, Style, Trace
@@ -69,9 +70,12 @@ def draw(pictures: Sequence[Picture], file: BinaryIO, format: str, zone: tzinfo)
         rows[-1].xaxis.set_major_locator(locator)
         formatter = dates.ConciseDateFormatter(locator, tz=zone)  # type: ignore[no-untyped-call]
         rows[-1].xaxis.set_major_formatter(formatter)
-        margin = min((span.end - span.start) / 200, HOUR * 12)
+        margin = (span.end - span.start) / 200
         rows[-1].set(xlim=(_days(span.start - margin), _days(span.end + margin)), xlabel=f"time ({zone})")
-        figure.savefig(file, format=format, dpi=120)
+        try:
+            figure.savefig(file, format=format, dpi=120)
+        except (OverflowError, ValueError) as error:  # as with stamps in the year 1 or 9999
+            raise DataError(f"the plot cannot be drawn: {error}; --start and --until narrow it") from None
     lacks_glyphs = format != "svg" and any("Glyph" in str(each.message) for each in caught)
     return ["the plot's font lacks some characters; a .svg file would show them"] * lacks_glyphs
 
@@ -122,6 +126,8 @@ def _draw_lines(axes: Axes, panel: Sequence[Trace], span: Span, of_keys: Mapping
             if len(points) <= _FEW_POINTS and not trace.holds
             else is_alone.arg_true().to_list(),
         )
+    if 10_000 <= max(map(abs, axes.get_ylim())) < 1e12 and axes.dataLim.height >= 100:
+        axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.grid()
     axes.set_axisbelow(True)
     return handles

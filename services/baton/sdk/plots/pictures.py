@@ -37,9 +37,9 @@ def arrange(name: str, traces: Sequence[Trace], keys: Sequence[str]) -> Picture:
 
     groups: list[list[Trace]] = []
     for line in (trace for trace in traces if trace.style is Style.LINE and trace.points["value"].count()):
-        room = _LINES_A_PANEL if len(keys) < 2 else 1 + (not line.points["key"].count())
-        if shared := next((each for each in groups if len(each) < room and _fits(line, each[0])), None):
-            shared.append(line)
+        room = _LINES_A_PANEL if len(keys) < 2 else 1 if line.points["key"].count() else _LINES_A_PANEL
+        if fitting := [each for each in groups if len(each) < room and _fits(line, each[0])]:
+            min(fitting, key=lambda each: _range(each[0])[1] - _range(each[0])[0]).append(line)
         else:
             groups.append([line])
     lanes = list(by_key((trace for trace in traces if trace.style is not Style.LINE), keys))

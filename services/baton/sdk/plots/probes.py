@@ -4,6 +4,7 @@ The copy runs by itself, since wiring a port can change a program: a sum that no
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Final
 
 import polars as pl
@@ -54,7 +55,7 @@ class Probes:
             points = emitted.filter(pl.col("output").is_in([f"{id}_value", f"{id}_gap"]))
             cells = points.select(pl.when(pl.col("output") == f"{id}_value").then("value")).to_series()
             points = points.select("time", "key", value=drawable(cells, node.ports["value"]))
-            yield trace_of(label, points, is_pulse=bool(node.pulses))
+            yield replace(trace_of(label, points, is_pulse=bool(node.pulses)), holds=len(points) == 1)
 
     def _compile(self, compiled: Compiled, nodes: dict[str, Value]) -> Compiled:
         try:

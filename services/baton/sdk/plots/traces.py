@@ -56,8 +56,12 @@ def drawable(cells: pl.Series, of: Type) -> pl.Series:
 
 def input_traces(backtest: Backtest) -> Iterator[Trace]:
     """Every tick, also those that no cycle ran on."""
-    nodes = backtest.instance.compiled.program.nodes
-    for feed in backtest.instance.compiled.feeds:
+    compiled = backtest.instance.compiled
+    nodes, written = (
+        compiled.program.nodes,
+        {id: at for at, id in enumerate(compiled.program.definition["nodes"])},
+    )
+    for feed in sorted(compiled.feeds, key=lambda feed: written.get(feed.node, len(written))):
         parts = []
         for rows, names, key_tick in backtest.sources:
             if feed.node not in names or feed.of == TIME:
