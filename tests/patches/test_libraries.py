@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from baton.compiler import compile_program, libraries, library_cache, linking
+from baton.compiler import compile_program, disk_cache, libraries, library_cache, linking
 from baton.compiler.files import compile_files, standalone_files
 from baton.compiler.libraries import read_library
 from tests.patches.support import VECTORS, file, outputs, report, unmarked
@@ -175,7 +175,7 @@ def test_a_change_in_what_a_library_imports_checks_it_again():
 
 
 def test_another_release_has_its_own_entries_and_old_ones_go(cache, monkeypatch):
-    monkeypatch.setattr(library_cache, "ENTRIES", 4)
+    monkeypatch.setattr(disk_cache, "ENTRIES", 4)
     for release, entries in enumerate([2, 4, 3]):
         monkeypatch.setattr(library_cache, "_release", lambda release=release: bytes(release))
         assert works()

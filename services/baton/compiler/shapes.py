@@ -38,6 +38,7 @@ class Shape:
         self.rest: Callable[[Any, int, list[int]], None] = module["rest"]
         self.test: Callable[[Any, int, int, list[int], Log], None] = module.get("test", _nothing)
         self.reveal: Callable[[Any, int, list[int]], None] = module.get("reveal", _nothing)
+        self.native: Any = None  # for the runtime: how far this shape is on its way to the native tier
         regions = {id: planned.nodes[id].region for id in self.layout.memories}
         self.bodies = {id: Shape(each.plan, each) for id, each in regions.items() if each}
 
@@ -62,7 +63,7 @@ def load(source: str, objects: Mapping[str, Any]) -> dict[str, Any]:
         lines_before += (definition + BETWEEN_DEFINITIONS).count("\n")
     # Tracebacks and debuggers find the source here.
     linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
-    weakref.finalize(module["cycle"], linecache.cache.pop, file, None)
+    weakref.finalize(next(reversed(module.values())), linecache.cache.pop, file, None)
     return module
 
 

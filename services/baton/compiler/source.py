@@ -19,7 +19,7 @@ from baton.graph.plan import START, Plan, PlannedNode, Region
 from baton.graph.terms import Emit, Wire
 
 BETWEEN_DEFINITIONS: Final = "\n\n\n"
-_RUNNING: Final = "t, ran, now, fault, log"
+RUNNING: Final = "t, ran, now, fault, log"
 _TABLE: Final = '''\
 class Table:
     """Every port (None is absent), the program's literals and settings, and the nodes' state."""
@@ -35,10 +35,10 @@ _REVEAL: Final = "Work out the nodes inside chains, which otherwise keep no valu
 
 def write_module(plan: Plan, layout: Layout, region: Region | None = None) -> str:
     """`region` is the one whose plan this is, if any."""
-    return _Module(plan, layout, region).source()
+    return Module(plan, layout, region).source()
 
 
-class _Module:
+class Module:
     def __init__(self, plan: Plan, layout: Layout, region: Region | None) -> None:
         self._layout, self._plan, self._region = layout, plan, region
         self._paths = branches.find_paths(list(plan.nodes.values()))
@@ -59,26 +59,27 @@ class _Module:
         if region and region.mode is Mode.LOOP:
             self._tested = wiring.reachable([region.outputs[WHILE][0]], wiring.readers_of(plan.readers))
 
-    def source(self) -> str:
+    def _members(self, *, tested: bool) -> list[Chain | Branch]:
         chains = [self._chains.get(node.id, [node]) for node in self._nodes if node.id not in self._elided]
-        tested = grouped([each for each in chains if each[-1].id in self._tested], self._paths, self._layout)
-        others = grouped(
-            [each for each in chains if each[-1].id not in self._tested], self._paths, self._layout
-        )
+        wanted = [each for each in chains if (each[-1].id in self._tested) == tested]
+        return grouped(wanted, self._paths, self._layout)
+
+    def source(self) -> str:
+        tested, others = self._members(tested=True), self._members(tested=False)
         carrying = self._carrying()
         legend = _CYCLE.format("\n".join(_legend(self._nodes)))
         definitions = [
-            *_defined("cycle", _RUNNING, legend, lambda f: [*self._cycle(f, others), *carrying]),
-            *_defined(
+            *defined("cycle", RUNNING, legend, lambda f: [*self._cycle(f, others), *carrying]),
+            *defined(
                 "rest", "t, ran, fault", _REST, lambda f: guarded(f, tested + others, self._steps.resting)
             ),
             *(each.definition for each in self._passes.values()),
         ]
         if tested:
-            definitions += _defined("test", _RUNNING, _TEST, lambda function: self._cycle(function, tested))
+            definitions += defined("test", RUNNING, _TEST, lambda function: self._cycle(function, tested))
         if self._elided:
             shown = list(map(self._steps.revealing, self._elided.values()))
-            definitions += _defined("reveal", "t, ran, fault", _REVEAL, lambda _: shown)
+            definitions += defined("reveal", "t, ran, fault", _REVEAL, lambda _: shown)
         names = " ".join(f'"{name}",' for name in self._layout.attributes())
         attributes = textwrap.indent(textwrap.fill(names, 100, break_long_words=False), " " * 8)
         return BETWEEN_DEFINITIONS.join([_TABLE.format(attributes), *definitions]) + "\n"
@@ -104,9 +105,7 @@ class _Module:
         ]
 
 
-def _defined(
-    name: str, parameters: str, doc: str, blocks: Callable[[Function], Sequence[Block]]
-) -> list[str]:
+def defined(name: str, parameters: str, doc: str, blocks: Callable[[Function], Sequence[Block]]) -> list[str]:
     function = Function(name, parameters)
     body = function.body(blocks(function))
     return [f'def {name}({parameters}):\n    """{doc}"""\n{body}', *function.parts]

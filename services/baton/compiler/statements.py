@@ -119,6 +119,10 @@ class Writer:
                 )
         return self._code(term).or_none
 
+    def truth(self, term: Term) -> str:
+        """An expression that is true if the term is present and true."""
+        return self._code(term).is_true
+
     def _assign(self, target: str, term: Term) -> None:
         if not isinstance(term, t.Choice):
             self._line(f"{target} = {self.value(term)}")
@@ -262,7 +266,7 @@ class Writer:
         self._line(f"t.{self._layout.slice(self._node, 'memory')}.{method}({', '.join(arguments)})")
 
     def _emit(self, x: Term, condition: Term = t.TRUE) -> None:
-        with self._block(f"if {self._code(condition).is_true}") if condition != t.TRUE else nullcontext():
+        with self._block(f"if {self.truth(condition)}") if condition != t.TRUE else nullcontext():
             value = self._named(x)
             if not value.needs:
                 self._line(f"log.emit({self._node!r}, {value.text})")

@@ -8,7 +8,7 @@ from baton.graph import types
 from baton.graph.types import ANY, BOOL, INT, NOTHING, NUMBER, TEXT, Spread, Type
 
 _ANNOTATED: Final[dict[Any, Type]] = {float: NUMBER, int: INT, bool: BOOL, str: TEXT, Any: ANY}
-_BUFFERS: Final = ("fault", "floats", "ints", "memory")
+BUFFERS: Final = ("fault", "floats", "ints", "memory")
 
 
 class Overload(NamedTuple):
@@ -33,8 +33,8 @@ def signature(function: Callable[..., Any]) -> Overload:
     """
     hints = get_type_hints(function, include_extras=True)
     result = hints.pop("return")
-    buffers = tuple(name for name in hints if name in _BUFFERS)
-    parameters = [hint for name, hint in hints.items() if name not in _BUFFERS]
+    buffers = tuple(name for name in hints if name in BUFFERS)
+    parameters = [hint for name, hint in hints.items() if name not in BUFFERS]
     lenient = tuple(map(_admits_none, parameters))
     return Overload(
         function, tuple(map(_type, parameters)), _type(result), buffers, lenient, _admits_none(result)

@@ -79,3 +79,9 @@ def finite(fault: list[int], x: float) -> float:
 def rounded_off(a: float, b: float, total: float) -> float:
     """Exactly what rounding took from `total`, which is a + b."""
     return (a - total) + b if abs(a) >= abs(b) else (b - total) + a
+
+
+@kernel
+def as_number(whole: int) -> float:
+    """In native code this stands for `float`, which numba does not apply to a port that may be absent."""
+    return float(whole)

@@ -211,7 +211,8 @@ class Instance:
         for group in ready:
             news |= group.release()
         ran |= news
-        if ran != self._ended or ran & START:  # otherwise this cycle sets every pulse again
+        # Otherwise this cycle sets every pulse again, unless it may pause half way.
+        if ran != self._ended or ran & START or self._trail:
             shape.rest(table, self._ended, self._fault)
         while news:
             self._by_number[number := news.bit_length() - 1].show(table)
@@ -224,7 +225,7 @@ class Instance:
                 self.due = due
         for id, ints, crowded in self._growing:
             if crowded(getattr(table, ints)):
-                tables.load_slices(self.compiled, table, id, tables.save_slices(self.compiled, table, id))
+                tables.make_room(self.compiled, table, id)
 
     def emit(self, node: str, value: Value) -> None:
         encoded = _encode(value)

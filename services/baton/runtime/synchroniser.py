@@ -109,7 +109,7 @@ class Producer:
         """Its time has come; tell whether the group should now cycle."""
         if not self.max_age:
             self.due = self.kind.next_tick(self.settings, now)
-            return self.take((self.last or 0) + 1, now)
+            return self.take(1 if self.last is None else self.last + 1, now)
         self.due, self.stale = NEVER, True
         self.group.stale |= self.bit
         self.group.waiting |= self.bit

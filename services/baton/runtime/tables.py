@@ -83,6 +83,10 @@ def save_slices(compiled: Compiled, table: Any, id: str) -> Value:
     return kind.save(getattr(table, floats), getattr(table, ints))
 
 
+def make_room(compiled: Compiled, table: Any, id: str) -> None:
+    load_slices(compiled, table, id, save_slices(compiled, table, id))
+
+
 def save_table(compiled: Compiled, table: Any) -> dict[str, Value]:
     layout, saved = compiled.shape.layout, _with_ports(compiled.shape, table)
     for id in layout.slices:
@@ -159,4 +163,4 @@ class BodyTables:
     def make_room(self, table: Any) -> None:
         for id, ints, crowded in self.grows:
             if crowded(getattr(table, ints)):
-                load_slices(self._compiled, table, id, save_slices(self._compiled, table, id))
+                make_room(self._compiled, table, id)

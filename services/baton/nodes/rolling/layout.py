@@ -48,6 +48,7 @@ _FLOAT_AREAS: Final = (
     (LEAST, {"min"}, 1),
     (GREATEST, {"max"}, 1),
 )
+_HEAPS: Final = ((MEDIAN, "median"), (PERCENTILE, "percentile"))
 
 
 def room_for(count: int, n: int) -> int:
@@ -65,17 +66,23 @@ def lay_out(n: int, over: int, p: float, count: int, wired: Collection[str]) -> 
         if not ports.isdisjoint(wired):
             ints[start] = len(floats)
             floats += [0.0] * (areas * room)
-    for start, needed, size in (
-        (TIMES, over > 0, room),
-        (MEDIAN, "median" in wired, HEAP_SIZES + 3 * room),
-        (PERCENTILE, "percentile" in wired, HEAP_SIZES + 3 * room),
-    ):
-        if needed:
+    if over:
+        ints[TIMES] = len(ints)
+        ints += [0] * room
+    for start, port in _HEAPS:
+        if port in wired:
             ints[start] = len(ints)
-            ints += [0] * size
+            ints += [0] * (HEAP_SIZES + 3 * room)
     return floats, ints
 
 
+def unkept(wired: Collection[str]) -> list[int]:
+    """The areas that no window with these ports has. Native code leaves out what would tend them."""
+    floats = [start for start, ports, _ in _FLOAT_AREAS if ports.isdisjoint(wired)]
+    return floats + [start for start, port in _HEAPS if port not in wired]
+
+
+@kernel
 def is_crowded(ints: list[int]) -> bool:
     return ints[COUNT] == ints[ROOM] < (ints[N] or limits.WINDOW)
 

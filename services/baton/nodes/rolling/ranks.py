@@ -57,7 +57,8 @@ def ranks_fill(ints: list[int], at: int, p: float, values: list[float]) -> None:
 @kernel
 def ranks_remove(floats: list[float], ints: list[int], at: int, slot: int) -> None:
     place = ints[at + HEAP_SIZES + 2 * ints[ROOM] + slot]
-    _delete(floats, ints, at, place // ints[ROOM], place % ints[ROOM])
+    side = 1 if place >= ints[ROOM] else 0
+    _delete(floats, ints, at, side, place - side * ints[ROOM])
 
 
 @kernel
@@ -81,13 +82,14 @@ def _settle(floats: list[float], ints: list[int], at: int, side: int, index: int
     key = sign * floats[RING + slot]
     while True:
         other = (index - 1) // 2
-        if index == 0 or sign * floats[RING + ints[heap + other]] <= key:
+        # With `not`, since a NaN in a damaged state would otherwise move for ever.
+        if index == 0 or not sign * floats[RING + ints[heap + other]] > key:
             other = 2 * index + 1
             if other + 1 < size and (
                 sign * floats[RING + ints[heap + other + 1]] < sign * floats[RING + ints[heap + other]]
             ):
                 other += 1
-            if other >= size or key <= sign * floats[RING + ints[heap + other]]:
+            if other >= size or not key > sign * floats[RING + ints[heap + other]]:
                 break
         ints[heap + index] = moved = ints[heap + other]
         ints[places + moved] = offset + index

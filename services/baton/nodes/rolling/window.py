@@ -83,7 +83,7 @@ def _drop_oldest(floats: list[float], ints: list[int]) -> None:
         ranks_remove(floats, ints, ints[MEDIAN], head)
     if ints[PERCENTILE]:
         ranks_remove(floats, ints, ints[PERCENTILE], head)
-    ints[HEAD] = (head + 1) % ints[ROOM]
+    ints[HEAD] = head + 1 if head + 1 < ints[ROOM] else 0
     ints[COUNT] -= 1
     ints[OLDER] -= 1
 
@@ -91,7 +91,9 @@ def _drop_oldest(floats: list[float], ints: list[int]) -> None:
 @kernel
 def _append(floats: list[float], ints: list[int], x: float, now: int) -> None:
     count = ints[COUNT]
-    slot = (ints[HEAD] + count) % ints[ROOM]
+    slot = ints[HEAD] + count
+    if slot >= ints[ROOM]:  # a % would take longer than all the rest, natively
+        slot -= ints[ROOM]
     floats[RING + slot] = x
     ints[COUNT] = count + 1
     ints[EQUAL] = ints[EQUAL] + 1 if x == floats[LATEST] else 1
@@ -102,9 +104,9 @@ def _append(floats: list[float], ints: list[int], x: float, now: int) -> None:
         deviation = shifted - floats[NEW_MEAN]
         floats[NEW_MEAN] = mean = floats[NEW_MEAN] + deviation / (count + 1 - ints[OLDER])
         floats[NEW_SQUARES] += deviation * (shifted - mean)
-    if x < floats[NEW_LEAST]:
+    if ints[LEAST] and x < floats[NEW_LEAST]:
         floats[NEW_LEAST] = x
-    if x > floats[NEW_GREATEST]:
+    if ints[GREATEST] and x > floats[NEW_GREATEST]:
         floats[NEW_GREATEST] = x
     if ints[TIMES]:
         ints[ints[TIMES] + slot] = now
@@ -122,7 +124,7 @@ def _turn_over(floats: list[float], ints: list[int]) -> None:
     anchor = least = greatest = floats[LATEST]
     total = mean = squares = 0.0
     for taken in range(1, count + 1):
-        slot = (end - taken) % room
+        slot = end - taken if end - taken < room else end - taken - room
         x = floats[RING + slot]
         if sums:
             floats[sums + slot] = total = total + x

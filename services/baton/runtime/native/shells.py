@@ -1,0 +1,122 @@
+"""An instance that stands in for a record, wherever the Python tier's own code has to look at one."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from baton.compiler import Compiled
+from baton.compiler.native.adapting import Part
+from baton.compiler.native.placing import SHORT_TEXT
+from baton.graph.types import NUMBER
+from baton.nodes.schedules import Timer
+from baton.runtime import tables
+from baton.runtime.instance import UNSTARTED, Instance
+from baton.runtime.native.blueprint import Blueprint
+from baton.runtime.native.words import Record, Texts
+from baton.runtime.synchroniser import Producer
+
+
+class Shell(Instance):
+    __slots__ = ("_blueprint",)
+
+    def __init__(self, instance: Instance, blueprint: Blueprint) -> None:
+        """It shares the instance's table and producers."""
+        for name in Instance.__slots__:
+            setattr(self, name, getattr(instance, name))
+        self._blueprint, self._trail = blueprint, None
+
+    @property
+    def has_python_state(self) -> bool:
+        return self._blueprint.has_python_state or any(
+            each.window is not None for each in self._producers.values()
+        )
+
+    def packed(self, texts: Texts) -> Record | None:
+        """None if it has a start to come, or a value that native code would not give back as it is."""
+        blueprint, driver = self._blueprint, self._blueprint.driver
+        if self.clock == UNSTARTED or self._starting is not None or self._has_long_text():
+            return None
+        try:
+            record = Record.with_slices(blueprint.table.words, texts, self._table, blueprint.slices)
+            record.store(self, blueprint.own)
+            record.store(self._table, blueprint.values)
+            for id, producer in self._producers.items():
+                record.store(producer, driver.producers[id])
+                record.store(producer.group, driver.groups.get(id, ()))
+                record.store(_settings_of(producer), driver.settings[id])
+        except (TypeError, OverflowError):
+            return None
+        for flag in blueprint.flags:
+            record.write(flag, True)
+        return record
+
+    def _has_long_text(self) -> bool:
+        """One that could make a node fail, which native code has put off as one that cannot."""
+        if not self._blueprint.placement.joins_later:
+            return False
+        held = (cell.attribute for cell in self._blueprint.values if cell.of == "text")
+        values = (getattr(self._table, name) for name in (*held, *self._blueprint.put_off_literals))
+        return any(isinstance(each, str) and len(each) > SHORT_TEXT for each in values)
+
+    def skip_start(self) -> None:
+        self._starting = None
+
+    def become(self, compiled: Compiled) -> None:
+        """Of a program's literals, it takes those that are in no record."""
+        self.compiled = compiled
+        for attribute, (id, index, of) in self._blueprint.put_off_literals.items():
+            literal = compiled.program.nodes[id].literals[index]
+            setattr(self._table, attribute, float(literal) if of == NUMBER else literal)
+
+    def load_producers(self, record: Record) -> None:
+        driver = self._blueprint.driver
+        for id, producer in self._producers.items():
+            record.load(producer, driver.producers[id])
+            record.load(producer.group, driver.groups.get(id, ()))
+
+    def load_ports(self, record: Record) -> None:
+        record.load(self, self._blueprint.own)
+        record.load(self._table, self._blueprint.values)
+        self._blueprint.python["_reveal"](self._table, 0, 0, [0], None)
+
+    def load(self, record: Record) -> None:
+        self.load_producers(record)
+        self.load_ports(record)
+        record.load_slices(self._table, self._blueprint.slices)
+
+    def run_part(self, part: Part, record: Record, start: int, ran: int) -> None:
+        record.load(self._table, part.reads, start)
+        self._blueprint.python[part.name](self._table, ran, self.clock, self._fault, self)
+        record.store(self._table, part.writes)
+
+    def rest_into(self, record: Record) -> None:
+        self.compiled.shape.rest(self._table, self._ended, self._fault)
+        record.store(self._table, self._blueprint.ports)
+
+    def show(self, id: str) -> None:
+        self._producers[id].show(self._table)
+
+    def make_room(self, id: str) -> None:
+        """For a node on Python."""
+        for each, ints, crowded in self._growing:
+            if each == id and crowded(getattr(self._table, ints)):
+                tables.make_room(self.compiled, self._table, id)
+
+    def with_more_room(self, record: Record) -> Record:
+        blueprint, slices = self._blueprint, self.compiled.shape.layout.slices
+        record.load_slices(self._table, blueprint.slices)
+        for id, crowded in blueprint.driver.growing.items():
+            if crowded(getattr(self._table, slices[id][1])):
+                tables.make_room(self.compiled, self._table, id)
+        larger = Record.with_slices(blueprint.table.words, record.texts, self._table, blueprint.slices)
+        for cell in blueprint.table.values():
+            if cell not in blueprint.slices:
+                end = cell.at + 1 + cell.optional
+                larger.words[cell.at : end] = record.words[cell.at : end]
+        return larger
+
+
+def _settings_of(producer: Producer) -> Any:
+    kind, settings = producer.kind, producer.settings
+    is_steady = isinstance(kind, Timer) and not (settings["start"] or settings["zone"])
+    period = settings["every"] if is_steady else 0  # with 0, native code asks Python for each next tick
+    return SimpleNamespace(max_age=producer.max_age or 0, period=period, keeps=producer.window is not None)
