@@ -20,7 +20,7 @@ def read_files(paths: Iterable[str | Path]) -> list[tuple[str, bytes]]:
     return files
 
 
-def _values(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, Typed]:
+def parameter_values(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, Typed]:
     values = {}
     for text in given:
         name, equals, value = text.partition("=")
@@ -37,6 +37,6 @@ set_option = click.option(
     "params",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=_values,
+    callback=parameter_values,
     help="Set a parameter. Repeat it for each.",
 )
