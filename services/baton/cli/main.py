@@ -56,12 +56,14 @@ SECTIONS = {
     "Editing a program": {
         "fetch": Entry("baton.cli.revisions", "Print a program as a file to edit and submit."),
         "diff": Entry("baton.cli.diff", "Show what an edit would keep, reset and emit."),
+        "backtest": Entry("baton.cli.trials", "Show how a changed program's outputs would have differed."),
         "revisions": Entry("baton.cli.revisions", "List a program's revisions, and what each changed."),
         "rollback": Entry("baton.cli.revisions", "Return a program to an earlier revision."),
     },
-    "Why did it fire?": {
+    "Looking into a program": {
         "why": Entry("baton.cli.explaining", "Explain why an output did or did not fire."),
         "trace": Entry("baton.cli.explaining", "Tell which nodes ran in a cycle, and why others did not."),
+        "what-if": Entry("baton.cli.trials", "Go on from a past cycle with another value or program."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}

@@ -7,6 +7,7 @@ from typing import Final
 import grpc
 from google.protobuf.descriptor_pool import Default
 
+from baton.gateway.comparison_service import ComparisonService
 from baton.gateway.explain_service import ExplainService
 from baton.gateway.metrics import expect_calls
 from baton.gateway.previews import EditService
@@ -18,6 +19,7 @@ SERVICES: Final[list[Callable[[Store, Service], object]]] = [
     EditService,
     RevisionService,
     ExplainService,
+    ComparisonService,
 ]
 
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from baton.delivery.threads import off_loop
 from baton.sdk.client import Client
+from baton.sdk.comparisons import AsyncComparisonCalls
 from baton.sdk.deliveries import AsyncDeliveryCalls
 from baton.sdk.edits import AsyncEditCalls
 from baton.sdk.explaining import AsyncExplainCalls
@@ -64,7 +65,9 @@ class _Decoded(AsyncIterator[Output]):
         return decoded(await anext(self._watch))
 
 
-class AsyncClient(AsyncDeliveryCalls, AsyncEditCalls, AsyncRevisionCalls, AsyncExplainCalls):
+class AsyncClient(
+    AsyncDeliveryCalls, AsyncEditCalls, AsyncRevisionCalls, AsyncExplainCalls, AsyncComparisonCalls
+):
     """`async with AsyncClient("127.0.0.1:7400", token) as client`. It has the methods of `Client`.
 
     A change that has been sent goes on if its caller is cancelled.

@@ -14,6 +14,7 @@ import grpc
 
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
+from baton.sdk.comparisons import ComparisonCalls
 from baton.sdk.deliveries import DeliveryCalls
 from baton.sdk.edits import EditCalls
 from baton.sdk.explaining import ExplainCalls
@@ -50,7 +51,7 @@ _ERRORS: Final = {
 _BROKEN: Final = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
-class Client(DeliveryCalls, EditCalls, RevisionCalls, ExplainCalls):
+class Client(DeliveryCalls, EditCalls, RevisionCalls, ExplainCalls, ComparisonCalls):
     """`with Client("127.0.0.1:7400", token) as client`. Methods raise those of `baton.sdk.errors`.
 
     It uses TLS for any host but this one, unless `insecure`; `ca` names the certificates to trust.
