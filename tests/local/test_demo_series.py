@@ -1,5 +1,7 @@
+import io
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -8,8 +10,9 @@ from baton.cli.demo.series import FEWEST_ROWS, MOST_ROWS, read_series, synthetic
 from baton.compiler.files import compile_files
 from baton.graph.times import EARLIEST, SECOND
 from baton.protocol.directory import Directory
-from baton.sdk.backtest import Backtest, file_reader
+from baton.sdk.backtest import Backtest
 from baton.sdk.files.options import ReadOptions
+from baton.sdk.files.rows import Files
 from baton.sdk.inputs import Input
 
 
@@ -39,7 +42,7 @@ def test_the_made_up_series_makes_every_output_emit(tmp_path):
     outputs = [
         json.loads(line)
         for program in compiled(feed)
-        for lines in Backtest(program, [Input(feed.subject, log)], file_reader(ReadOptions())).lines()
+        for lines in Backtest(program, [Input(feed.subject, log)], Files(ReadOptions())).lines()
         for line in lines
     ]
     assert {each["output"] for each in outputs} == {"tick", "turn", "level", "silence", "gap"}
@@ -65,3 +68,11 @@ def test_any_series_is_made_to_suit_and_the_user_is_told_how(tmp_path, rows, not
     assert FEWEST_ROWS <= len(series.times) == len(series.values) <= MOST_ROWS
     assert EARLIEST <= min(series.times) <= max(series.times) <= time.time() * SECOND
     assert all(compiled(feed) for feed in make_feeds(series))
+
+
+def test_a_series_may_come_from_standard_input(tmp_path, monkeypatch):
+    piped = b'{"Time": 1709303460000, "heat": 2}\n{"Time": 1709303400000, "heat": 1.5}\n'
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    series = read_series(Path("-"), None, ReadOptions())
+    clean = series_of(tmp_path, ["2024-03-01 14:30,1.5", "2024-03-01 14:31,2"])
+    assert (series.name, series.times, series.values) == ("<stdin>", clean.times, clean.values)

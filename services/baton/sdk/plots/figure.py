@@ -145,7 +145,8 @@ def _draw_dots(axes: Axes, trace: Trace, span: Span, colour: str) -> Artist:
     points = thin_marks(trace.points, span)
     times, values = _days(points["time"].to_numpy()), points["value"].clip(-_LARGEST, _LARGEST).to_numpy()
     size = 20 if len(points) <= _FEW_POINTS else 6
-    return axes.scatter(times, values, s=size, color=colour, linewidths=0, zorder=3)
+    layer, alpha = (3, 1.0) if len(trace.points) <= SLICES else (1, 0.4)  # so many would hide the line
+    return axes.scatter(times, values, s=size, color=colour, linewidths=0, zorder=layer, alpha=alpha)
 
 
 def _draw_rules(axes: Axes, trace: Trace, colour: str) -> None:

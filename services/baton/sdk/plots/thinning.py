@@ -1,4 +1,4 @@
-"""Reduces a trace of any length to what a picture's width can show, and loses no spike or brief state."""
+"""Reduces a trace of any length to what a picture's width can show, and loses no spike."""
 
 from typing import Final, NamedTuple
 
