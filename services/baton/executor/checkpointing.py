@@ -1,4 +1,4 @@
-"""Takes a lane's checkpoints, and trims its series and its journal."""
+"""Takes a lane's checkpoints, stores its waypoints, and trims its series and its journal."""
 
 import asyncio
 import random
@@ -15,6 +15,7 @@ from baton.protocol import checkpoints, codec, series
 from baton.protocol.holding import Snapshot
 from baton.protocol.migrations import newest
 from baton.protocol.records import CheckpointRef
+from baton.protocol.trailing import Left
 from baton.store.connection import persistently
 from baton.store.errors import DamagedError, StoreError
 
@@ -81,9 +82,11 @@ class Checkpointer:
     async def _take(self) -> None:
         holding, lane, stored = self._holding, self._lane, self._store.checkpoints
         self._cycles, self._bytes_read, self._keys = lane.cycles, lane.bytes_read, lane.key_count
-        snapshot = await self._snapshot()
+        snapshot, trailing = await self._snapshot(), self._runner.trailing
         if holding.spoiled:
             return
+        trailing.reuse(snapshot.parts[1:])
+        waypoints = [each for each in trailing.take() if each.uid not in snapshot.removed]
         latest = await persistently(partial(stored.put, lane.id, snapshot.ref, snapshot.parts))
         snapshot.parts.clear()
         kept = []
@@ -91,12 +94,21 @@ class Checkpointer:
             if cleared := await persistently(partial(self._without, snapshot.removed, ref)):
                 kept.append(cleared)
         kept.append(latest)
+        for uid in snapshot.removed:
+            await persistently(partial(self._store.waypoints.remove, uid))
         through = stored.written_through
         holding.name_checkpoint(snapshot, kept)
         self._around.progressed()
         await self._around.changed.until(lambda: not holding.awaits_naming)
         self._taken_at = time.monotonic()
+        await self._put(waypoints)
         await persistently(partial(stored.keep_only, lane.id, kept, through))
+
+    async def _put(self, waypoints: list[Left]) -> None:
+        """Not before the journal names a later checkpoint of this copy: a stale one may be past a halt."""
+        with suppress(StoreError):  # a replay then starts further back
+            for each in waypoints:
+                await self._store.waypoints.put(*each)
 
     async def _snapshot(self) -> Snapshot:
         """At one go if that is quick, as it nearly always is."""

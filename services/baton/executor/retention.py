@@ -35,6 +35,7 @@ async def keep_bounded(around: Surroundings, steward: Steward) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_in_rounds("the gauges were not brought up to date", survey))
         tasks.create_task(_in_rounds("the feed was not trimmed", partial(trim, trimmer.trim_feed)))
+        tasks.create_task(_in_rounds("the waypoints were not trimmed", partial(trim, trimmer.trim_waypoints)))
         tasks.create_task(_in_rounds("the outputs were not trimmed", partial(trim, trim_outputs)))
 
 

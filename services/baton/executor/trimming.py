@@ -1,4 +1,4 @@
-"""Trims the feed and the outputs. It keeps no decision of its own, so several may run at once."""
+"""Trims the feed, waypoints and outputs. It keeps no decision of its own, so several may run at once."""
 
 import asyncio
 import logging
@@ -26,6 +26,9 @@ from baton.store.span import Span
 _FEED_STEP: Final = 2_000
 _OUTPUT_STEP: Final = 500
 _STEPS_A_ROUND: Final = 100
+_WAYPOINT_SHARE: Final = 4  # waypoints take at most a quarter of the feed's size bound
+_LEAST_WAYPOINT_BYTES: Final = 16 * 2**20
+_SWEEP_SECONDS: Final = 300.0
 
 _log: Final = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ class Trimmer:
         self._needs: dict[int, Need] = {}
         self._notice: Notice | None = None
         self._seedbank = Seedbank(store.feed)
+        self._sweep_at = 0.0
 
     async def trim_outputs(
         self, retention: Retention, clear_through: Callable[[int], Awaitable[int]] | None = None
@@ -65,6 +69,28 @@ class Trimmer:
         moved = await _trim(span, feed.first, cut, _FEED_STEP)
         await self._seedbank.flush()
         return moved and cut < allowed
+
+    async def trim_waypoints(self, retention: Retention) -> bool:
+        """One that was stored before the feed's first message has lost the ticks that follow it."""
+        span = self._store.waypoints.span
+        if not (held := await span.extent()).messages:
+            return False
+        first = await self._store.feed.span.next(0)
+        aged = await span.aged_through(held, held.now - first.stamp) if first else 0
+        size = max(retention.feed_bytes // _WAYPOINT_SHARE, _LEAST_WAYPOINT_BYTES)
+        cut = min(next_cut(held, aged, size), _reach(held, _OUTPUT_STEP))
+        moved = await _trim(span, held.first, cut, _OUTPUT_STEP)
+        if time.monotonic() > self._sweep_at:
+            await self._sweep_waypoints()
+            self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+        return moved and cut < max(aged, beyond_size(held, size))
+
+    async def _sweep_waypoints(self) -> None:
+        """A lane removes those of a removed program, but not during a backup, nor one that comes late."""
+        uids = await self._store.waypoints.uids()
+        listings = await self._store.catalogue.listings()
+        for uid in uids - {each.value.uid for each in listings if not each.value.removed}:
+            await self._store.waypoints.remove(uid)
 
     async def _allowed(self, due: int, feed: Extent, retention: Retention) -> int:
         if due >= feed.first:

@@ -36,13 +36,18 @@ class Last(Observer):
 
     def __init__(self, key: str | None, number: int = NEVER, time: int = NEVER) -> None:
         self.number: int | None = None
+        self._completed: int | None = None
         self._key, self._most, self._time = key, number, time
 
     def see(self, cycle: Sighting) -> None:
-        self.done = cycle.number > self._most or cycle.time > self._time
-        if not self.done and self._key in (None, cycle.instance.key):
-            self.number = cycle.number
-        self.done |= cycle.number == self._most and not cycle.paused
+        is_within = cycle.number <= self._most and cycle.time <= self._time
+        matches = is_within and self._key in (None, cycle.instance.key)
+        self.number = cycle.number if matches else self._completed
+        if not cycle.paused:  # or else it may run again, at another time or for another key
+            self._completed = self.number
+        self.done = cycle.number > self._most or not (
+            cycle.paused or (is_within and cycle.number < self._most)
+        )
 
 
 class First(Observer):

@@ -1,7 +1,7 @@
 """One program's past: any cycle of it, and its state at any place in the feed."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Final, NamedTuple
@@ -10,19 +10,26 @@ from baton.delivery.threads import off_loop
 from baton.graph.faults import printable
 from baton.graph.times import NEVER, format_time
 from baton.graph.types import Value
-from baton.history import feeds
+from baton.history.doubts import doubts_of, has_holes
 from baton.history.errors import HistoryError, NoSuchCycleError, NotRetainedError
+from baton.history.memory import memory_of
 from baton.history.observers import Capture, First, Last
+from baton.history.playing import Between, Player, TrimmedError
 from baton.history.replay import Observer, Replay, Start
-from baton.history.starts import Starts, Test
+from baton.history.starts import Starts, Test, earliest_start, stored_start
 from baton.protocol.catalogue import Listing
 from baton.protocol.checkpoints import SavedProgram, Standing
+from baton.protocol.codec import FormatError
+from baton.protocol.retention import Extent
 from baton.protocol.waypoints import Waypoint
 from baton.runtime.moments import Moment
 from baton.runtime.witnessed import Witnessed, WitnessedKeys
 from baton.store import Store
+from baton.store.errors import StoreError
 
-_SLICE_SECONDS: Final = 0.05  # a call that is cancelled ends within about this
+_MARGIN: Final = 64  # cycles
+_NEAR: Final = 256
+_PREPARING_SECONDS: Final = 2.0
 
 
 class Scene(NamedTuple):
@@ -44,19 +51,21 @@ class Scene(NamedTuple):
 class Past:
     """For one call: it goes up to where the feed ended when it was opened. Methods raise HistoryError."""
 
-    def __init__(self, store: Store, listing: Listing) -> None:
+    def __init__(self, store: Store, listing: Listing, stages: list[Starts], feed: Extent) -> None:
         self.listing = listing
-        self.end = 0  # the feed's last position
-        self._store, self._name = store, f"'{listing.name}'"
-        self._stages = [Starts(store, listing, stage) for stage in range(len(listing.lanes))]
+        self.end = feed.last
+        self._store, self._stages, self._feed, self._name = store, stages, feed, f"'{listing.name}'"
+        halts, accepted = (tuple(each.halts) for each in stages), store.accord.current.accepted
+        self._memory = memory_of(store, (listing.uid, listing.revision, *halts, *accepted, has_holes(feed)))
+        for stage in stages:
+            stage.opened = self._memory.opened
 
     @classmethod
     async def open(cls, store: Store, listing: Listing) -> "Past":
-        past = cls(store, listing)
-        for stage in past._stages:
+        stages = [Starts(store, listing, stage) for stage in range(len(listing.lanes))]
+        for stage in stages:
             await stage.read_journal()
-        past.end = await store.feed.last_position()
-        return past
+        return cls(store, listing, stages, await store.feed.extent())
 
     async def moment(
         self, *, cycle: int | None = None, at: int | None = None, key: str | None = None
@@ -65,7 +74,7 @@ class Past:
         if cycle is None or key is not None:
             cycle = await self._last(key, NEVER if cycle is None else cycle, NEVER if at is None else at)
         capture = Capture(cycle)
-        replay = await self.observe(await self.start_before(cycle), capture)
+        replay = await self.observe(await self._start_with_margin(cycle), capture)
         if capture.moment is None:
             self._require_whole(replay)
             latest = max(capture.latest, replay.instance.cycle if replay.instance else -1)
@@ -85,20 +94,15 @@ class Past:
     async def scene(self, position: int | None = None) -> Scene:
         """As it stands now, or once it had read the feed up to `position`, unless it stopped short."""
         start = await self.start(lambda each: position is None or each.place < position)
-        replay = await self.observe(start, Observer(), position)
-        self._require_whole(replay)
-        if not (replay.hosted and replay.instance):
-            raise NoSuchCycleError(f"{self._name} had not been submitted by then")
-        if replay.instance.cycle < start.cycle and start.later:  # a later stage's waypoint lies beyond it
-            return await self._scene_after(replay.instance.cycle, position)
-        await off_loop(replay.graft)
-        return Scene(replay.hosted.standing, replay.instance, replay.doubts)
-
-    async def _scene_after(self, cycle: int, position: int | None) -> Scene:
-        replay = await self.observe(await self.start_before(cycle), Observer(), position)
-        assert replay.hosted
-        assert replay.instance
-        return Scene(replay.hosted.standing, replay.instance, replay.doubts)
+        while True:
+            replay = await self.observe(start, Observer(), position)
+            self._require_whole(replay)
+            if not (replay.hosted and replay.instance):
+                raise NoSuchCycleError(f"{self._name} had not been submitted by then")
+            if not start.later or replay.instance.cycle >= start.cycle:
+                await off_loop(replay.graft)
+                return Scene(replay.hosted.standing, replay.instance, replay.doubts)
+            start = await self.start_before(replay.instance.cycle)  # a later stage's waypoint lay beyond it
 
     async def _last(self, key: str | None, number: int, time: int) -> int:
         most, latest_time = number, time
@@ -136,127 +140,106 @@ class Past:
         if replay.torn:
             raise HistoryError(f"{self._name} cannot be run that far: {replay.torn}")
 
+    def prepare_steps(self, cycle: int) -> None:
+        """After a call for that cycle. If the caller is stepping, what lies ahead of it is read meanwhile."""
+        memory, is_stepping = self._memory, self._is_stepping(cycle)
+        before, memory.asked = memory.asked, cycle
+        if before is None or not is_stepping or (memory.preparing and not memory.preparing.done()):
+            return
+        ahead = _NEAR if cycle > before else -_NEAR
+        if max(cycle + ahead, 0) not in memory.prepared:
+            low, high = sorted((cycle, max(cycle + 2 * ahead, 0)))
+            memory.prepared = range(low, high + 1)
+            memory.preparing = asyncio.create_task(self._prepare(low, high))
+
+    def _is_stepping(self, cycle: int) -> bool:
+        return self._memory.asked is not None and 0 < abs(cycle - self._memory.asked) <= _NEAR
+
+    async def _prepare(self, low: int, high: int) -> None:
+        with suppress(HistoryError, StoreError, FormatError, TimeoutError):  # a call meets it again
+            async with asyncio.timeout(_PREPARING_SECONDS):
+                await self.observe(await self.start_within(lambda each: each.cycle < low), Last(None, high))
+
+    async def _start_with_margin(self, cycle: int) -> Start:
+        """So that the first steps back need not read the whole stretch before."""
+        start = await self.start_before(cycle)
+        if start.cycle >= 0 and cycle - start.cycle <= _MARGIN and not self._is_stepping(cycle):
+            with suppress(NotRetainedError):
+                if self.retains(earlier := await self.start_before(start.cycle)):
+                    return earlier
+        return start
+
     async def start_before(self, cycle: int) -> Start:
         return await self.start(lambda each: each.cycle < cycle)
 
     async def start(self, test: Test) -> Start:
         """The latest that passes the test. The feed after it may be gone."""
-        later: list[Waypoint] = []
-        builds: set[str] = set()
-        most, before_position = NEVER, NEVER
-        for stage in reversed(self._stages):
-            found, after = await stage.around(partial(_leads_to, test, most, before_position))
-            if found is None:
-                raise await self._not_retained()
-            builds |= {found.build, after.build if after else stage.build} - {""}
-            if stage is self._stages[0]:
-                break
-            if found.program:
-                later.insert(0, found)
-                most = found.cycle
-            else:  # its nodes then come with the earlier stages, from before it was cut off
-                before_position = min(before_position, found.position)
-        assert found
-        return Start(found, later, self._doubts(builds))
+        bookmark, is_latest = self._memory.bookmark(test)
+        if bookmark and is_latest and self.retains(bookmark):
+            return bookmark
+        if (stored := await stored_start(self._stages, test)) is None:
+            raise await self._not_retained()
+        if bookmark and bookmark.waypoint.place >= stored.waypoint.place:
+            return bookmark
+        return self._doubted(stored)
+
+    def retains(self, start: Start) -> bool:
+        return start.waypoint.place + 1 >= self._feed.first
 
     async def start_within(self, test: Test) -> Start:
         """The same, but no earlier than what is retained."""
-        try:
-            start = await self.start(test)
-            if start.waypoint.place + 1 >= await self._store.feed.first_position():
+        with suppress(NotRetainedError):
+            if self.retains(start := await self.start(test)):
                 return start
-        except NotRetainedError:
-            pass
         if (earliest := await self.earliest()) is None:
             raise await self._not_retained()
         return earliest
 
     async def earliest(self) -> Start | None:
         """The first start from which the feed is whole."""
-        first = await self._store.feed.first_position()
-        _, found = await self._stages[0].around(lambda each: each.place + 1 < first)
-        if found is None:
-            return None
-        if not found.program:
-            return Start(found, (), self._doubts({each.build for each in self._stages}))
-        later: list[Waypoint] = []
-        for stage in self._stages[1:]:
-            before, after = await stage.around(partial(_has_run_fewer, [found, *later][-1].cycle))
-            if before and not before.program and before.position >= found.position:
-                break  # it was cut off later
-            if after is None:
-                return None
-            later.append(after)
-        return Start(found, later, self._doubts({each.build for each in (found, *later)}))
+        start = await earliest_start(self._stages, await self._store.feed.first_position())
+        return start and self._doubted(start)
 
-    def _doubts(self, builds: set[str]) -> tuple[str, ...]:
-        return ()
+    def _doubted(self, start: Start) -> Start:
+        doubts = doubts_of(start, self._stages, self.listing, self._feed, self._store.accord.current)
+        return start._replace(doubts=tuple(doubts))
 
     async def _not_retained(self) -> HistoryError:
         if (earliest := await self.earliest()) is None:
             kept = "none of its cycles is"
         else:
-            since = f", after {format_time(earliest.waypoint.clock)}" if earliest.cycle >= 0 else ""
-            kept = f"those from {earliest.cycle + 1:,} on are{since}"
+            clock = [earliest.waypoint, *earliest.later][-1].clock
+            since = f", which came after {format_time(clock)}" if earliest.cycle >= 0 else ""
+            kept = f"the feed holds those from {earliest.cycle + 1:,} on{since}"
         return NotRetainedError(f"that cycle of {self._name} is no longer retained; {kept}")
 
-    async def observe(self, start: Start, observer: Observer, through: int | None = None) -> Replay:
+    async def observe(
+        self, start: Start, observer: Observer, through: int | None = None, between: Between | None = None
+    ) -> Replay:
+        """Run it as it ran, and remember some states on the way."""
         replay = await self.replay(start, observer)
-        await self.play(replay, through)
+        bookmarks = replay.bookmarks = [start] if start.waypoint.program and not start.later else []
+
+        async def remember() -> None:
+            self._memory.keep_bookmarks(bookmarks)
+            del bookmarks[:-1]
+            if between:
+                await between()
+
+        await self.play(replay, through, remember)
         return replay
 
     async def replay(self, start: Start, observer: Observer, kind: type[Replay] = Replay) -> Replay:
         first = self._stages[0]
         return await off_loop(partial(kind, first.lane, self.listing.uid, start, first.halts, observer))
 
-    async def play(
-        self,
-        replay: Replay,
-        through: int | None = None,
-        between: Callable[[], Awaitable[object]] | None = None,
-    ) -> None:
+    async def play(self, replay: Replay, through: int | None = None, between: Between | None = None) -> None:
         """Until it is done, or has read up to `through`. `between` comes after each slice of the work."""
-        while not replay.done:
-            turn, after = replay.turn, replay.place
-            end = self.end if through is None or not replay.is_running else through
-            await self._play_turn(replay, end, between)
-            if after + 1 < await self._store.feed.first_position() and after < end:
-                raise await self._not_retained()
-            if replay.turn == turn:
-                return
-
-    async def _play_turn(
-        self, replay: Replay, end: int, between: Callable[[], Awaitable[object]] | None
-    ) -> None:
-        turn, store = replay.turn, self._store
-        if replay.place < end and replay.place + 1 < await store.feed.first_position():
-            return
-        async with aclosing(feeds.entries(store, replay.subjects, replay.place, end)) as batches:
-            async for entries in batches:
-                for entry in entries:
-                    if not entry.is_tick and (command := replay.command_in(entry)) and command.last_seen:
-                        entry.seeds = await store.feed.seeds(command, entry.seq)
-                taken = False
-                while not taken:
-                    taken = await off_loop(partial(replay.take, entries, _SLICE_SECONDS))
-                    if between:
-                        await between()
-                    if replay.done or replay.turn != turn:
-                        return
-        await off_loop(partial(replay.reach, end))
-        if between:
-            await between()
+        try:
+            await Player(self._store, self._memory, self._feed.first, self.end).play(replay, through, between)
+        except TrimmedError:
+            raise await self._not_retained() from None
 
 
 def _is_before(number: int, time: int, waypoint: Waypoint) -> bool:
     return waypoint.cycle < number and waypoint.clock <= time
-
-
-def _has_run_fewer(cycle: int, waypoint: Waypoint) -> bool:
-    return waypoint.cycle < cycle or not waypoint.program
-
-
-def _leads_to(test: Test, cycle: int, position: int, waypoint: Waypoint) -> bool:
-    return not waypoint.program or (
-        test(waypoint) and waypoint.cycle <= cycle and waypoint.position <= position
-    )

@@ -2,9 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from time import perf_counter
-from typing import NamedTuple
+from contextlib import suppress
+from time import perf_counter, sleep
+from typing import Final, NamedTuple
 
+import msgspec
+
+from baton.graph.halts import OverLimitError
 from baton.history.errors import HistoryError
 from baton.history.feeds import index_after
 from baton.history.grafts import Graft, without_later_stages
@@ -14,13 +18,19 @@ from baton.protocol.checkpoints import Order, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
+from baton.protocol.migrations import newest
 from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
-from baton.protocol.waypoints import Waypoint
+from baton.protocol.waypoints import Waypoint, waypoint_of
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Ticks
 from baton.runtime.running import Running
 from baton.runtime.witnessed import Witnessed, WitnessedKeys, witnessed
+
+_BREATH_SECONDS: Final = 0.002
+_BOOKMARK_SECONDS: Final = 0.005
+_TIMES_ITS_SAVING: Final = 10
+_SECONDS_A_BYTE: Final = 10**-7  # to save, until that has been timed
 
 
 class Start(NamedTuple):
@@ -98,7 +108,10 @@ class Replay:
     def __init__(self, lane: int, uid: str, start: Start, halts: Iterable[Halt], observer: Observer) -> None:
         """It may compile and load much. Raises HistoryError."""
         self.observer, self.doubts = observer, start.doubts
-        self.turn = self.steps = 0
+        self.turn = 0
+        self.bookmarks: list[Start] | None = None  # given a list, it adds states from which to start again
+        self._unmarked = 0.0  # seconds since the last
+        self._saving = len(start.waypoint.program) * _SECONDS_A_BYTE
         self.torn: str | None = None  # why it cannot go on
         self._uid, self._commands, self._after = uid, subjects.command(lane), start.cycle
         self._heard, self._passed = start.waypoint.position, start.waypoint.passed
@@ -172,13 +185,33 @@ class Replay:
 
     def take(self, entries: list[Entry], seconds: float) -> bool:
         """Go on for about so long. False if it wants these entries again."""
-        until, turn = perf_counter() + seconds, self.turn
+        began, turn = perf_counter(), self.turn
+        until = began + seconds
         index = index_after(entries, self.place)
         while index < len(entries) and self.turn == turn and not self.done:
             index += self._take(entries[index])
-            if perf_counter() > until:
-                return False
+            if (now := perf_counter()) > began + _BREATH_SECONDS:
+                self._bookmark(now - began)
+                if now > until:
+                    return False
+                sleep(0)  # or the event loop would wait 5 ms for the interpreter after each system call
+                began = perf_counter()
+        self._bookmark(perf_counter() - began)
         return True
+
+    def _bookmark(self, spent: float) -> None:
+        hosted, self._unmarked = self._hosted, self._unmarked + spent
+        is_due = self._unmarked > max(_BOOKMARK_SECONDS, self._saving * _TIMES_ITS_SAVING)
+        if is_due and hosted and self.bookmarks is not None and not (self._grafts or self.torn):
+            began, standing, instance = perf_counter(), hosted.standing, hosted.instance
+            position = max(self._heard, self.place)
+            waypoint = waypoint_of(standing, instance.cycle, instance.clock, position, self._passed)
+            with suppress(OverLimitError):
+                program = codec.encode(hosted.save(), newest())
+                self.bookmarks.append(
+                    Start(msgspec.structs.replace(waypoint, program=program), (), self.doubts)
+                )
+            self._unmarked, self._saving = 0.0, perf_counter() - began
 
     def reach(self, end: int) -> None:
         """There are no more entries for it up to there."""
@@ -221,7 +254,6 @@ class Replay:
 
     def _apply(self, hosted: Hosted, entry: Entry) -> None:
         self._position = entry.seq
-        self.steps += 1
         try:
             hosted.apply(entry)
         except PutOffError:
@@ -260,7 +292,6 @@ class Replay:
         finally:
             if (paused or instance.cycle == number) and self._hosted:
                 time, standing = paused.error.time if paused else instance.clock, self._hosted.standing
-                self.steps += 1
                 observer.see(
                     Sighting(number, time, instance, ticks, standing, self._position, emitted, errors, paused)
                 )

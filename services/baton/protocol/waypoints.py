@@ -21,12 +21,13 @@ class Waypoint(msgspec.Struct, frozen=True):
 
 
 def waypoint_of(standing: Standing, cycle: int, clock: int, position: int, passed: int) -> Waypoint:
-    failed = bool(standing.pause and standing.pause.error)
+    if standing.pause and standing.pause.error and standing.last_error:
+        cycle, clock = cycle + 1, max(clock, standing.last_error.time)
     return Waypoint(
         position,
         standing.place(position),
         passed,
-        cycle + failed,
+        cycle,
         clock,
         standing.revision,
         standing.created_at,
