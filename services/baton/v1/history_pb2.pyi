@@ -142,7 +142,9 @@ class Table(_message.Message):
     silent: _builtins.bool
     """Its outputs were not emitted, as after a silent resume."""
     @_builtins.property
-    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """Unset if the cycle has left the feed, and the table is what the program still holds."""
+
     @_builtins.property
     def doubts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why this may not be the table that was live. Empty if it is."""
@@ -308,18 +310,22 @@ class CycleCause(_message.Message):
 
     KIND_FIELD_NUMBER: _builtins.int
     NODE_FIELD_NUMBER: _builtins.int
+    VALUE_JSON_FIELD_NUMBER: _builtins.int
     kind: Global___CauseKind.ValueType
     node: _builtins.str
     """Empty for a start."""
+    value_json: _builtins.str
+    """A tick's value; otherwise `null`."""
     def __init__(
         self,
         *,
         kind: Global___CauseKind.ValueType = ...,
         node: _builtins.str = ...,
+        value_json: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "node", b"node"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "node", b"node", "value_json", b"value_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
