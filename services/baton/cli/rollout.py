@@ -38,7 +38,10 @@ _RELEASE: Final = re.compile(r"\w[\w.+:/@-]{0,127}")
 def rollout(
     ctx: click.Context, release: str | None, directory: Path | None, server: str | None, as_json: bool
 ) -> None:
-    """Replace the executors of a `baton up` fleet, one at a time, with the code now installed."""
+    """Replace the executors of a `baton up` fleet, one at a time, with the code now installed.
+
+    It changes no program. `baton rollback` returns one of those to an earlier revision.
+    """
     if ctx.invoked_subcommand:
         if ParameterSource.COMMANDLINE in map(ctx.get_parameter_source, ctx.params):
             raise click.UsageError(f"give the options after '{ctx.invoked_subcommand}'")

@@ -15,7 +15,7 @@ from baton.compiler.files import Report, compile_files
 from baton.gateway import weights
 from baton.gateway.guards import Save, saves_of
 from baton.gateway.listings import Changed, Found, Listings, Wish, listing_in
-from baton.gateway.refusals import RefusedError, faulty, invalid, not_found, stale
+from baton.gateway.refusals import RefusedError, StaleError, faulty, invalid, not_found
 from baton.gateway.saving import Saving, faults_of_recut
 from baton.gateway.subscriptions import Subscriptions
 from baton.gateway.tasks import off_loop
@@ -125,7 +125,7 @@ class Changes:
                 else:
                     objections.append(objection)
         if objections:
-            raise stale(objections)
+            raise StaleError(objections)
         return made
 
     async def _to_the_end(self, work: Coroutine[Any, Any, _T]) -> _T:

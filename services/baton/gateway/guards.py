@@ -71,11 +71,9 @@ class Save(NamedTuple):
         """The one that this save has made, if any."""
         assert self.guard
         later = [each for each in revisions if each.number > self.guard.revision]
-        own = (
-            [each for each in later if each.origin.draft == self.guard.draft][-1:]
-            if self.guard.draft
-            else later[:1]
-        )
+        own = later[:1]
+        if draft := self.guard.draft:
+            own = [each for each in later if each.origin.draft == draft][-1:]
         return next((each for each in own if self.defines(each.definition)), None)
 
 

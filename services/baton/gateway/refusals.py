@@ -20,9 +20,18 @@ _LINE_CHARACTERS: Final = 550
 
 
 class RefusedError(Exception):
-    def __init__(self, code: grpc.StatusCode, message: str, reason: str = "") -> None:
+    reason = ""  # for the trailer, if the code does not say enough
+
+    def __init__(self, code: grpc.StatusCode, message: str) -> None:
         super().__init__(message)
-        self.code, self.reason = code, reason
+        self.code = code
+
+
+class StaleError(RefusedError):
+    reason = "STALE"
+
+    def __init__(self, objections: Sequence[str]) -> None:
+        super().__init__(grpc.StatusCode.FAILED_PRECONDITION, f"{_fitted(objections)}\nNothing was changed.")
 
 
 def invalid(message: str) -> RefusedError:
@@ -41,12 +50,6 @@ def not_now(message: str) -> RefusedError:
 
 def faulty(faults: Sequence[str]) -> RefusedError:
     return invalid(_fitted(faults, "; `baton check` lists them"))
-
-
-def stale(objections: Sequence[str]) -> RefusedError:
-    return RefusedError(
-        grpc.StatusCode.FAILED_PRECONDITION, f"{_fitted(objections)}\nNothing was changed.", "STALE"
-    )
 
 
 def _fitted(faults: Sequence[str], advice: str = "") -> str:

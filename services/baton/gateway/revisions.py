@@ -8,7 +8,7 @@ import msgspec
 
 from baton.gateway.changes import as_of, described
 from baton.gateway.listings import Changed
-from baton.gateway.refusals import Context, RefusedError, invalid, not_found
+from baton.gateway.refusals import Context, RefusedError, StaleError, invalid, not_found
 from baton.gateway.service import Service
 from baton.gateway.statuses import timestamp
 from baton.gateway.tasks import off_loop
@@ -86,7 +86,13 @@ class RevisionService(RevisionServiceServicer):
             warm_up=request.warm_up,
         )
         origin = Origin(text=target.origin.text, restored=target.number, draft=id)
-        response = await self._main.changes.submit(submit, origin=origin)
+        try:
+            response = await self._main.changes.submit(submit, origin=origin)
+        except StaleError:  # whose advice is for a file
+            advice = f"see `baton revisions {listing.name}`"
+            raise StaleError(
+                [f"'{listing.name}' is not at the revision that this rollback began from; {advice}"]
+            ) from None
         return pb.RollbackResponse(
             change=response.changes[0], restored=target.number, warnings=response.warnings
         )

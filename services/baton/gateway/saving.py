@@ -13,7 +13,7 @@ from baton.compiler.stages import stage_names
 from baton.gateway import weights
 from baton.gateway.guards import Save
 from baton.gateway.listings import MOST_AT_ONCE, Changed, Found, Listings, Wish, listing_in
-from baton.gateway.refusals import faulty, stale
+from baton.gateway.refusals import StaleError, faulty
 from baton.gateway.tasks import for_each, off_loop
 from baton.gateway.warm_ups import Job
 from baton.graph.faults import Fault
@@ -88,7 +88,7 @@ class Saving:
 
     def _decide(self, save: Save, now: int, uid: str, listing: Listing | None) -> Listing:
         if objection := save.objection(listing):
-            raise stale([objection])
+            raise StaleError([objection])
         name, compiled, lanes = save.name, save.compiled, self._lanes[save.name]
         definition, stages = compiled.program.definition, _stages(compiled, listing, lanes)
         more = {"origin": msgspec.structs.replace(save.origin, time=now), "weights": self._weights[name]}
