@@ -128,6 +128,8 @@ class _Episode:
                 return f"lane {lane} has not left its cordoned owner"
             if holding.lane.position < through or holding.lane.behind or holding.lane.halted:
                 return f"lane {lane} has not caught up"
+            if any(each.standing.waiting for each in holding.lane.programs.values()):
+                return f"lane {lane} waits for a warm-up"
             if holding.spoiled or holding.wants_commit:
                 return f"lane {lane} has not committed"
             links = (each.standing.link for each in holding.lane.programs.values())

@@ -42,6 +42,11 @@ class Ledger:
                 self._accord(sender, codec.decode(message.data, Accord))
             elif message.subject.startswith(subjects.PARCELS):
                 self._scheduler.note("parcels", f"{sender} stores {message.subject} at {message.seq}")
+            elif message.subject.startswith(subjects.COMMANDS) and (
+                share := codec.decode(message.data, Command).share
+            ):
+                total = "warm-ups" if share.count else "warm-ups given up"
+                self._scheduler.note(total, f"{sender} stores one of the {total} at {message.seq}")
             elif self._scheduler.transcript is not None:
                 self._scheduler.note(
                     None, f"{sender} stores {message.subject} at {message.seq}{_gist(message)}"

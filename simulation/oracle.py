@@ -3,6 +3,7 @@
 It shares no code with lanes. Of the journal it takes only the halts, which do not follow from the feed.
 """
 
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,13 +11,15 @@ from typing import NamedTuple
 from baton.graph.types import Value
 from baton.graph.values import UnreadableError
 from baton.protocol import codec, subjects
-from baton.protocol.catalogue import Command
+from baton.protocol.catalogue import Command, Share
 from baton.protocol.records import Halt
+from baton.protocol.warming import Warmed
 from baton.runtime import messages, running
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED
 from baton.runtime.keys import KEY
 from baton.runtime.outputs import Emitted
+from simulation.scheduler import BrokenPromiseError
 from simulation.server import Message
 from simulation.substitutes import compiled
 
@@ -34,6 +37,7 @@ class Life:
         self.name, self.created_at = name, created_at
         self.removed_at: int | None = None
         self.commands: dict[int, Command] = {}  # by position, without repeats
+        self.shares: dict[int, dict[int, Share]] = {}  # by the number of their command, and their own
 
 
 def lives(feed: Sequence[Message]) -> dict[str, Life]:
@@ -42,6 +46,10 @@ def lives(feed: Sequence[Message]) -> dict[str, Life]:
     for message in feed:
         if message.subject.startswith(subjects.COMMANDS):
             command = codec.decode(message.data, Command)
+            if command.share and command.number == numbers[command.name]:
+                found[command.uid].shares.setdefault(command.number, {}).setdefault(
+                    command.share.number, command.share
+                )
             if command.number > numbers.get(command.name, 0) and not command.stage:
                 numbers[command.name] = command.number
                 life = found.setdefault(command.uid, Life(command.name, message.seq))
@@ -61,7 +69,8 @@ class Oracle:
 
     def __init__(self, life: Life, feed: Sequence[Message], halts: Sequence[Halt]) -> None:
         self.expected: list[Expected] = []
-        self.stood_still = self.ends_halted = False
+        self.stood_still, self.ends_halted = any(each.warms for each in life.commands.values()), False
+        self._shares = life.shares
         self._feed, self._halts, self._ahead = feed, list(halts), dict(life.commands)
         self._resumed_at = self._silent_through = self._taken = 0
         first = life.commands[life.created_at]
@@ -165,6 +174,28 @@ class Oracle:
                 self._instance, compiled(command.definition), self._seeds(command, position)
             )
             self._revision = command.revision
+            self._warm(command, position)
+
+    def _warm(self, command: Command, position: int) -> None:
+        """The feed does not tell how far back the gateway has looked, but what it must have found."""
+        shares = list(self._shares.get(command.number, {}).values())
+        if not shares or len(shares) != shares[0].count:
+            return
+        warmed = codec.decode(zlib.decompress(b"".join(each.data for each in shares)), Warmed)
+        if (warmed.position, warmed.cycle) != (position, self._instance.cycle):
+            return
+        self._instance = instance = warmed.onto(self._instance)
+        subject, ticks = _subject(instance.compiled.program.nodes["x"].settings["subject"]), []
+        for message in self._feed[:position]:
+            with suppress(UnreadableError):
+                ticks += [messages.decode(message.data)] if message.subject == subject else []
+        for key, nodes in running.node_states(instance.save(), instance.compiled):
+            held = nodes["recent"]["memory"]["values"] if "recent" in nodes else []
+            sent = [each["value"] for each in ticks if key in (None, str(each["host"]))]
+            if [int(each) for each in held] != sent[len(sent) - len(held) :]:
+                raise BrokenPromiseError(
+                    f"warm-up: {command.name} holds {held}, which is not the end of {sent}"
+                )
 
     def _seeds(self, command: Command, position: int) -> dict[str, Value]:
         seeds = {}

@@ -11,6 +11,7 @@ import msgspec
 from baton.executor import clock, committer
 from baton.executor.checkpointing import Checkpointer
 from baton.graph.times import SECOND
+from baton.history.understudy import Understudy
 from baton.protocol.holding import Holding
 from baton.protocol.lane import Lane
 from baton.protocol.rehearsal import replay
@@ -76,6 +77,11 @@ async def _journal_overtrimmed(real: Any, self: Checkpointer) -> None:
         await self._store.journal.trim(self._lane.id, self._holding.journal_position)
 
 
+@_instead_of(Understudy, "take")
+def _warm_up_a_tick_short(real: Any, understudy: Understudy, entries: Any) -> None:
+    real(understudy, list(entries)[:-1])
+
+
 PLANTS: Final[dict[str, Plant]] = {
     "no-fence": lambda: patch.object(journal, "EXPECT_LAST", "Ignored"),
     "checkpoint-ahead": _checkpoint_ahead,
@@ -85,4 +91,5 @@ PLANTS: Final[dict[str, Plant]] = {
     "halt-unrecorded": _halt_unrecorded,
     "outputs-only-rehearsal": lambda: patch.object(replay, "contrast", lambda *_: None),
     "journal-overtrimmed": _journal_overtrimmed,
+    "warm-up-a-tick-short": _warm_up_a_tick_short,
 }

@@ -11,6 +11,7 @@ SUBJECTS: Final = dict.fromkeys(("echo", "quiet", "dated", "hosts", STAGED), "a"
 # Its variants differ in their cuts alone, so its outputs are the same wherever a stage takes an edit.
 _CUTS: Final = ({}, {"out": "last"}, {"x": "first", "mean": "middle", "out": "last"})
 VARIANTS: Final = 3
+_WARMED: Final = ("echo", "dated", "fragile", "hosts")  # a later variant has a longer window
 
 
 def definition(name: str, variant: int) -> dict[str, Any]:
@@ -25,6 +26,9 @@ def definition(name: str, variant: int) -> dict[str, Any]:
         "out": {"type": "output", "x": "$scaled", "when": "$high"},
     }
     program = {"name": name, "nodes": nodes}
+    if name in _WARMED:
+        nodes["recent"] = {"type": "rolling", "x": "$x", "n": 1 + 2 * variant, "partial": True}
+        nodes["out"]["x"] = ["$scaled", "$recent.sum"]
     if name == "echo":
         feed["start"] = "last"
         nodes["copy"] = {"type": "output", "x": "$x"}

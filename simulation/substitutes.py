@@ -32,6 +32,7 @@ from baton.protocol import (
     relaying,
     series,
     steward,
+    warming,
 )
 from baton.runtime.instance import Instance, Ticks
 from baton.store import connection, feed, reader
@@ -53,6 +54,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     series: {"_ALL_KEPT_FOR": SECOND},
     rehearsing: {"_FRESH_CHECKPOINT_SECONDS": 0.6, "_POLL_SECONDS": 0.1},
     relay: {"_RECEIPT_SECONDS": 0.1},
+    warming: {"LONGEST_WAIT_SECONDS": 1.5},
     tasks: {"_AT_ONCE": 2},
 }
 # Each seed draws one value of each, so that small programs meet the bounds too.

@@ -13,12 +13,14 @@ from baton.gateway.guards import Save
 from baton.gateway.listings import Listings, listing_in
 from baton.gateway.refusals import RefusedError
 from baton.gateway.saving import Saving, faults_of_recut
+from baton.gateway.warm_ups import WarmUps
 from baton.graph.times import format_time
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command, Listing
 from baton.store import Store
 from baton.store.connection import persistently
 from baton.store.errors import StoreError
+from baton.v1.warm_up_pb2 import WARM_UP_MODE_UNSPECIFIED
 from simulation import programs
 from simulation.network import Network
 from simulation.scheduler import Process
@@ -143,4 +145,5 @@ async def _submit(variants: dict[str, int], store: Store) -> None:
     found = await listings.look_up(variants)
     known = [listing_in(found, name) for name in variants]
     if not any(map(faults_of_recut, known, checked)):
-        await Saving(store, listings, found).store(list(map(Save, checked)))
+        jobs = await WarmUps(store, _TEAM).plan(checked, known, WARM_UP_MODE_UNSPECIFIED)
+        await Saving(store, listings, found, jobs).store(list(map(Save, checked)))

@@ -25,7 +25,7 @@ EVENTS = {
     *("torn cycles", "slow programs", "programs set aside", "halts"),
     *("rehearsals", "rehearsed cycles", "refused releases", "acceptances", "finalizations"),
     *("cordons", "offers under a cordon", "uneven loads", "heartbeats with a load"),
-    *("purges of BATON_FEED", "parcels"),
+    *("purges of BATON_FEED", "parcels", "warm-ups", "warm-ups given up"),
 }
 
 
@@ -73,6 +73,7 @@ def test_a_seed_gives_the_same_run_in_any_process_and_after_any_other(workers, s
         ("halt-unrecorded", ("lost", "wrong", "extra")),
         ("outputs-only-rehearsal", ("rehearsal",)),
         ("journal-overtrimmed", ("liveness",)),
+        ("warm-up-a-tick-short", ("warm-up",)),
     ],
 )
 def test_a_planted_bug_is_found(workers, survived, plant, symptoms):

@@ -162,6 +162,21 @@ def test_a_slow_new_feed_has_its_last_tick_without_all_that_came_since(feed):
     assert made.warm_up.understudy.messages < 5
 
 
+def test_a_file_that_was_pushed_before_does_not_set_a_data_clock_ahead(feed):
+    def push(count):
+        for second in range(count):
+            feed.tick("x", {"value": second, "time": f"2020-01-01T00:00:{second:02}Z"})
+
+    push(50)
+    feed.submit(ECHO | {"clock": "data"})
+    push(2)
+    made = submit(feed, showing("w", w=window(4, partial=True)) | {"clock": "data"})
+    feed.tick("x", {"value": 2, "time": "2020-01-01T00:00:02Z"})
+    last = run(feed).journal.outputs[-1]
+    assert (last["time"], last["value"]) == ("2020-01-01T00:00:02Z", [0, 1, 2])
+    assert made.warm_up.short == {"w": "earlier messages have later times"}
+
+
 def test_a_window_on_a_kept_timer_fills_from_its_past_ticks(feed):
     beat = {"type": "timer", "every": "1m"}
     feed.submit(program({"beat": beat, "out": {"type": "output", "x": "$beat"}}))

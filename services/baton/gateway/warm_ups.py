@@ -17,7 +17,7 @@ from baton.graph.times import SECOND, format_time
 from baton.history.errors import HistoryError
 from baton.history.lookback import Archive
 from baton.history.understudy import ColdError
-from baton.history.warm_up import WarmUp
+from baton.history.warm_up import NO_HISTORY, WarmUp, subjects_of
 from baton.protocol import codec
 from baton.protocol.catalogue import Command, Listing, Share
 from baton.protocol.checkpoints import Order
@@ -37,11 +37,16 @@ _log: Final = logging.getLogger(__name__)
 class WarmUps:
     def __init__(self, store: Store, team: str) -> None:
         self._store, self._team = store, team
+        self._is_used: dict[str, bool] = {}  # by subject
 
     async def plan(
-        self, programs: Sequence[Compiled], known: Sequence[Listing | None], mode: pb.WarmUpMode.ValueType
+        self,
+        programs: Sequence[Compiled],
+        known: Sequence[Listing | None],
+        mode: pb.WarmUpMode.ValueType,
+        olds: Mapping[str, Compiled] = {},
     ) -> dict[str, "Job"]:
-        """By name, for those with nodes that lack a past."""
+        """By name, for those with nodes that lack a past. `olds` are any that have been compiled already."""
         if mode == pb.WARM_UP_MODE_NEVER:
             return {}
         pairs = [
@@ -49,22 +54,36 @@ class WarmUps:
             for compiled, listing in zip(programs, known, strict=True)
             if (listing.definition != compiled.program.definition if _exists(listing) else mode)
         ]
-        plans = await off_loop(lambda: [_plan(*each) for each in pairs]) if pairs else []
-        deadline = time.monotonic() + _SUBMIT_SECONDS
-        return {
-            compiled.program.name: Job(self._store, self._team, plan, listing, deadline)
-            for (compiled, listing), plan in zip(pairs, plans, strict=True)
-            if plan.warm or plan.cold
-        }
+        plans = await off_loop(lambda: [_plan(*each, olds) for each in pairs]) if pairs else []
+        jobs, deadline = {}, time.monotonic() + _SUBMIT_SECONDS
+        for (compiled, listing), plan in zip(pairs, plans, strict=True):
+            if plan.warm or plan.cold:
+                is_vain = plan.warm and not await self._has_history(plan, listing)
+                left = plan.all_cold(NO_HISTORY) if is_vain else plan
+                jobs[compiled.program.name] = Job(self._store, self._team, left, listing, deadline)
+        return jobs
+
+    async def _has_history(self, plan: WarmUpPlan, listing: Listing | None) -> bool:
+        """A quick way out, as many programs may be edited before their feeds have begun."""
+        if plan.runs_on_timers:
+            return True
+        for subject in set(subjects_of(plan, self._team, listing.uid if _exists(listing) else None).values()):
+            if subject not in self._is_used:
+                self._is_used[subject] = await self._store.feed.last(subject) is not None
+            if self._is_used[subject]:
+                return True
+        return False
 
 
 def _exists(listing: Listing | None) -> TypeGuard[Listing]:
     return listing is not None and not listing.removed
 
 
-def _plan(new: Compiled, listing: Listing | None) -> WarmUpPlan:
+def _plan(new: Compiled, listing: Listing | None, olds: Mapping[str, Compiled]) -> WarmUpPlan:
+    if not _exists(listing):
+        return plan_warm_up(None, new)
     try:
-        return plan_warm_up(compile_program(listing.definition) if _exists(listing) else None, new)
+        return plan_warm_up(olds.get(listing.name) or compile_program(listing.definition), new)
     except ProgramError:  # the edit is to mend what this release cannot run
         return WarmUpPlan(new)
 
@@ -79,8 +98,13 @@ class Job:
         self._store, self._team, self._plan, self._known, self._deadline = store, team, plan, known, deadline
         self._warm_up: WarmUp | None = None
 
+    @property
+    def replays(self) -> bool:
+        """Otherwise it only tells why not, and costs nothing."""
+        return bool(self._plan.warm)
+
     async def prepare(self) -> None:
-        if self._plan.warm:
+        if self.replays:
             archive = Archive(self._store, self._team, self._known if _exists(self._known) else None)
             self._warm_up = WarmUp(archive, self._plan)
             with self._or_cold():

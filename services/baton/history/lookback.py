@@ -43,7 +43,7 @@ class Archive:
 
     async def program_at(self, position: int) -> SavedProgram | None:
         try:
-            return self._past and await self._scene(self._past, position)
+            return await self._scene(self._past, position) if self._past else None
         except NoSuchCycleError:
             return None
 
@@ -127,15 +127,24 @@ class Lookback:
         """No earlier than leaves the most messages that a warm-up takes."""
         if self._end - start <= MOST_MESSAGES:
             return start
-        self._floor, floor = max(self._floor, start), self._floor
-        is_over = await self._has(MOST_MESSAGES + 1)
-        self._floor = floor
+        is_over = await self._has(MOST_MESSAGES + 1, start)
         return max(start, self._positions[MOST_MESSAGES]) if is_over else start
 
-    async def _has(self, count: int) -> bool:
-        while len(self._positions) < min(count, MOST_MESSAGES + 1) and self._after > self._floor:
+    async def leading_up_to(self, start: int, created_at: int, clock: int) -> int:
+        """Past any message from before a program's creation that is dated after what that has seen."""
+        await self._has(MOST_MESSAGES + 1, start)
+        for position, time in zip(self._positions, self._times, strict=True):
+            if position > created_at:
+                clock = min(clock, time)
+            elif time > clock:
+                return max(start, position)
+        return start
+
+    async def _has(self, count: int, after: int = 0) -> bool:
+        floor = max(self._floor, after)
+        while len(self._positions) < min(count, MOST_MESSAGES + 1) and self._after > floor:
             stretch = max(_FIRST_STRETCH, (WIDENING - 1) * (self._end - self._after))
-            await self._read_back_to(max(self._floor, self._after - stretch))
+            await self._read_back_to(max(floor, self._after - stretch))
         return len(self._positions) >= count
 
     async def _read_back_to(self, after: int) -> None:

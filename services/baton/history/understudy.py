@@ -51,6 +51,11 @@ class Opening(NamedTuple):
     held: Mapping[str, Value] = {}  # by feed node: its live state, for a last tick that has left the feed
 
 
+def _require_time(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise ColdError(TOO_SLOW)
+
+
 def time_of(entry: Entry, clock: str) -> int | None:
     """None if it cannot be read, and so is no tick."""
     with suppress(UnreadableError):
@@ -73,8 +78,7 @@ class Understudy(Listener):
         else:
             instance = running.start(compiled, None, opening.seeds)
             standing = Standing(standing.team, standing.name, standing.uid, 0, 0, (0, 0))
-        times = [time_of(each, compiled.program.clock) for each in opening.lasts.values()]
-        self._began = max(each for each in (instance.clock, opening.time, *times) if each is not None)
+        self._began = max(instance.clock, UNSTARTED if opening.time is None else opening.time)
         super().__init__(standing, self._with_last_ticks(instance), Counter())
         if self._began != UNSTARTED:
             self.instance.start(self._began)
@@ -120,8 +124,7 @@ class Understudy(Listener):
     def _breathe(self) -> None:
         self.instance.emitted.clear()
         self.instance.errors.clear()
-        if time.monotonic() > self.deadline:
-            raise ColdError(TOO_SLOW)
+        _require_time(self.deadline)
 
     def reach(self, clock: int) -> None:
         """Let time pass with no tick."""
@@ -181,6 +184,7 @@ class Double(Hosted):
     """Follows the live program up to the command, so as to know where, and in what state, it takes that."""
 
     swap: Swap | None = None
+    deadline = float("inf")
     _swaps_at = 0
 
     @classmethod
@@ -206,6 +210,10 @@ class Double(Hosted):
             if isinstance(instance, Keyed) and keeps_keys(instance.compiled, new)
             else []
         )
+
+    def apply(self, entry: Entry) -> None:
+        _require_time(self.deadline)
+        super().apply(entry)
 
     def follow(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Gives those that it has taken, as an error may pause it."""

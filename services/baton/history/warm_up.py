@@ -10,6 +10,7 @@ from typing import Final
 from baton.compiler import compile_program
 from baton.delivery.threads import off_loop
 from baton.graph.keys import shared_feeds
+from baton.graph.times import NEVER
 from baton.history.lookback import MOST_MESSAGES, WIDENING, Archive, Lookback
 from baton.history.understudy import TOO_SLOW, ColdError, Double, Opening, Understudy
 from baton.nodes.external import source_id
@@ -19,13 +20,23 @@ from baton.protocol.checkpoints import Order, SavedProgram, Standing
 from baton.protocol.entries import Entry
 from baton.protocol.warming import LONGEST_WAIT_SECONDS, Warmed
 from baton.runtime.fates import Comparison
+from baton.runtime.instance import UNSTARTED
 from baton.runtime.warming import WarmUpPlan
 from baton.runtime.warming.needs import Need
 
 MOST_KEYS: Final = 20_000
+NO_HISTORY: Final = "the feed holds no history for it"
+_NO_UID: Final = "new"  # a new program's sources have fetched nothing, whatever its uid
 _NO_MORE: Final = "the feed holds no more history for it"
 _FEW_MESSAGES: Final = 1_000  # to be left for the time in which the program waits
 _CHASES: Final = 4
+
+
+def subjects_of(plan: WarmUpPlan, team: str, uid: str | None) -> dict[str, str]:
+    """By feed node, of those that are replayed."""
+    producers = plan.producers()
+    feeds = (feed for feed in plan.compiled.feeds if feed.node in producers)
+    return {feed.node: sources.subject_read(team, uid or _NO_UID, feed.subject) for feed in feeds}
 
 
 class WarmUp:
@@ -40,8 +51,8 @@ class WarmUp:
         self._present: SavedProgram | None = None
         self._double: Double | None = None
         self._keys: list[str] = []
-        self._standing = Standing(archive.team, plan.compiled.program.name, "new", 0, 0, (0, 0))
-        self._subjects: dict[str, str] = {}  # by feed node, of those that are replayed
+        self._standing = Standing(archive.team, plan.compiled.program.name, _NO_UID, 0, 0, (0, 0))
+        self._subjects: dict[str, str] = {}
         self._lookbacks: dict[frozenset[str], Lookback] = {}
         self._limit = _NO_MORE  # what keeps it from looking further back
 
@@ -84,9 +95,7 @@ class WarmUp:
             if self._plan.compiled.program.each:
                 self._keys = self._double.keys_kept_by(self._plan.compiled)
             _require_few(len(self._keys))
-        producers, (team, uid) = self._plan.producers(), (self._standing.team, self._standing.uid)
-        feeds = (feed for feed in self._plan.compiled.feeds if feed.node in producers)
-        self._subjects = {feed.node: sources.subject_read(team, uid, feed.subject) for feed in feeds}
+        self._subjects = subjects_of(self._plan, self._standing.team, self._standing.uid)
 
     @property
     def _through(self) -> int:
@@ -104,8 +113,8 @@ class WarmUp:
             if opening.position >= start:
                 break
             start, understudy = opening.position, await self._replay(opening, deadline)
-            if not (understudy.messages or opening.lasts or any(not want.feeds for want in wants.values())):
-                raise ColdError("the feed holds no history for it")
+            if not (understudy.messages or opening.lasts or self._plan.runs_on_timers):
+                raise ColdError(NO_HISTORY)
             _require_few(understudy.instance.key_count)
             self.understudy = understudy
             hungry = {id for id, _ in await off_loop(partial(understudy.unfilled, self._keys))}
@@ -129,10 +138,15 @@ class WarmUp:
         return start
 
     async def _bounded(self, start: int) -> int:
-        bounded = await (await self._lookback(self._subjects.values())).bounded(start)
-        if bounded > start:
-            self._limit = f"a warm-up replays at most {MOST_MESSAGES:,} messages"
-        return bounded
+        lookback, created_at = await self._lookback(self._subjects.values()), self._standing.created_at
+        if (bounded := await lookback.bounded(start)) > start:
+            start, self._limit = bounded, f"a warm-up replays at most {MOST_MESSAGES:,} messages"
+        if self._double and self._clock == "data" and start < created_at:
+            # As when a file has been pushed once before: the replay would set the live clock ahead.
+            clock = NEVER if self._double.instance.clock == UNSTARTED else self._double.instance.clock
+            if (bounded := await lookback.leading_up_to(start, created_at, clock)) > start:
+                start, self._limit = bounded, "earlier messages have later times"
+        return start
 
     async def _lookback(self, subjects: Iterable[str]) -> Lookback:
         if (read := frozenset(subjects)) not in self._lookbacks:
@@ -196,6 +210,8 @@ class WarmUp:
         double, understudy, after = self._double, self.understudy, self.position
         understudy.deadline = time.monotonic() + LONGEST_WAIT_SECONDS
         self.position = through
+        if double:
+            double.deadline = understudy.deadline
         if double and not double.catching_up:
             return
         replayed = set(self._subjects.values())
@@ -227,8 +243,8 @@ def _last_change(
     later = [(at, each.definition) for at, each in edits if each.revision > base.standing.revision]
     earlier = [base.definition, *(definition for _, definition in later)]
     now = compile_program(present.definition)
-    for (position, _), before in reversed(list(zip(later, earlier, strict=False))):
-        fates = Comparison.of(compile_program(before), now).fates
+    for index in reversed(range(len(later))):
+        fates = Comparison.of(compile_program(earlier[index]), now).fates
         if any(id in fates and fates[id].outcome != "kept" for id in ids):
-            return position
+            return later[index][0]
     return None

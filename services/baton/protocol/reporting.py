@@ -78,4 +78,4 @@ def _state(hosted: Hosted) -> State:
         return "failed"
     if hosted.standing.pause:
         return "paused"
-    return "catching_up" if hosted.catching_up else "running"
+    return "catching_up" if hosted.catching_up or hosted.awaits_warm_up else "running"

@@ -174,6 +174,13 @@ class WarmUpPlan:
         groups = self.compiled.shape.plan.groups
         return {id for group in groups if is_joined or not upstream.isdisjoint(group) for id in group}
 
+    @property
+    def runs_on_timers(self) -> bool:
+        """It has a past even with no message in the feed."""
+        assert self.top
+        producers = wiring.reachable(self.top.warm, self.top.reads) & self.producers()
+        return any(not isinstance(self.top.graph.kind(id), Feed) for id in producers)
+
     def anchors(self) -> set[str]:
         """The kept nodes, other than feeds, whose real past state matters, with all that they read."""
         top = self.top

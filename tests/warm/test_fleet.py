@@ -1,0 +1,141 @@
+"""Warm-up on a real fleet, through the SDK, the command line and the controller."""
+
+import asyncio
+import json
+import subprocess
+from itertools import pairwise
+
+import pytest
+
+from baton.cli.local.children import BATON
+from baton.controller.changes import Changes
+from baton.controller.steps import Step
+from baton.sdk.client import Client
+from baton.v1 import warm_up_pb2 as pb
+from tests.controller.resources import case, resource
+from tests.fleet.conftest import fleet_without_tracebacks
+from tests.fleet.user import User
+from tests.support import eventually
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    with fleet_without_tracebacks(tmp_path_factory.mktemp("fleet")) as started:
+        yield started
+
+
+@pytest.fixture
+def user(fleet):
+    with Client(fleet.gateway, fleet.token) as client:
+        yield User(client)
+
+
+def windowed(name, n, **keys):
+    """It emits each tick and the running total. With `n`, also the last so many totals."""
+    nodes = {
+        "x": {"type": "feed", "subject": name},
+        "sum": {"type": "total", "x": "$x"},
+        "out": {"type": "output", "x": {"x": "$x", "sum": "$sum"}},
+    }
+    if n:
+        nodes["w"] = {"type": "rolling", "x": "$sum", "n": n}
+        nodes["out"]["x"]["w"] = "$w"
+    return {"name": name, **keys, "nodes": nodes}
+
+
+def summing(name, n):
+    window = {"type": "rolling", "x": "$x", "n": n}
+    nodes = {"x": {"type": "feed", "subject": name}, "w": window, "out": {"type": "output", "x": "$w.sum"}}
+    return {"name": name, "nodes": nodes}
+
+
+def as_files(definition):
+    return [("test.yaml", json.dumps(definition).encode())]
+
+
+def warmth(change):
+    return {node.id: node.warmth for node in change.warm_up.nodes}
+
+
+def assert_exact(values, ticks):
+    """For the ticks 1, 2, 3 and so on. Gives the lengths that the window has had."""
+    assert [each["x"] for each in values] == list(range(1, ticks + 1))
+    for each in values:
+        last, window = int(each["x"]), each.get("w", [])
+        assert window == [n * (n + 1) / 2 for n in range(last - len(window) + 1, last + 1)]
+    lengths = [len(each.get("w", [])) for each in values]
+    return [lengths[0], *(now for before, now in pairwise(lengths) if now != before)]
+
+
+def test_no_tick_is_missed_or_doubled_through_edits_a_hand_over_and_a_kill(fleet, user):
+    def edit(n):
+        (change,) = user.submit(windowed("flow", n)).changes
+        assert warmth(change) == {"w": pb.WARMTH_WARM}, change
+
+    def flow(count):
+        goal = len(rounds) + count
+        eventually(lambda: len(rounds) >= goal)
+
+    user.submit(windowed("flow", 0))
+    with user.ticking(["flow"]) as rounds:
+        first, second = fleet.executors[0], fleet.add_executor("old")
+        flow(30)
+        edit(10)
+        assert fleet.stop_executor(first) == 0
+        flow(5)
+        edit(30)
+        second.process.kill()
+        fleet.executors.remove(second)
+        fleet.add_executor("new")  # it rehearses both edits
+        flow(5)
+    assert assert_exact(user.values("flow", len(rounds)), len(rounds)) == [0, 10, 30]
+
+
+def test_a_rollback_warms_up(user):
+    user.submit(windowed("back", 3))
+    user.send("back", 1, 2, 3)
+    user.submit(windowed("back", 0))
+    user.send("back", 4, 5)
+    change = user.client.rollback("back").change
+    user.send("back", 6)
+    assert warmth(change) == {"w": pb.WARMTH_WARM}
+    assert user.values("back", 6)[-1]["w"] == [10, 15, 21]
+
+
+def test_an_edit_can_start_cold_and_a_threshold_says_nothing(user):
+    user.submit(summing("cold", 1))
+    user.send("cold", 1, 2)
+    assert not user.client.submit(as_files(summing("cold", 3)), warm_up=False).changes[0].HasField("warm_up")
+    user.send("cold", 4, 8)
+    assert user.values("cold", 3) == [1, 2, 14]
+    assert not user.submit(summing("cold", 2)).changes[0].HasField("warm_up")
+
+
+def test_the_command_tells_what_warmed_up_and_from_how_much(fleet, user, tmp_path):
+    user.send("told", 1, 2, 4)
+    definition = summing("told", 3)
+    definition["nodes"] |= {
+        "long": {"type": "rolling", "x": "$x", "n": 9},
+        "all": {"type": "total", "x": "$x"},
+    }
+    (file := tmp_path / "told.yaml").write_text(json.dumps(definition))
+    command = [*BATON, "submit", file, "--warm-up", "--server", fleet.gateway, "--token", fleet.token]
+    created, warmed, *rest = subprocess.run(
+        command, capture_output=True, text=True, check=True
+    ).stdout.splitlines()
+    assert created == "told: created, revision 1"
+    assert warmed.startswith("  warmed up from 3 messages since 20")
+    assert rest == [
+        "  still filling: long (the feed holds no more history for it)",
+        "  not warmed up: all (it counts from its start)",
+    ]
+    user.send("told", 8)
+    assert user.values("told", 1) == [14]
+
+
+def test_a_resource_asks_for_a_warm_up(user):
+    user.send("one", 1, 2)
+    asking = case(resource(json.dumps(summing("one", 3)), warm_up=True), None)
+    asyncio.run(Changes(user.client, lambda _: None).take([(Step.SUBMIT, asking)]))
+    user.send("one", 4)
+    assert user.values("one", 1) == [7]
