@@ -89,10 +89,16 @@ def why(name: str, node: str, client: Client, as_json: bool, **choice: Any) -> N
         print_table(rows)
 
 
+def _seq(firing: Told, told: Told) -> str:
+    output = "" if firing["output"] == told["node"] else f"{firing['output']} "
+    return f"{output}seq {firing['seq']:,}"
+
+
 def _rows(told: Told, *, key_was_given: bool) -> Iterator[tuple[str, str]]:
     now = parse_time(reference) if (reference := told["now"] or told["time"]) else 0
     if told["cycle"] is not None:
-        seq = f", seq {told['firing']['seq']:,}" if told["firing"] else ""
+        firing = told["firing"]
+        seq = f", {_seq(firing, told)}" if firing else ""
         when = instant(parse_time(told["time"]), now) if told["now"] else told["time"]
         yield "latest" if told["now"] else "in", _cycle(told, when) + seq
     if told["now"] and told["key"] is not None and not key_was_given:
@@ -100,9 +106,8 @@ def _rows(told: Told, *, key_was_given: bool) -> Iterator[tuple[str, str]]:
     if told["now"] and not told["firing"] and (last := told["last_firing"]):
         key = "" if told["key"] is None else f" --key {shlex.quote(told['key'])}"
         ask = f"baton why {told['program']} {shlex.quote(told['node'])}{key} --last"
-        output = "" if last["output"] == told["node"] else f"{last['output']} "
         when = instant(parse_time(last["time"]), now)
-        yield "last fired", f"{when}, {output}seq {last['seq']:,}, cycle {last['cycle']:,}; see `{ask}`"
+        yield "last fired", f"{when}, {_seq(last, told)}, cycle {last['cycle']:,}; see `{ask}`"
     elif told["now"] and told["fired"] is False and not told["last_firing"]:
         yield "last fired", "no firing is stored"
     timers = [f"{instant(parse_time(each['due']), now)}: {each['text']}" for each in told["timers"]]

@@ -7,6 +7,9 @@ from typing import Any
 import click
 
 from baton.graph.faults import printable
+from baton.graph.words import counted
+
+__all__ = ["counted", "print_json", "print_table"]
 
 
 def print_json(data: Any) -> None:
@@ -22,7 +25,3 @@ def print_table(rows: Sequence[Sequence[str | int]]) -> None:
         width = max(map(len, cells))
         columns.append([align(cell, width) for cell in cells])
     click.echo("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

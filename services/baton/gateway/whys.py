@@ -18,7 +18,7 @@ from baton.graph.times import parse_time
 from baton.graph.words import counted, stamp
 from baton.history.firings import SEARCHED, Firings
 from baton.history.past import Past
-from baton.history.whys import Asked, ask_of_cycle, ask_of_now
+from baton.history.whys import Asked, ask_of_cycle, ask_of_firing, ask_of_now
 from baton.runtime.outputs import Rendered
 from baton.runtime.why.following import Reason
 from baton.runtime.why.naming import NoSuchNodeError, outputs_behind
@@ -32,6 +32,7 @@ class Inquiry:
     def __init__(self, store: Store, listings: Listings, past: Past, request: pb.WhyRequest) -> None:
         self._store, self._past, self._request = store, past, request
         self._deliveries, self._name = TeamDeliveries(store, listings), past.listing.name
+        self._firing: Rendered | None = None  # that the request names
 
     async def answer(self) -> pb.WhyResponse:
         try:
@@ -40,8 +41,9 @@ class Inquiry:
             raise invalid(f"{error!s:.2000}") from None
         answer, moment = asked.answer, asked.moment
         stored = await self._firings(answer.outputs)
-        emitted = answer.is_output and answer.fired
-        firing = await stored[0].in_cycle(moment.number) if emitted and moment else None
+        firing = self._firing
+        if not firing and moment and answer.is_output and answer.fired:
+            firing = await stored[0].in_cycle(moment.number)
         last = await self._last(stored, asked.key) if asked.standing else None
         notes = [each async for each in self._notes(asked, stored)]
         return pb.WhyResponse(
@@ -75,9 +77,8 @@ class Inquiry:
         if by_firing and choice.WhichOneof("which"):
             raise invalid("name a cycle, or a firing by its seq or as the last; not both")
         if by_firing:
-            return await ask_of_cycle(
-                past, await past.moment(cycle=(await self._chosen()).cycle), request.node
-            )
+            self._firing = await self._chosen()
+            return await ask_of_firing(past, self._firing, request.node)
         if choice.WhichOneof("which"):
             return await ask_of_cycle(past, await moment_of(past, choice), request.node)
         return await ask_of_now(past, request.node, key_of(choice))
@@ -101,9 +102,7 @@ class Inquiry:
             latest = f"its latest is {stored[0].latest.seq:,}" if stored[0].latest else "none is stored"
             raise not_found(f"{names} has no seq {request.seq:,}; {latest}")
         if found.seq != request.seq:
-            raise not_found(
-                f"seq {request.seq:,} of {names} is not stored; the first that is, is {found.seq:,}"
-            )
+            raise not_found(f"seq {request.seq:,} of {names} is not stored; the next is {found.seq:,}")
         if key not in (None, found.key):
             raise not_found(f"seq {request.seq:,} of {names} is not of that key")
         return found

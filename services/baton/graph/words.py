@@ -44,7 +44,7 @@ def counted(count: int, noun: str) -> str:
 def length(micros: int) -> str:
     """In its two largest units, such as `4m30s`."""
     if micros < SECOND:
-        return f"{micros / 1000:g}ms" if micros > 0 else "0s"
+        return f"{micros // 1000}ms" if micros >= 1000 else "0s"
     if micros < 60 * SECOND:
         return f"{micros // 100_000 / 10:g}s"
     parts: list[str] = []

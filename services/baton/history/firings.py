@@ -44,10 +44,8 @@ class Firings:
         return await self._first(lambda each: each.seq >= seq)
 
     async def in_cycle(self, cycle: int) -> Rendered | None:
-        latest = self.latest
-        found = (
-            await self._first(lambda each: each.cycle >= cycle) if latest and latest.cycle > cycle else latest
-        )
+        """The first with that number: any others are of an edit that followed."""
+        found = await self._first(lambda each: each.cycle >= cycle)
         return found if found and found.cycle == cycle else None
 
     async def _before(self, wanted: Callable[[Rendered], bool]) -> int:

@@ -6,17 +6,21 @@ from contextlib import suppress
 from functools import partial
 from typing import Final, NamedTuple
 
+import msgspec
+
 from baton.delivery.threads import off_loop
-from baton.graph.words import counted
+from baton.graph.words import counted, shown
 from baton.history.errors import NoSuchCycleError
 from baton.history.past import Past, Scene
 from baton.protocol.checkpoints import Standing
 from baton.runtime.instance import Instance
 from baton.runtime.keys import Keyed
 from baton.runtime.moments import Moment
-from baton.runtime.tracing import trace
+from baton.runtime.outputs import Rendered
+from baton.runtime.tracing import Trace, trace
 from baton.runtime.why import keys
 from baton.runtime.why.answers import Answer, why_now, why_then
+from baton.runtime.why.following import Reason
 from baton.runtime.why.timers import Dropped
 
 _WANTING_TICKS: Final = frozenset(
@@ -41,6 +45,31 @@ async def ask_of_cycle(past: Past, moment: Moment, node: str) -> Asked:
         with suppress(NoSuchCycleError):
             _add_unread(answer, (await past.scene(moment.position)).standing)
     return Asked(answer, moment, moment.key, moment.revision, moment.doubts)
+
+
+async def ask_of_firing(past: Past, firing: Rendered, node: str) -> Asked:
+    """Raises NoSuchNodeError."""
+    moment = await past.moment(cycle=firing.cycle) if firing.cycle > 0 or firing.key is None else None
+    is_unedited = moment and moment.revision == past.listing.revision
+    if moment and (is_unedited or _emits(await off_loop(partial(trace, moment)), firing)):
+        return await ask_of_cycle(past, moment, node)
+    # What an edit emits belongs to no cycle, and only carries the number of the latest.
+    text = (
+        f"an edit sent {shown(msgspec.json.decode(firing.value))} at {firing.time}, as it ended or rewired "
+        f"an alert that was open; see `baton revisions {past.listing.name}`"
+    )
+    cause, headline = Reason(0, firing.output, "", "edit", text), f"{firing.output} fired outside any cycle"
+    answer = Answer(
+        firing.output, True, headline, text, cause, [cause], [], 0, [], [firing.output], True, False
+    )
+    return Asked(answer, None, firing.key, 0, ())
+
+
+def _emits(traced: Trace, firing: Rendered) -> bool:
+    same = (firing.output, firing.key, bytes(firing.value))
+    return bool(traced.moment.doubts) or any(
+        (each.output, each.key, each.value) == same for each in traced.emitted
+    )
 
 
 async def ask_of_now(past: Past, node: str, key: str | None) -> Asked:

@@ -392,6 +392,7 @@ class WhyResponse(_message.Message):
     program: _builtins.str
     uid: _builtins.str
     revision: _builtins.int
+    """0 for what an edit emitted, which belongs to no cycle."""
     node: _builtins.str
     fired: _builtins.bool
     """In that cycle. Unset for a node that is neither an output nor an alert."""
@@ -421,7 +422,7 @@ class WhyResponse(_message.Message):
     def dropped(self) -> _containers.RepeatedCompositeFieldContainer[Global___Dropped]: ...
     @_builtins.property
     def firing(self) -> Global___Firing:
-        """What it emitted in that cycle, if that is stored."""
+        """The one that was asked about; or else what the node emitted in that cycle, if that is stored."""
 
     @_builtins.property
     def last_firing(self) -> Global___Firing:

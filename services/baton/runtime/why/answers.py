@@ -69,6 +69,8 @@ def _answer(scene: Scene, name: str, instance: Instance, trace: Trace | None, *,
     findings = [(lead, explain(*lead)) for lead in leads]
     if trace and trace.paused and trace.numbers[node.outermost.id] > trace.reached:
         findings = []  # its values are of an earlier cycle
+    elif trace and trace.paused and node.emits:  # what it emitted has been taken back
+        findings = [(lead, each) for lead, each in findings if each.code != "skipped"]
     fired, blocked = _has_fired(node), bool(trace and node.emits and (trace.paused or trace.moment.silent))
     fired = fired and not blocked
     firsts = [(leads[0], each) for each in obstacles]

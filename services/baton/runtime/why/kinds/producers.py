@@ -45,11 +45,15 @@ def _producer(node: Seen, port: str) -> Finding:
         text = f"{source(node)} is stale: {since}, and max_age is {length(node.settings['max_age'])}"
         return Finding("stale", text, facts=facts)
     if not state["window"]:
-        first = "" if due is None or node.settings.get("max_age") else f"; its first is due at {node.at(due)}"
+        first = (
+            ""
+            if due is None or node.settings.get("max_age")
+            else f"; its first tick is due at {node.at(due)}"
+        )
         return Finding("never_ticked", f"{source(node)} has never ticked{first}", facts=facts)
     if holds_tick(node) and (value is None or node.ports.get("time") != time):
         tick = as_json(state["window"][-1], node.planned.ports["value"])
-        text = f"{node.claim(port)}, as its tick of {shown(tick)} waits for "
+        text = f"{node.claim(port)}, and its tick of {shown(tick)} waits for "
         others = awaited_by(node)
         text += f"one of {listed(each.name for each in others)}" if others else "a cycle: it is passive"
         leads = [Lead(each) for each in others]
@@ -60,7 +64,7 @@ def _producer(node: Seen, port: str) -> Finding:
         )
     if time is None:
         return Finding("never_ticked", f"{source(node)} has not started", facts=facts)
-    since = f"{node.name} has had no tick since" if claim else f"{node.claim(port)}, with no tick since"
+    since = f"{node.name} last ticked at" if claim else f"{node.claim(port)}, with no tick since"
     return Finding("no_tick", f"{claim}{since} {node.at(time)}", facts=facts)
 
 

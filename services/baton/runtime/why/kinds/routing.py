@@ -1,7 +1,8 @@
 """Nodes that pass a value on, or keep one."""
 
 from baton.graph.words import counted
-from baton.runtime.why.deciding import because, notably
+from baton.nodes.kernels import CAUSES, NO_SUCH_CASE
+from baton.runtime.why.deciding import because, failed, notably
 from baton.runtime.why.kinds.registry import explains
 from baton.runtime.why.scenes import Finding, Seen
 
@@ -18,8 +19,10 @@ def _gate(node: Seen, port: str) -> Finding:
 
 @explains("switch")
 def _switch(node: Seen, port: str) -> Finding | None:
-    if any(node.lacking()) or (taken := node.ports.get("_case")) is None:
+    if any(node.lacking()):
         return None
+    if (taken := node.ports.get("_case")) is None:
+        return failed(node, CAUSES[NO_SUCH_CASE])
     case = node.inputs["case"]
     if port in node.ports:
         return because(node, "value", node.claim(port), case, node.inputs["x"])._replace(passes=False)
