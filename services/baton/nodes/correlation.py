@@ -39,7 +39,8 @@ _RECORD: Final = 7
 
 @kernel
 def _record(ints: list[int], index: int) -> int:
-    return _RECORD * (1 + (ints[_HEAD] + index) % ints[_ROOM])
+    slot = ints[_HEAD] + index
+    return _RECORD * (1 + (slot if slot < ints[_ROOM] else slot - ints[_ROOM]))
 
 
 @kernel
@@ -87,7 +88,7 @@ def pair_push(
     if ints[_COUNT] == 0:
         ints[_FIRST] = now
     while ints[_COUNT] and (ints[_TIMES + ints[_HEAD]] <= now - over if over else ints[_COUNT] == ints[_N]):
-        ints[_HEAD] = (ints[_HEAD] + 1) % ints[_ROOM]
+        ints[_HEAD] = ints[_HEAD] + 1 if ints[_HEAD] + 1 < ints[_ROOM] else 0
         ints[_COUNT] -= 1
         ints[_OLDER] -= 1
     if ints[_COUNT] == ints[_ROOM]:
@@ -129,6 +130,7 @@ def pair_correlation(fault: list[int], floats: list[float], ints: list[int]) -> 
     return min(max(xy / math.sqrt(xx) / math.sqrt(yy), -1.0), 1.0)
 
 
+@kernel
 def _is_crowded(ints: list[int]) -> bool:
     return ints[_COUNT] == ints[_ROOM] < (ints[_N] or limits.WINDOW)
 

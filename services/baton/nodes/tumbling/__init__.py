@@ -22,6 +22,7 @@ from baton.graph.terms import FALSE, Fixed, Now, Own, Set, Term, apply, first, s
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, NUMBER, TEXT, Value
 from baton.nodes.adjusting import follow_the_clock, is_paced_alike
+from baton.nodes.kernels import kernel
 from baton.nodes.local_time import next_boundary
 from baton.nodes.parts import PERCENT, USUAL_TIMED_COUNT, ZONE, Instant, on_the_clock, pulse, require_one_pace
 from baton.nodes.registry import node
@@ -62,6 +63,7 @@ _PORTS: Final[dict[str, tuple[Term, str]]] = {
 }
 
 
+@kernel
 def _is_crowded(ints: list[int]) -> bool:
     return 0 < ints[batch.KEPT] == ints[batch.ROOM] < limits.WINDOW
 
