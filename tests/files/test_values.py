@@ -109,6 +109,7 @@ def test_only_numbers_lose_their_commas(data):
     assert data.values(content, field="code", of=TEXT, decimal_comma=True) == ["1,50"]
     (message,) = messages_of(data, content, [Column(None, NUMBER), Column("code", TEXT)])
     assert list(message.values())[1:] == [1.5, "1,50", "192.168.100.200", 2.5]
+    assert messages_of(data, "time,value,phone\n0,1,555 123 456\n")[0]["phone"] == "555 123 456"
 
 
 def test_the_field_time_is_the_stamp_as_it_is_in_a_message(data):

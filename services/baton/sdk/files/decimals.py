@@ -26,7 +26,7 @@ class Decimals:
 
     def pointed(self, cells: pl.Series) -> tuple[pl.Series, str | None]:
         """The cells with their numbers rewritten, and what was decided, if that changed any."""
-        if self.of_file != "," and not cells.str.contains(r"[,\s']").any():
+        if not cells.str.contains(r"[,\s']").any() and not self._may_group_with_points():
             return cells, None
         if (mark := self._given or self._mark_of(cells)) is None:
             return cells, None
@@ -49,6 +49,10 @@ class Decimals:
         if self._table.separator == ",":
             marks.discard(",")  # "1,2" in quotes is as likely a list
         return marks.pop() if len(marks) == 1 else None
+
+    def _may_group_with_points(self) -> bool:
+        is_plain = self._table.separator == "," and not self._given  # which spares a look at every column
+        return not is_plain and self.of_file == ","
 
     def _mark_of(self, cells: pl.Series) -> str | None:
         marks = _marks_shown(cells)

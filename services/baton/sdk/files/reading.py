@@ -79,9 +79,7 @@ class Reading:
             # A key is no number, though it may be NAN or 192.168.100.200.
             if index in self.header.keys:
                 cells = as_text(cells)
-            elif not is_json(cells := ticking(cells)) and (
-                index in self._as_numbers or (index not in self._as_text and holds_numbers(sample_of(cells)))
-            ):
+            elif not is_json(cells := ticking(cells)) and self._holds_numbers(index, cells):
                 cells = self._pointed(cells)
             self._cells[index] = cells
         return self._cells[index]
@@ -126,9 +124,16 @@ class Reading:
         if rest:
             days = first.dt.date() if first.dtype == pl.Datetime else first
             return as_text(days) + " " + as_text(rest[0])
-        return (
-            self._pointed(first) if first.dtype == pl.String and mostly(first, "^[0-9]+,[0-9]+$") else first
-        )
+        has_comma = first.dtype == pl.String and mostly(first, "^[0-9]+,[0-9]+$")
+        return self._pointed(first) if has_comma else first
+
+    def _holds_numbers(self, index: int, cells: pl.Series) -> bool:
+        if index in self._as_numbers or index in self._as_text:
+            return index in self._as_numbers
+        # With no feed to say so, it takes a comma: 555 123 456 may be a telephone number.
+        sample = sample_of(cells)
+        has_comma = self._decimals.of_file == "," or sample.str.contains(",", literal=True).any()
+        return has_comma and holds_numbers(sample)
 
     def _pointed(self, cells: pl.Series) -> pl.Series:
         cells, decided = self._decimals.pointed(cells)

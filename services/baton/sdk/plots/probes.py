@@ -15,7 +15,7 @@ from baton.graph.types import Value
 from baton.graph.values import a
 from baton.sdk.files.options import DataError
 from baton.sdk.plots.traces import DRAWN, Trace, drawable, trace_of
-from baton.sdk.saving.outputs import SCHEMA
+from baton.sdk.saving.outputs import gathered
 
 _PREFIX: Final = "shown_in_the_plot"
 _MOST_ALERTS: Final = 8
@@ -49,7 +49,7 @@ class Probes:
         """`frames` are what `program` emits."""
         assert self.program
         own = (frame.filter(pl.col("output").str.starts_with(_PREFIX)) for frame in frames)
-        emitted = pl.concat([SCHEMA.to_frame(), *own])
+        emitted = gathered(own)
         for id, label in self._labels.items():
             node = self.program.shape.plan.nodes[id]
             points = emitted.filter(pl.col("output").is_in([f"{id}_value", f"{id}_gap"]))

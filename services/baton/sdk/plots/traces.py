@@ -12,7 +12,7 @@ from baton.graph.types import BOOL, INT, JSON, NUMBER, TEXT, TIME, Type
 from baton.runtime.keys import KEY
 from baton.sdk.backtest import Backtest
 from baton.sdk.files.cells import as_text
-from baton.sdk.saving.outputs import SCHEMA, output_types
+from baton.sdk.saving.outputs import gathered, output_types
 from baton.sdk.saving.values import leaves, typed
 
 LEVELS: Final = ("ok", "warn", "crit")
@@ -85,7 +85,7 @@ def input_traces(backtest: Backtest) -> Iterator[Trace]:
 
 def output_traces(compiled: Compiled, frames: Iterable[pl.DataFrame]) -> Iterator[Trace]:
     """Marks, which carry the output's number or its alert level. With no `when`, numbers make a line."""
-    emitted = pl.concat([SCHEMA.to_frame(), *frames])
+    emitted = gathered(frames)
     for output, of in output_types(compiled).items():
         own = emitted.filter(pl.col("output") == output)
         if of in (NUMBER, INT):

@@ -11,8 +11,8 @@ from baton.graph.terms import Emit
 from baton.graph.types import Type
 from baton.runtime.outputs import Emitted
 
-SCHEMA: Final = pl.Schema(
-    {"output": pl.String, "cycle": pl.Int64, "time": pl.Int64, "value": pl.Binary, "key": pl.String}
+_SCHEMA: Final = dict(
+    zip(Emitted._fields, (pl.String, pl.Int64, pl.Int64, pl.Binary, pl.String), strict=True)
 )
 _FRAME_ROWS: Final = 50_000
 
@@ -25,18 +25,22 @@ def output_types(compiled: Compiled) -> dict[str, Type]:
 
 def frame_of(columns: Iterable[Sequence[Any]]) -> pl.DataFrame:
     """`columns` are the fields of `Emitted`."""
-    return pl.DataFrame(dict(zip(SCHEMA, columns, strict=True)), schema=SCHEMA)
+    return pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True)), schema=_SCHEMA)
+
+
+def gathered(frames: Iterable[pl.DataFrame] = ()) -> pl.DataFrame:
+    return pl.concat([pl.DataFrame(schema=_SCHEMA), *frames])
 
 
 def output_frames(batches: Iterable[list[Emitted]]) -> Iterator[pl.DataFrame]:
-    gathered: list[Emitted] = []
+    waiting: list[Emitted] = []
     for batch in batches:
-        gathered += batch
-        if len(gathered) >= _FRAME_ROWS:
-            yield frame_of(zip(*gathered, strict=True))
-            gathered = []
-    if gathered:
-        yield frame_of(zip(*gathered, strict=True))
+        waiting += batch
+        if len(waiting) >= _FRAME_ROWS:
+            yield frame_of(zip(*waiting, strict=True))
+            waiting = []
+    if waiting:
+        yield frame_of(zip(*waiting, strict=True))
 
 
 def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

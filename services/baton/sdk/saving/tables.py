@@ -11,13 +11,12 @@ import polars as pl
 from baton.compiler import Compiled
 from baton.graph.types import JSON, TEXT, Type
 from baton.sdk.files.cells import as_text, format_times
-from baton.sdk.saving.outputs import SCHEMA, numbered, output_types
+from baton.sdk.saving.outputs import gathered, numbered, output_types
 from baton.sdk.saving.values import INSTANT, leaves, typed
 
 _FIXED: Final = ("program", "output", "seq", "cycle", "time", "key")
 _FORMULA: Final = "^([\t\r]|\\s*[-=+@\uff0b\uff0d\uff1d\uff20])"  # some spreadsheets take the wide forms too
 _CONTROLS: Final = r"[\p{Cc}--\n]"
-_NO_OUTPUTS: Final = pl.DataFrame(schema={**SCHEMA, "seq": pl.Int64})
 
 
 class TableWriter(ABC):
@@ -28,7 +27,8 @@ class TableWriter(ABC):
         self._fixed = _FIXED if any(each.program.each for each in programs) else _FIXED[:-1]
         self._types = {each.program.name: output_types(each) for each in programs}
         self._names = self._column_names()
-        self._empty = pl.concat([self._rows(name, _NO_OUTPUTS) for name in self._types], how="diagonal")
+        (nothing,) = numbered([gathered()])
+        self._empty = pl.concat([self._rows(name, nothing) for name in self._types], how="diagonal")
 
     def write(self, program: str, frames: Iterable[pl.DataFrame]) -> None:
         for frame in numbered(frames):
@@ -68,7 +68,7 @@ class TableWriter(ABC):
             (program, output, path): self._cells(cells, leaf).dtype
             for program, outputs in self._types.items()
             for output, of in outputs.items()
-            for path, leaf, cells in leaves(_NO_OUTPUTS["value"], of)
+            for path, leaf, cells in leaves(gathered()["value"], of)
         }
         dtypes = defaultdict(set)
         for (*_, path), dtype in found.items():
