@@ -15,7 +15,7 @@ from typing import Final
 import click
 
 from baton.cli.local.fleet import LocalFleet
-from baton.compiler import Compiled
+from baton.compiler import Compiled, compile_program
 from baton.compiler.files import compile_files
 from baton.graph.times import SECOND
 from baton.runtime import running
@@ -63,7 +63,9 @@ def _alone(count: int) -> None:
     figures["restore"] = _seconds(lambda: running.start(compiled, saved)) / count
     heir = running.start(compiled, saved)
     figures["first tick after a restore"] = _seconds(lambda: _tick(heir, hosts)) / count
-    heir = running.edit(heir, compiled, {})
+    nodes = compiled.program.definition["nodes"]
+    slower = nodes | {"health": nodes["health"] | {"for": "3m"}}
+    heir = running.edit(heir, compile_program(compiled.program.definition | {"nodes": slower}), {})
     heir.start(heir.clock)
     figures["edit"] = _seconds(lambda: heir.advance(heir.clock)) / count
     figures["timer"] = _seconds(lambda: program.advance(program.clock + 301 * SECOND)) / count
@@ -145,7 +147,7 @@ def _in_a_fleet(count: int, fleet: LocalFleet, client: Client) -> None:
         with bystander.during("a shared tick"):
             client.push("limits.cpu", [b"80"])
             settled()
-        with bystander.during("an edit"):
+        with bystander.during("an edit of a threshold"):
             client.submit([("hosts.yaml", text.replace(b"limit - 10", b"limit - 5"))])
             settled(revision=2)
         with bystander.during("another, after which every key turns stale at one instant and pages"):

@@ -167,3 +167,22 @@ def test_each_fate_has_its_reason():
         "new": ("added", "", None),
         "gone": ("removed", "", None),
     }
+
+
+def test_keys_take_new_values_as_they_next_run_and_few_revisions_are_kept():
+    nodes = """x: {type: feed, subject: x, max_age: 99s}
+        w: {type: rolling, x: $x, n: 20, partial: true}
+        scaled: {type: mul, a: $w.sum, b: 20}
+        out: {type: output, x: [$scaled, $w.count]}
+        gone: {type: output, x: 1, when: $x.stale}"""
+    run = Run(nodes, each="host")
+    for key in "ab" * 20:
+        run.tick(1, key, x=1.0)
+    kept = []
+    for n in range(20, 9, -1):
+        run.edit(2, f": {n}", f": {n - 1}").tick(2, "a", x=1.0)
+        kept.append(len(run.program.save()["keys"]["earlier"]))
+        assert run.drain()[-1] == (2, "out", "a", [(n - 1) ** 2, n - 1])
+    assert kept == [1, 2, 3, 4, 5, 6, 7, 8, 0, 1, 2]
+    assert run.wait(102).drain() == [(100, "gone", "b", 1), (101, "gone", "a", 1)]
+    assert run.tick(102, "b", x=1.0).drain() == [(102, "out", "b", [81, 9])]

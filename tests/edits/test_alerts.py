@@ -88,6 +88,15 @@ def test_only_the_output_that_goes_gets_an_all_clear_and_one_that_comes_is_told(
     assert run.drain() == [(5, "page", "ok"), (6, "page", "crit"), (8, "log", "ok"), (8, "page", "ok")]
 
 
+def test_the_nodes_after_a_renamed_alert_keep_their_state():
+    nodes = ALARM.replace(
+        PAGE, "new: {type: changed, x: $level.level}\npage: {type: output, x: 1, when: $new}"
+    )
+    run = Run(nodes).tick(1, x=9.0).wait(4)
+    assert len(run.drain()) == 2
+    assert run.edit(5, "level:", "alarm:", "$level", "$alarm").tick(6, x=9.0).drain() == []
+
+
 def test_a_renamed_output_hands_the_alert_on():
     assert firing().edit(5, "page", "pager").drain() == [(5, "page", "ok"), (5, "pager", "crit")]
 

@@ -131,7 +131,7 @@ def test_a_late_tick_leaves_a_pending_round_to_short_steps(monkeypatch):
         feed.tick("x", {"host": host, "value": 1, "time": 100})
     feed.pause("p")
     feed.tick("x", {"host": 0, "value": 2, "time": 99})
-    feed.submit(definition | {"each": {"field": "host", "max_keys": 9}})
+    feed.submit(definition | {"each": {"field": "host", "expire": "1d"}})
     feed.resume("p")
     monkeypatch.setattr(hosted, "TIMERS_AT_ONCE", 2)
     copy = Copy("owner", feed, Journal()).claim()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from baton.compiler import compile_program
 from baton.graph import limits
 from baton.graph.halts import OverLimitError
 from baton.runtime import running
@@ -222,6 +223,10 @@ def test_no_call_does_more_for_more_keys(monkeypatch):
     assert len(list(program.pack())) == 1
 
     program = running.edit(restored(program), program.compiled, {})
+    assert (program.advance(at(3)), loads) == (True, [])
+    definition = program.compiled.program.definition
+    more = definition["nodes"] | {"more": {"type": "hold", "x": "$x"}}
+    program = running.edit(program, compile_program(definition | {"nodes": more}), {})
     program.start(at(3))
     assert not program.advance(at(3), 10)
     assert len(loads) == 10

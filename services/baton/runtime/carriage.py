@@ -26,9 +26,12 @@ class Carriage:
             *(id for id, was in self._carried.items() if id == was),
             *(f"{id}/{each}" for id, inner in self._inner.items() for each in inner.counted),
         }
-        self._touched = new.downstream((plan.nodes.keys() - self._carried.keys()) | self._adjusted)
+        changed = (plan.nodes.keys() - self._carried.keys()) | self._adjusted
+        self._touched = new.downstream(changed)
         # These have set their timers. One that is due would fire in a start, in which no reader runs.
         self._touched -= {id for id in self._carried if plan.nodes[id].kind.starts}
+        # It neither starts a node nor moves a timer.
+        self.is_quiet = not (self._starting(()) or any(plan.nodes[id].bit for id in changed))
         if len(self._carried) == len(fates):  # ports are only worked out again where a node is missing
             for id in filter(self._keeps_nothing, new.downstream(self._adjusted)):
                 del self._carried[id]

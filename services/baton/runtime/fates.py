@@ -148,11 +148,13 @@ class Comparison:
 
     def _of_changed(self, fate: Fate) -> Fate:
         kind, before, after = self.new.kind(fate.id), self.old.nodes[fate.was or ""], self.new.nodes[fate.id]
-        changed = differences(before, after)
+        changed = differences(before, after, self._renamed)
         causes = [f"it was called '{fate.was}'"] if fate.id != fate.was else []
         causes += [_CLOCK] if self.around.reclocked and isinstance(kind, Alert) else []
+        if fate.has_state and not (changed or causes):  # it reads an alert by its new id
+            return fate
         why = ", ".join([*causes, *_described(changed, before, after)]) or "what it reads changed"
-        if not (fate.has_state and set(changed) <= set(kind.adjustable) and (changed or causes)):
+        if not (fate.has_state and set(changed) <= set(kind.adjustable)):
             return _afresh(fate, why)
         if not (keeping := kind.keeping(before.settings, after.settings)):
             return _afresh(fate, why)
@@ -177,7 +179,7 @@ class Comparison:
         if self.around.keyed and not region.lifted and self._is_deserted(was, id):
             around = around._replace(other_keys=True)
         inner = Comparison(old.inside(was), new.inside(id), around)
-        changed = [] if is_same else differences(old.nodes[was], new.nodes[id])
+        changed = [] if is_same else differences(old.nodes[was], new.nodes[id], self._renamed)
         why = ", ".join(_described(changed, old.nodes[was], new.nodes[id])) or "its patch changed"
         if region.lifted:
             fate = inner.fates[id]

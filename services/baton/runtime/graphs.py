@@ -62,18 +62,20 @@ class Graph:
         return found
 
 
-def differences(before: Node, after: Node) -> list[str]:
-    """The inputs and settings in which two nodes of one kind differ."""
-    was, now = ({**_inputs(node), **node.settings} for node in (before, after))
+def differences(before: Node, after: Node, old_ids: Mapping[str, str]) -> list[str]:
+    """The inputs and settings in which two nodes of one kind differ. `old_ids` are those of renamed nodes."""
+    was, now = {**_inputs(before, {}), **before.settings}, {**_inputs(after, old_ids), **after.settings}
     return [name for name in {**now, **was} if was.get(name) != now.get(name)]
 
 
-def _inputs(node: Node) -> dict[str, Term]:
+def _inputs(node: Node, old_ids: Mapping[str, str]) -> dict[str, Term]:
     """Each by itself: with its literals in it, and without the numbers that the other inputs shift."""
 
     def alone(term: Term) -> Term:
         if isinstance(term, Literal):
             return msgspec.structs.replace(term, index=node.literals[term.index])
+        if isinstance(term, Wire):
+            return Wire(old_ids.get(term.node, term.node), term.port, 0)
         return msgspec.structs.replace(term, at=0) if hasattr(term, "at") else term
 
     return {name: rewritten(term, alone) for name, term in (node.written or node.outline).inputs}

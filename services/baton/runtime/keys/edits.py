@@ -1,6 +1,7 @@
 """Carries state over an edit of a keyed program, or one that adds, changes or removes `each`."""
 
 from collections.abc import Iterator, Mapping
+from typing import Final
 
 from baton.compiler import Compiled
 from baton.graph.types import Value
@@ -14,15 +15,30 @@ from baton.runtime.keys.shared import as_node
 from baton.runtime.notices import Notice, Occasion
 from baton.runtime.unsent import Unsent, nudge
 
+_MOST_PUT_OFF: Final = 8  # edits; the program keeps each revision that some key is still in
+
 
 def edited(old: Keyed, new: Compiled, seeds: Mapping[str, Value]) -> Keyed:
-    """It takes the keys over, so `old` must not run again. Each is brought up to date in its first round."""
+    """It takes the keys over, so `old` must not run again. Each takes the edit in a round, or as it runs."""
+    old.revisions.forget_earlier(min((key.revision for key in old.pages.keys.values()), default=None))
     revisions, unsent = old.revisions.followed_by(new), old.unsent or Unsent()
-    swap = revisions.swaps[-1]
+    swap, saved = revisions.swaps[-1], old.save_but_keys()
     unsent.add(nudge(old, swap.herald))
-    keyed = Keyed(new, _carried_but_keys(old.save_but_keys(), swap), seeds, (old.pages, revisions), unsent)
-    old.pages.unwrite()
-    return keyed
+    carried = _carried_but_keys(saved, swap)
+    is_in_round = saved["editing"] or saved["sharing"]
+    if not is_in_round and len(revisions.swaps) <= _MOST_PUT_OFF and _can_wait(old.compiled, new, swap):
+        carried["editing"] = None
+    else:
+        old.pages.unwrite()
+    return Keyed(new, carried, seeds, (old.pages, revisions), unsent)
+
+
+def _can_wait(old: Compiled, new: Compiled, swap: Swap) -> bool:
+    """Whether a key can take the edit when it next runs: only values change, and no timer with them."""
+    before, after = ([node.outline for node in each.program.nodes.values()] for each in (old, new))
+    was, now = (each.program.each and each.program.each._replace(max_keys=0) for each in (old, new))
+    is_alike = (before, was, old.program.clock) == (after, now, new.program.clock)
+    return is_alike and not (old.program.stages or new.program.stages or swap.herald) and swap.carry.is_quiet
 
 
 def rekeyed(old: Instance | Keyed, new: Compiled, seeds: Mapping[str, Value]) -> Instance | Keyed:
@@ -45,9 +61,9 @@ def rekeyed(old: Instance | Keyed, new: Compiled, seeds: Mapping[str, Value]) ->
 def notices_of_keys(old: Keyed, new: Compiled) -> Iterator[Notice]:
     """With those of earlier edits that a key has yet to go through. It changes nothing."""
     revisions = old.revisions.followed_by(new)
-    watched = revisions.swaps[-1].herald.watched
+    watched, is_in_round = revisions.swaps[-1].herald.watched, old.save_but_keys()["editing"]
     for key in old.pages.keys.values() if any(swap.herald for swap in revisions.swaps) else ():
-        if key.revision != old.revisions.number or key.may_alert(watched):
+        if (is_in_round and key.revision != old.revisions.number) or key.may_alert(watched):
             told: list[Notice] = []
             revisions.carried(key.state(), key.revision, Occasion(old.clock, key.name), told)
             yield from told

@@ -53,7 +53,7 @@ def unstarted(clock: int = UNSTARTED, cycle: int = -1) -> Value:
 
 
 class Keyed:
-    """A `Running`. An edit, or a tick of a shared feed, leaves a *round* of all keys for `advance` to do.
+    """A `Running`. Most edits, and a tick of a shared feed, leave a *round* of all keys for `advance` to do.
 
     A round is due before the clock, and takes a step for each key, so the caller can break it off.
     """
@@ -170,6 +170,8 @@ class Keyed:
 
     def _enter(self, key: Key) -> KeyInstance:
         """Before a step of the key."""
+        if key.revision != self.revisions.number:
+            self._carry(key)
         if (instance := key.live) is None:
             instance = self._load(key, key.state())
         key.packed = key.page.written = None
@@ -254,13 +256,15 @@ class Keyed:
             ticks = self._sharing["ticks"]
             self._step(key, lambda instance: instance.tick(self.clock, ticks))
 
+    def _carry(self, key: Key) -> None:
+        told: list[Notice] = []
+        self._load(
+            key, self.revisions.carried(key.state(), key.revision, Occasion(self.clock, key.name), told)
+        )
+        key.revision = self.revisions.number
+        send(told, self)
+
     def _edit(self, key: Key) -> None:
-        if key.revision != self.revisions.number:
-            told: list[Notice] = []
-            at = Occasion(self.clock, key.name)
-            self._load(key, self.revisions.carried(key.state(), key.revision, at, told))
-            key.revision = self.revisions.number
-            send(told, self)
         if self._editing["reclocked"]:
             key.seen = self.clock
         self._step(key, lambda instance: instance.start(self.clock))
@@ -276,7 +280,7 @@ class Keyed:
             if len(state["nodes"]) > _FEW_NODES and is_larger(state, limits.STATE_BYTES):
                 raise OverLimitError(TOO_LARGE)
             key.packed = pack_state(state)
-        due = self._due_of(key) if key.revision == self.revisions.number else NEVER
+        due = NEVER if self._editing and key.revision != self.revisions.number else self._due_of(key)
         return SavedKey(key.number, key.name, key.revision, key.seen, key.held, due, key.stale, key.packed)
 
     def save(self) -> Value:

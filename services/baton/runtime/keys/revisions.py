@@ -26,8 +26,10 @@ class Revisions:
     def followed_by(self, compiled: Compiled) -> "Revisions":
         return Revisions(self.number + 1, [*self._compiled, compiled])
 
-    def forget_earlier(self) -> None:
-        self._compiled, self.swaps = self._compiled[-1:], []
+    def forget_earlier(self, than: int | None = None) -> None:
+        """Than that number, or than the present one."""
+        if gone := len(self.swaps) - (0 if than is None else self.number - than):
+            self._compiled, self.swaps = self._compiled[gone:], self.swaps[gone:]
 
     def carried(self, state: Value, number: int, at: Occasion, told: list[Notice] | None = None) -> Value:
         """A key's state, brought from that revision to the present one. Its notices are added to `told`."""
