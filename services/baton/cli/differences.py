@@ -69,14 +69,14 @@ def print_tables(found: pb.WhatIfResponse) -> None:
     """The chosen cycle's whole table, and what still differs at the end."""
     tables, table = plain(found), found.table
     key = f" of the key {table.key!r}" if table.HasField("key") else ""
-    click.echo(printable(f"Cycle {table.cycle}{key}, at {tables['table']['time']}:"))
+    click.echo(printable(f"Cycle {table.cycle:,}{key}, at {tables['table']['time']}:"))
     if tables["trial"] is None:
         click.echo("The other program has no cycle here.")
     else:
         print_table([_PORT_HEADS, *_ports(tables["table"]["nodes"], tables["trial"])])
     if (last := found.comparison.stretch.last_cycle) > table.cycle:
         differing = [row for row in _ports(tables["real_end"], tables["trial_end"]) if row[-1]]
-        click.echo(f"\nAt the end, after cycle {last}{':' if differing else ', the tables are the same.'}")
+        click.echo(f"\nAt the end, after cycle {last:,}{':' if differing else ', the tables are the same.'}")
         if differing:
             print_table([_PORT_HEADS, *differing])
     click.echo()
@@ -102,7 +102,7 @@ def _preamble(comparison: pb.Comparison) -> Iterator[str]:
     span = "".join(f" {word} {stretch[word]}" for word in ("since", "until") if stretch[word])
     yield f"{comparison.name}: {counted(stretch['ticks'], 'tick')}{span.replace(' since ', ' from ')}"
     if (cycle := stretch["after_cycle"]) is not None:
-        yield f"It begins with the state that the program had after cycle {cycle}."
+        yield f"It begins with the state that the program had after cycle {cycle:,}."
     if comparison.HasField("stopped"):
         yield f"It stops early: {comparison.stopped}"
     for note in comparison.notes:
@@ -129,7 +129,7 @@ def _print_list(heads: tuple[str, ...], rows: list[list[str]], of: str, comparis
 def _naming(found: pb.Episode | pb.OutputDifference) -> list[str]:
     """The cycle is the real one, which other commands can be asked about."""
     match = pb.Match.Name(found.match).removeprefix("MATCH_").lower()
-    return [match, found.output, found.key, str(found.real.cycle) if found.HasField("real") else ""]
+    return [match, found.output, found.key, f"{found.real.cycle:,}" if found.HasField("real") else ""]
 
 
 def _difference(found: pb.OutputDifference) -> list[str]:

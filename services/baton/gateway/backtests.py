@@ -52,15 +52,16 @@ async def prepare_backtest(
         after = edited_after
         experiment.notes.append(
             f"this is revision {listing.revision}, so the backtest begins where that did; "
-            "give a time to begin at, to compare it with earlier ones"
+            "--since compares it with earlier ones"
         )
     else:
         after = -1
     await experiment.begin(await past.start_within(lambda each: after >= 0 and each.cycle <= after), after)
     if experiment.trial.after > after and (instance := experiment.trial.instance):
         experiment.notes.append(f"what came before {format_time(instance.clock)} is no longer retained")
-    hosted = experiment.trial.hosted
-    if not (is_running_now and (hosted.standing.revision if hosted else 1) == listing.revision):
+    if is_running_now and (edited_after is None or edited_after <= experiment.trial.after):
+        experiment.first_revision = listing.revision  # the real edit, if still to come, precedes every cycle
+    else:
         await experiment.replace(compiled)
     return experiment
 

@@ -18,6 +18,7 @@ from baton.history.past import Past
 from baton.history.replay import Observer, Start
 from baton.history.tally import Tally
 from baton.history.trials import Bounded, End, Trial
+from baton.history.warm_trials import warm_trial
 from baton.protocol import subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.checkpoints import Order
@@ -48,7 +49,7 @@ class Experiment:
         self.trial.bound(max(after, start.cycle) if start.later else after, self._end)
         await self._past.play(self.trial, self._end.position)
         _require_whole(self.trial)
-        self._revision = self.trial.hosted.standing.revision if self.trial.hosted else 1
+        self.first_revision = self.trial.hosted.standing.revision if self.trial.hosted else 1
         await self._find_real_end()
 
     async def begin_afresh(self, start: Start) -> None:
@@ -79,15 +80,18 @@ class Experiment:
         trial, listing = self.trial, self._past.listing
         if creation := trial.creation:
             created_at = creation.seq, creation.stamp
-        position, stamp = created_at or (trial.place, 0)
+        position, stamp = created_at or (trial.place + 1, trial.instance.clock if trial.instance else 0)
         revision = trial.hosted.standing.revision + 1 if trial.hosted else 1
         seeded = (feed.subject for feed in compiled.feeds if feed.starts_from_last)
         command = Command(
             *(listing.team, listing.name, listing.uid, 0, "submit", revision, compiled.program.definition),
             last_seen={subjects.feed(listing.team, each): 0 for each in seeded},
         )
-        seeds = await self._store.feed.seeds(command, position + (not created_at))
-        await off_loop(partial(trial.replace, Order(position, stamp, command, seeds)))
+        order, warmed = Order(position, stamp, command, await self._store.feed.seeds(command, position)), None
+        if trial.hosted or (creation and (real := creation.command()) and real.warms):
+            warmed, notes = await warm_trial(self._store, self._past, trial.hosted, compiled, order)
+            self.notes += notes
+        await off_loop(partial(trial.replace, order, warmed))
 
     async def run(self, send: Send, limit: int | None, since: int | None = None) -> pb.Comparison:
         """Sends the parts that list differences, and gives the last."""
@@ -145,7 +149,7 @@ class Experiment:
             until=None if since is None else timestamp(max(since, min(clock, self._end.time))),
             after_cycle=trial.after if trial.after >= 0 else None,
             ticks=trial.ticks,
-            revisions=range(self._revision, real.standing.revision + 1) if real else (),
+            revisions=range(self.first_revision, real.standing.revision + 1) if real else (),
             last_cycle=real.instance.cycle if real and real.instance.cycle >= 0 else None,
         )
 

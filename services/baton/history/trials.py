@@ -12,6 +12,7 @@ from baton.protocol.checkpoints import Order
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
 from baton.protocol.records import Outgoing
+from baton.protocol.warming import Warmed
 from baton.runtime import tracing
 from baton.runtime.instance import Instance, Ticks
 from baton.runtime.moments import Moment
@@ -42,8 +43,11 @@ class _Host(Rehosted):
         standing.halt = self.next_halt = None
         if standing.pause and standing.pause.error:
             standing.pause = None
-        self._edit(order, order.seq)
+        self._edit(order, order.seq - 1)
         self._obey_standing_still()
+
+    def take_warmth(self, warmed: Warmed) -> None:
+        self._adopt(warmed.onto(self.instance))
 
 
 class Bounded(Replay):
@@ -128,7 +132,7 @@ class Trial(Bounded):
     def done(self) -> bool:
         return self._is_held or super().done
 
-    def replace(self, order: Order) -> None:
+    def replace(self, order: Order, warmed: Warmed | None) -> None:
         """Run that revision from here on, in the place of all real ones. Pauses and resumes stay."""
         self._host.halts.forget_all_but(())  # they were the real revisions' doing
         self._has_forked = True
@@ -142,6 +146,8 @@ class Trial(Bounded):
                 order.seq - 1,
             )
             created.standing.backlog.append(order)
+        if warmed and isinstance(hosted := self.hosted, _Host):
+            hosted.take_warmth(warmed)
         self.is_replaced = True
 
     def go_on(self) -> None:
