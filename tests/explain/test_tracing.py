@@ -44,9 +44,8 @@ def example_cycles(definition, count=12):
 def check(lived):
     moment, nothing = lived.moment, {next(iter(lived.moment.compiled.shape.plan.nodes)): {}}
     plain, stepped = trace(moment), trace(moment, nothing)
-    table = moment.table() if plain.paused else lived.table  # live, nodes not reached may show an old pulse
-    assert (plain.table(), plain.emitted, plain.errors) == (table, lived.emitted, lived.errors)
-    assert plain.table(len(plain.steps)) == table
+    assert (plain.table(), plain.emitted, plain.errors) == (lived.table, lived.emitted, lived.errors)
+    assert plain.table(len(plain.steps)) == lived.table
     assert plain.instance.save() == lived.saved
     assert bool(stepped.paused) == bool(plain.paused)
     if not plain.paused:
