@@ -10,6 +10,7 @@ from baton.graph.times import NEVER, format_time
 from baton.history import feeds
 from baton.history.past import Past
 from baton.history.replay import Start
+from baton.history.starts import Starts
 from baton.history.trials import End
 from baton.protocol import catalogue, sources, subjects
 from baton.protocol.waypoints import Waypoint
@@ -35,7 +36,8 @@ async def prepare_backtest(
     program = compiled.program
     listing = await listings.find(program.name)
     if listing is None or listing.removed:
-        past = Past(store, catalogue.created(listings.team, program.name, 0, "trial", program.definition))
+        listing = catalogue.created(listings.team, program.name, 0, "trial", program.definition)
+        past = Past(store, listing, [Starts(store, listing, 0)], await store.feed.extent())
         experiment = Experiment(store, executors, past, await up_to_now(store, past, until))
         position, stamp = await _birth(store, past, compiled, since)
         await experiment.begin_afresh(Start(Waypoint(position - 1, position - 1)))
