@@ -63,6 +63,8 @@ SECTIONS = {
     "Looking into a program": {
         "why": Entry("baton.cli.explaining", "Explain why an output did or did not fire."),
         "trace": Entry("baton.cli.explaining", "Tell which nodes ran in a cycle, and why others did not."),
+        "table": Entry("baton.cli.table", "Show every node's values in any cycle, and step through them."),
+        "history": Entry("baton.cli.history", "List a program's cycles, or search them by a value."),
         "what-if": Entry("baton.cli.trials", "Go on from a past cycle with another value or program."),
     },
 }

@@ -9,6 +9,7 @@ from google.protobuf.descriptor_pool import Default
 
 from baton.gateway.comparison_service import ComparisonService
 from baton.gateway.explain_service import ExplainService
+from baton.gateway.history_service import HistoryService
 from baton.gateway.metrics import expect_calls
 from baton.gateway.previews import EditService
 from baton.gateway.revisions import RevisionService
@@ -19,6 +20,7 @@ SERVICES: Final[list[Callable[[Store, Service], object]]] = [
     EditService,
     RevisionService,
     ExplainService,
+    HistoryService,
     ComparisonService,
 ]
 

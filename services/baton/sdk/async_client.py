@@ -12,6 +12,7 @@ from baton.sdk.deliveries import AsyncDeliveryCalls
 from baton.sdk.edits import AsyncEditCalls
 from baton.sdk.explaining import AsyncExplainCalls
 from baton.sdk.groups import awaitable, twin
+from baton.sdk.history import AsyncHistoryCalls
 from baton.sdk.outputs import Output
 from baton.sdk.revisions import AsyncRevisionCalls
 from baton.sdk.watches import Watch, decoded
@@ -66,7 +67,12 @@ class _Decoded(AsyncIterator[Output]):
 
 
 class AsyncClient(
-    AsyncDeliveryCalls, AsyncEditCalls, AsyncRevisionCalls, AsyncExplainCalls, AsyncComparisonCalls
+    AsyncDeliveryCalls,
+    AsyncEditCalls,
+    AsyncRevisionCalls,
+    AsyncExplainCalls,
+    AsyncComparisonCalls,
+    AsyncHistoryCalls,
 ):
     """`async with AsyncClient("127.0.0.1:7400", token) as client`. It has the methods of `Client`.
 

@@ -19,6 +19,7 @@ from baton.sdk.deliveries import DeliveryCalls
 from baton.sdk.edits import EditCalls
 from baton.sdk.explaining import ExplainCalls
 from baton.sdk.gaps import Gaps
+from baton.sdk.history import HistoryCalls
 from baton.sdk.pushing import batches
 from baton.sdk.retries import Retries
 from baton.sdk.revisions import SUBMIT_SECONDS, Based, RevisionCalls, base_of, warm_up_mode
@@ -51,7 +52,7 @@ _ERRORS: Final = {
 _BROKEN: Final = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
 
 
-class Client(DeliveryCalls, EditCalls, RevisionCalls, ExplainCalls, ComparisonCalls):
+class Client(DeliveryCalls, EditCalls, RevisionCalls, ExplainCalls, ComparisonCalls, HistoryCalls):
     """`with Client("127.0.0.1:7400", token) as client`. Methods raise those of `baton.sdk.errors`.
 
     It uses TLS for any host but this one, unless `insecure`; `ca` names the certificates to trust.
