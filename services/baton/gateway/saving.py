@@ -66,7 +66,7 @@ class Saving:
         for save in saves:
             batch.append(save)
             size += len(msgspec.msgpack.encode(save.compiled.program.definition))
-            jobs += save.name in self._jobs
+            jobs += save.name in self._jobs and self._jobs[save.name].replays
             if len(batch) == MOST_AT_ONCE or size > _BATCH_BYTES or jobs == _WARM_UPS_AT_ONCE:
                 yield batch
                 batch, size, jobs = [], 0, 0
