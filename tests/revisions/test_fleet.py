@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
@@ -14,12 +15,13 @@ from baton.gateway.refusals import RefusedError
 from baton.protocol import subjects
 from baton.protocol.archives import Archive
 from baton.protocol.backups import Snapshot
+from baton.protocol.directory import HOMES
 from baton.sdk.errors import InvalidInputError, NotFoundError, StaleError
 from baton.store.backup import Backup
 from baton.store.errors import StoreError
 from baton.v1 import baton_pb2 as pb
 from baton.v1 import revisions_pb2
-from tests.gateway.fleet import TOKEN, echo, numbers, values
+from tests.gateway.fleet import TOKEN, echo, numbers, program, values
 from tests.gateway.test_submit import TEAM, submission
 from tests.retention.test_backup import put_back, take
 from tests.store.support import opened
@@ -285,3 +287,15 @@ def test_the_example_of_the_manual_runs(gateway, client, monkeypatch):
     client.submit([file((ROOT / "examples/breakout.yaml").read_text().replace("breakout", "shown"))])
     exec(block.replace("breakout", "shown"), {})
     assert client.revisions("shown")[-1].summary == "restored 1: changed slow.n (60 to 50)"
+
+
+def test_the_programs_of_one_feed_fill_a_lane_together_and_an_edit_names_what_it_resets(client):
+    def wide(number, kind="rolling"):
+        nodes = {"x": {"type": "feed", "subject": subjects_of_one_home[number % 2], "window": 7_000}}
+        return program(f"wide-{number}", nodes | {"mean": {"type": kind, "x": "$x", "n": 2}})
+
+    subjects_of_one_home = [each for n in range(99) if zlib.crc32((each := f"w{n}").encode()) % HOMES == 0]
+    client.submit(map(wide, range(4)))
+    lanes = [client.get(f"wide-{number}").lane for number in range(4)]
+    assert lanes[0] == lanes[2] != lanes[1] == lanes[3]
+    assert client.submit([wide(0, "ema")]).changes[0].reset == ["mean"]

@@ -86,7 +86,9 @@ class Changes:
         if any(map(sinks_of, report.programs)):
             await self._store.deliveries.note_use()
         subscribed = self.subscriptions and await self.subscriptions.expect(report.programs)
-        jobs = await WarmUps(self._store, self._listings.team).plan(report.programs, known, request.warm_up)
+        olds = await off_loop(partial(_replaced, saves, known))
+        warm_ups = WarmUps(self._store, self._listings.team)
+        jobs = await warm_ups.plan(report.programs, known, request.warm_up, olds)
         saving = Saving(self._store, self._listings, found, jobs)
         made |= await self._to_the_end(saving.store([each for each in saves if each.name not in made]))
         changes = [made[each.name] for each in saves]
@@ -95,7 +97,7 @@ class Changes:
         warnings = (await subscribed(changes) if subscribed else []) + report.warnings
         if (more := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"and {more:,} more; `baton check` lists every warning"]
-        told = await off_loop(lambda: list(map(_with_resets, changes, report.programs)))
+        told = await off_loop(lambda: list(map(partial(_with_resets, found, olds), changes, report.programs)))
         for change in told:
             if change.name in jobs and (warm_up := jobs[change.name].told):
                 change.warm_up.CopyFrom(warm_up)
@@ -185,11 +187,22 @@ def _placed(report: Report, faults: Iterable[list[Fault]]) -> list[str]:
     return [line for source, found in each if found for line in source.describe_all(found)]
 
 
-def _with_resets(changed: Changed, compiled: Compiled) -> pb.Change:
+def _replaced(saves: list[Save], known: list[Listing | None]) -> dict[str, Compiled]:
+    """The revisions that edits replace, as far as this release can compile them."""
+    olds = {}
+    for save, listing in zip(saves, known, strict=True):
+        if listing and not listing.removed and not save.defines(listing.definition):
+            with suppress(ProgramError):
+                olds[save.name] = compile_program(listing.definition)
+    return olds
+
+
+def _with_resets(found: Found, olds: dict[str, Compiled], changed: Changed, compiled: Compiled) -> pb.Change:
     change = described(changed)
     if changed.before and change.outcome == pb.OUTCOME_EDITED:
         with suppress(ProgramError):
-            each = fates(compile_program(changed.before.definition), compiled)
+            old = olds.get(change.name) if changed.before is listing_in(found, change.name) else None
+            each = fates(old or compile_program(changed.before.definition), compiled)
             change.reset.extend(id for id, fate in each.items() if fate.outcome == "reset")
     return change
 

@@ -12,7 +12,7 @@ from baton.gateway.refusals import RefusedError
 from baton.gateway.tasks import off_loop
 from baton.graph.faults import ProgramError
 from baton.protocol.catalogue import Listing
-from baton.protocol.directory import Directory, weights_in
+from baton.protocol.directory import Directory, first_feed, weights_in
 from baton.store import Store
 from baton.store.errors import ConflictError, StoreError
 
@@ -26,11 +26,12 @@ async def admit(
     """The lanes of all stages of each program, given those that it has."""
 
     def admit_all(directory: Directory) -> dict[str, list[int]]:
-        named = ((each.program.name, each) for each in programs)
+        named = ((each.program.name, each) for each in ordered)
         return {
             name: directory.admit_stages(each, lanes[name], position, weights[name]) for name, each in named
         }
 
+    ordered = sorted(programs, key=first_feed)  # so that a feed's programs fill few lanes
     position = await store.feed.last_position()
     return await _edit_directory(store, admit_all)
 

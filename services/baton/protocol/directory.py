@@ -34,8 +34,7 @@ class Directory(msgspec.Struct):
     def admit(self, compiled: Compiled, feed_position: int, weight: int | None = None) -> int:
         """The lane for a new program. Those with the same first feed share one until it is full."""
         weight = weight_of(compiled) if weight is None else weight
-        subject = min((feed.subject for feed in compiled.feeds), default=compiled.program.name)
-        for lane in count(zlib.crc32(subject.encode()) % HOMES, HOMES):
+        for lane in count(zlib.crc32(first_feed(compiled).encode()) % HOMES, HOMES):
             entry = self.lanes.setdefault(lane, LaneEntry(feed_position))
             if not entry.follows and entry.takes(weight):
                 return lane
@@ -69,6 +68,10 @@ class Directory(msgspec.Struct):
 
     def reweigh(self, lane: int, change: int) -> None:
         self.lanes[lane].weight = max(0, self.lanes[lane].weight + change)
+
+
+def first_feed(compiled: Compiled) -> str:
+    return min((feed.subject for feed in compiled.feeds), default=compiled.program.name)
 
 
 def weights_of(compiled: Compiled) -> list[int]:
