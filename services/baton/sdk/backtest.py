@@ -2,10 +2,9 @@
 
 import heapq
 import reprlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
-from itertools import chain, count, islice, repeat
+from functools import partial
+from itertools import chain, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Final, TypeAlias
@@ -18,29 +17,25 @@ from baton.graph.times import EARLIEST, LATEST
 from baton.graph.types import TEXT, Value
 from baton.graph.wildcards import ONE, REST, word_of
 from baton.nodes.custom.classes import has_foreign_state
-from baton.runtime import running
+from baton.runtime import engines, running
 from baton.runtime.errors import NodeError, PausedError
 from baton.runtime.instance import Ticks
 from baton.runtime.keys import KEY, Census, Keyed
-from baton.runtime.outputs import Emitted, render
-from baton.sdk.files.options import Column, DataError, ReadOptions
-from baton.sdk.files.rows import Rows, count_rows, read_rows
+from baton.runtime.outputs import Emitted
+from baton.sdk.batches import ERRORS_KEPT, Batch, Lines, Source, as_list
+from baton.sdk.files.options import Column, DataError
+from baton.sdk.files.rows import Rows, count_rows
 from baton.sdk.inputs import Input, assign_inputs
+from baton.sdk.tiers import Chooser
 
 UID: Final = "run"
-ERRORS_KEPT: Final = 3  # for each node
 _STEPS_A_CHUNK: Final = 512
 
 Reader: TypeAlias = Callable[[Path, tuple[Column, ...]], Rows]
 
 
-def file_reader(options: ReadOptions) -> Reader:
-    """Backtests that share a reader read the same columns of a file only once."""
-    return cache(partial(read_rows, options=options))
-
-
 class Backtest:
-    """Making one reads and checks all its data, or raises `DataError`; `lines` or `emitted` runs it."""
+    """Making one reads and checks all its data, or raises `DataError`; taking its outputs runs it."""
 
     def __init__(
         self,
@@ -49,9 +44,15 @@ class Backtest:
         read: Reader,
         start: int | None = None,
         until: int | None = None,
+        engine: str | None = None,
     ) -> None:
         self.name = compiled.program.name
-        self.again = partial(Backtest, inputs=inputs, read=read, start=start, until=until)  # another program
+        # With another program.
+        self.again = partial(Backtest, inputs=inputs, read=read, start=start, until=until, engine=engine)
+        try:
+            self._engine = engines.chosen(engine)
+        except ValueError as error:
+            raise DataError(str(error)) from None
         try:
             self.instance = running.start(compiled)
         except KindError as error:
@@ -59,12 +60,13 @@ class Backtest:
         self.errors: dict[str, list[NodeError]] = {}  # the instance counts them all
         self.paused: PausedError | None = None
         self._halt: KindError | None = None
+        self._chooser: Chooser | None = None
         self.rows_done = 0
 
         feeds_by_file, self.notes = assign_inputs(compiled, inputs)
         if not feeds_by_file and None in (start, until) and _has_timers(compiled):
             raise DataError(f"{self.name}: with no data to move the clock, timers need --start and --until")
-        self.sources: list[tuple[Rows, list[str], Ticks]] = []
+        self.sources: list[Source] = []
         for (path, subject), feeds in feeds_by_file.items():
             key_column, key_tick = _key_of(compiled, feeds, subject)
             columns = key_column | {feed.node: Column(feed.field, feed.of) for feed in feeds}
@@ -74,24 +76,27 @@ class Backtest:
             if outside := len(every) - len(rows):
                 self.notes.append(f"{path}: left out {count_rows(outside)} before --start or after --until")
             if len(rows):
-                self.sources.append((rows, list(columns), key_tick))
+                self.sources.append(Source(rows, list(columns), key_tick))
 
         self.row_count = sum(len(rows) for rows, *_ in self.sources)
         spans = [rows.span() for rows, *_ in self.sources]
         self._start = min((first for first, _ in spans), default=until or 0) if start is None else start
         self._until = max((last for _, last in spans), default=self._start) if until is None else until
 
+    def text(self) -> Iterator[bytes]:
+        """The outputs as JSON lines, some at a time."""
+        return map(Lines(self.name).text, self.batches())
+
     def lines(self) -> Iterator[list[bytes]]:
-        """The outputs as JSON, some at a time."""
-        seqs = defaultdict[str, Iterator[int]](lambda: count(1))
-        for batch in self.emitted():
-            yield [render(self.name, UID, next(seqs[each.output]), each) for each in batch]
+        return map(Lines(self.name).each, self.emitted())
 
     def emitted(self) -> Iterator[list[Emitted]]:
+        return map(as_list, self.batches())
+
+    def batches(self) -> Iterator[Batch]:
         """The outputs, some at a time."""
         try:
-            for _ in self._steps():
-                yield self._drain()
+            yield from self._batches()
             if has_foreign_state(self.instance.compiled.program.nodes):
                 self.instance.save()  # as a checkpoint would
         except PausedError as paused:
@@ -102,6 +107,8 @@ class Backtest:
 
     def troubles(self) -> Iterator[str]:
         """Once it has run: what went wrong, as lines to show."""
+        if self._chooser and self._chooser.refusal:
+            yield f"it ran on Python, as {self._chooser.refusal}"
         for node, errors in self.errors.items():
             yield from map(str, errors)
             if (failures := self.instance.failures[node]) > len(errors):
@@ -118,12 +125,34 @@ class Backtest:
         if isinstance(self.instance, Keyed):
             yield from _key_troubles(self.instance.census())
 
-    def _steps(self) -> Iterator[None]:
-        """Runs the program, and stops often enough for what it emits not to pile up."""
+    def _batches(self) -> Iterator[Batch]:
+        chooser = self._chooser = Chooser(self.instance.compiled, self._engine, self.row_count)
+        self.instance.start(self._start)
+        for _ in chain([None], self._steps(self.sources)):
+            yield self._drain()
+            if (run := chooser.native_run(self._progress())) and (member := run.adopt(self.instance)):
+                self.instance = member
+                break
+        else:
+            return
+        for batch in run.batches(self.sources, self.rows_done, self._until):
+            self.rows_done = run.rows_done
+            self._drain()
+            yield batch
+        if run.given_back:
+            self.instance, sources = run.given_back
+            yield from (self._drain() for _ in self._steps(sources))
+
+    def _progress(self) -> float:
+        if self.rows_done < self.row_count:
+            return self.rows_done / self.row_count
+        return min(1.0, (self.instance.clock - self._start) / max(1, self._until - self._start))
+
+    def _steps(self, sources: Sequence[Source]) -> Iterator[None]:
+        """Runs the program on Python, and stops often enough for what it emits not to pile up."""
         instance, tick = self.instance, self.instance.tick
-        instance.start(self._start)
         # A merge takes equal stamps from the earlier source first, and keeps each source's own order.
-        rows = heapq.merge(*(_ticks(*source) for source in self.sources), key=itemgetter(0))
+        rows = heapq.merge(*(_ticks(*source) for source in sources), key=itemgetter(0))
         while chunk := list(islice(rows, _STEPS_A_CHUNK)):
             for time, ticks in chunk:
                 while instance.due < time and not instance.advance(time, _STEPS_A_CHUNK):
@@ -131,7 +160,7 @@ class Backtest:
                 if len(instance.emitted) > _STEPS_A_CHUNK:
                     yield
                 tick(time, ticks)
-            self.rows_done += len(chunk)
+                self.rows_done += 1
             yield
         while not instance.advance(self._until + 1, _STEPS_A_CHUNK):
             yield

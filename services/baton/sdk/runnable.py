@@ -32,11 +32,13 @@ class Runnable:
         zone: tzinfo | str = "UTC",
         time_column: str | None = None,
         time_format: str | None = None,
+        engine: str | None = None,
     ) -> "Results":
         """Run over data on its own times, as `baton run` does over files.
 
         `data` is a list, array, series or frame for all feeds, or a dict of them by feed, id or subject.
         Rows before `emit_from` warm the program up, and emit nothing. Rows without times are `every` apart.
+        `engine` is "auto", "python" or "native", as for `baton run`.
         """
         from baton.sdk.frames import runs  # only this needs polars
 
@@ -44,7 +46,7 @@ class Runnable:
         named = runs.by_feed(compiled, data)
         reading = runs.read_options(zone, time_column, time_format)
         results, notes = runs.run_on(
-            compiled, named, reading, runs.read_span(start, until, emit_from, every, reading)
+            compiled, named, reading, runs.read_span(start, until, emit_from, every, reading), engine
         )
         for note in notes:
             warnings.warn(note, RunWarning, stacklevel=2)

@@ -13,12 +13,12 @@ from typing import Any, Final
 
 from baton.compiler.blocks import indented
 from baton.compiler.native import kernels
-from baton.compiler.native.adapting import DETAILS, Adapted
+from baton.compiler.native.adapting import CYCLE, DETAILS, FAILED, MEMBER, TIME, WHAT, Adapted
 from baton.compiler.native.records import Cell, Cells
 from baton.compiler.shapes import Shape
 from baton.graph import limits
 from baton.graph.kinds import WAKE, NumericKind
-from baton.graph.plan import PlannedNode
+from baton.graph.plan import START, PlannedNode
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, NUMBER
 from baton.nodes.producers import Feed
@@ -43,12 +43,12 @@ _METHODS: Final = {
 # The frame begins with the slice `members` and these, which are set for each call.
 _EACH_CALL: Final = ("member", "end", "most", "budget", "mark", "row", "used", "cycles")
 _OTHERS: Final = ("count", "stride", "limit", "python", "ran", "fault")
-_LOOP: Final = """\
+_LOOP: Final = f"""\
 def _note(log, t, what):
     at = log.used
     log.notes[at + {WHAT}], log.notes[at + {MEMBER}] = what, log.member
     log.notes[at + {CYCLE}], log.notes[at + {TIME}] = t._cycle, t._clock
-    log.used = at + {width}
+    log.used = at + {{width}}
     return at
 
 
@@ -69,14 +69,14 @@ def _rows(t, log, fault):
         row = log.row
         if log.used > log.limit:
             return {LOG_FULL}
-        if {crowded}:
+        if {{crowded}}:
             return {CROWDED}
         time, mask = rows[{TIMES} * stride + row], rows[{MASKS} * stride + row]
         if mask != {ONLY_TIMERS}:
             time = max(time, t._clock)
         if t._due < time:
             due = {NEVER}
-{next_due}
+{{next_due}}
             t._due = due
         ran = ready = 0
         if t._due < time:
@@ -85,26 +85,26 @@ def _rows(t, log, fault):
                 break
             log.budget -= 1
             t._clock = time = t._due
-{fire}
+{{fire}}
         else:
             log.row = row + 1
             if mask == {ONLY_TIMERS}:
                 continue
             t._clock = time
-{take}
+{{take}}
         if ran or ready:
             news = 0
-{release}
+{{release}}
             ran |= news
             if t._ended & {START}:
                 _rest_after_start(log)
             elif ran != t._ended:
                 rest(t, t._ended, time, fault, log)
-{show}
+{{show}}
             t._ended = ran
             t._cycle += 1
             cycle(t, ran, time, fault, log)
-{sooner}
+{{sooner}}
     return {DONE}
 
 
@@ -165,7 +165,7 @@ class Driver:
                 self._timer(node)
         lines = {name: textwrap.indent("\n".join(each), " " * 12) for name, each in self._lines.items()}
         crowded = " or ".join(self._crowded()) or "False"
-        adapted.definitions.append(_LOOP.format(**globals(), **lines, width=self.width, crowded=crowded))
+        adapted.definitions.append(_LOOP.format(**lines, width=self.width, crowded=crowded))
 
     def _group(self, number: int, producers: list[PlannedNode]) -> None:
         cells = {name: f"_group{number}_{name}" for name in Group.__slots__}

@@ -95,6 +95,7 @@ class Machine:
         return member
 
     def _fail(self) -> None:
+        self.drain()  # as on Python, what came before stands
         raised, self._raised, self.news, self.late = self._raised, None, {}, {}
         raise raised or DamagedStateError("its state is damaged")
 
@@ -108,6 +109,11 @@ class Machine:
         shell.emitted, shell.errors = member.emitted, member.errors
         shell.failures, shell.missed = member.failures, member.missed
         return shell
+
+    @property
+    def notes_used(self) -> int:
+        """In words."""
+        return self._frame.words[_USED]
 
     def _take_log(self) -> int:
         used, self._frame.words[_USED] = self._frame.words[_USED], 0

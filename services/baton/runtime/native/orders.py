@@ -26,7 +26,6 @@ class Order:
         self.code: Code | None = None
         self.refusal: str | None = None  # why there will be none
         self.settled = threading.Event()  # there is either of these
-        self.python_seconds = 0.0  # for callers: roughly how long the shape has run without it
         self._blueprint: Blueprint | None = None
         self._looked = self._asked = self._wanted = False
 
@@ -73,9 +72,10 @@ class Order:
         try:
             yield
         except Exception as error:  # which only costs speed
-            self.refusal, self._blueprint = str(error) or repr(error), None
+            self.refusal, self._blueprint = str(error), None
             if not isinstance(error, PythonOnlyError):
-                _log.info("a shape stays on Python: %s", self.refusal)
+                self.refusal = f"it could not be compiled: {type(error).__name__}: {error}"
+                _log.info("a shape stays on Python, as %s", self.refusal)
             self.settled.set()
 
 

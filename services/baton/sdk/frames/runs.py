@@ -80,7 +80,7 @@ def by_feed(compiled: Compiled, data: Any) -> dict[str, Any]:
 
 
 def run_on(
-    compiled: Compiled, data: Mapping[str, Any], reading: ReadOptions, span: Span
+    compiled: Compiled, data: Mapping[str, Any], reading: ReadOptions, span: Span, engine: str | None
 ) -> tuple[Results, list[str]]:
     """`data` goes by feed or subject. Beside the results, what `baton run` would say on standard error."""
     start, until, emit_from, every = span
@@ -99,6 +99,7 @@ def run_on(
             lambda path, columns: sources[path].rows(columns, start or 0, every or SECOND),
             start,
             until,
+            engine,
         )
     except DataError as error:
         raise DataError(_for_python(str(error), sources)) from None

@@ -1,0 +1,87 @@
+"""What goes into a backtest and what comes out, some at a time; and outputs as JSON lines."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Final, NamedTuple, TypeAlias
+
+import polars as pl
+
+from baton.graph.times import SECOND
+from baton.runtime.instance import Ticks
+from baton.runtime.outputs import Emitted, render
+from baton.sdk.files.rows import Rows
+
+UID: Final = "run"
+ERRORS_KEPT: Final = 3  # for each node
+# The fields of `Emitted`.
+SCHEMA: Final = pl.Schema(
+    {"output": pl.String, "cycle": pl.Int64, "time": pl.Int64, "value": pl.Binary, "key": pl.String}
+)
+
+Batch: TypeAlias = list[Emitted] | pl.DataFrame  # the native tier gives frames
+
+
+class Source(NamedTuple):
+    rows: Rows
+    nodes: list[str]  # that read its columns
+    key_tick: Ticks
+
+
+def as_list(batch: Batch) -> list[Emitted]:
+    return batch if isinstance(batch, list) else list(map(Emitted, *(each.to_list() for each in batch)))
+
+
+def columns_of(batch: Batch, since: int) -> Iterable[Sequence[Any]]:
+    """The fields of the outputs from that time on; none at all for an empty list."""
+    if isinstance(batch, pl.DataFrame):
+        return (each.to_list() for each in batch.filter(pl.col("time") >= since))
+    if batch and batch[0].time < since:
+        batch = [each for each in batch if each.time >= since]
+    return zip(*batch, strict=True)
+
+
+def stamps(times: pl.Series) -> pl.Series:
+    """As `format_time` writes them, without the last letter."""
+    moments, whole = times.cast(pl.Datetime("us")).dt, times % SECOND == 0
+    if whole.all():
+        return moments.to_string("%Y-%m-%dT%H:%M:%S")
+    return moments.to_string("%Y-%m-%dT%H:%M:%S%.6f").str.strip_suffix(".000000")
+
+
+def seqs_of(outputs: pl.Series, counts: Counter[str]) -> pl.Series:
+    """Each output's number for its node. `counts` has how many came before, and is brought up to date."""
+    number = pl.int_range(1, pl.len() + 1)
+    if len(outputs) and (outputs == outputs[0]).all():
+        seqs, more = number + counts[outputs[0]], {outputs[0]: len(outputs)}
+    else:
+        before = pl.col("output").replace_strict(counts, default=0, return_dtype=pl.Int64)
+        seqs, more = before + number.over("output"), dict(outputs.value_counts().iter_rows())
+    numbered = outputs.to_frame().select(seqs).to_series()
+    counts.update(more)
+    return numbered
+
+
+class Lines:
+    """Numbers a program's outputs, and writes them as `render` does."""
+
+    def __init__(self, program: str) -> None:
+        self._program, self._counts = program, Counter[str]()
+
+    def each(self, emitted: list[Emitted]) -> list[bytes]:
+        lines, counts = [], self._counts
+        for one in emitted:
+            counts[one.output] = seq = counts[one.output] + 1
+            lines.append(render(self._program, UID, seq, one))
+        return lines
+
+    def text(self, batch: Batch) -> bytes:
+        if isinstance(batch, list) or batch.is_empty() or batch["key"].count():
+            return b"\n".join([*self.each(as_list(batch)), b""])
+        output, cycle, time, value, _ = batch
+        line = pl.concat_str(
+            *(pl.lit(f'{{"program":"{self._program}","uid":"{UID}","output":"'), output),
+            *(pl.lit('","seq":'), seqs_of(output, self._counts), pl.lit(',"cycle":'), cycle),
+            *(pl.lit(',"time":"'), stamps(time), pl.lit('Z","value":'), value.cast(pl.String), pl.lit("}\n")),
+        )
+        text: bytes = pl.select(line.str.join("").cast(pl.Binary)).item()
+        return text
