@@ -13,10 +13,7 @@ from baton.sdk.files.rows import Rows
 
 UID: Final = "run"
 ERRORS_KEPT: Final = 3  # for each node
-# The fields of `Emitted`.
-SCHEMA: Final = pl.Schema(
-    {"output": pl.String, "cycle": pl.Int64, "time": pl.Int64, "value": pl.Binary, "key": pl.String}
-)
+SCHEMA: Final = dict(zip(Emitted._fields, (pl.String, pl.Int64, pl.Int64, pl.Binary, pl.String), strict=True))
 
 Batch: TypeAlias = list[Emitted] | pl.DataFrame  # the native tier gives frames
 
