@@ -18,6 +18,7 @@ from baton.compiler import Compiled, compile_program
 from baton.executor import checkpointing, committer, executor, lookout, rehearsing, relay, retention, tracks
 from baton.gateway import tasks
 from baton.graph.times import SECOND
+from baton.history.slices import in_slice
 from baton.nodes.ema import Ema
 from baton.protocol import (
     balancing,
@@ -115,6 +116,7 @@ def substituted() -> Iterator[None]:
                 (reader.Reader, network.Reader),
                 (feed._LastOfEach, network.LastOfEach),
                 (tasks.off_loop, _without_thread),
+                (in_slice, _without_thread),
                 (compile_program, compiled),
             )
         )

@@ -9,6 +9,7 @@ from baton.protocol.accord import Accord
 from baton.protocol.deliveries import DeliveryAnswer, DeliveryQuestion
 from baton.protocol.members import Cordons, Member
 from baton.protocol.reports import LaneReport, Question
+from baton.protocol.warming import Warmed
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.keys.pages import SavedKey
 from baton.runtime.stages import LaterStage
@@ -18,7 +19,7 @@ from tests.formats.streams import STORED_TYPES
 
 LASTING = {Accord, Member, Cordons}  # always written in the first format
 _SAID = {Question, LaneReport, DeliveryQuestion, DeliveryAnswer}
-_PACKED = {Cycle, Edit, SavedKey}  # as bytes within other messages
+_PACKED = {Cycle, Edit, SavedKey, Warmed}  # as bytes within other messages
 _VERSIONED = {*STORED_TYPES, _Kept, *_SAID, *_PACKED} - LASTING
 _FIXED_FIELDS = (inspect.StructType, inspect.NamedTupleType)
 

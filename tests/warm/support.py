@@ -42,7 +42,7 @@ def outputs(feed, output="out"):
 
 
 class MemoryArchive:
-    team = "default"
+    team, doubts = "default", ()
 
     def __init__(self, feed, trimmed=0):
         self._feed, self._trimmed, self.messages_read = feed, trimmed, 0

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import re
 import subprocess
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -91,7 +93,7 @@ def test_no_tick_is_missed_or_doubled_through_edits_a_hand_over_and_a_kill(fleet
     assert assert_exact(user.values("flow", len(rounds)), len(rounds)) == [0, 10, 30]
 
 
-def test_a_rollback_warms_up(user):
+def test_a_rollback_warms_up_and_the_past_shows_it(user):
     user.submit(windowed("back", 3))
     user.send("back", 1, 2, 3)
     user.submit(windowed("back", 0))
@@ -100,6 +102,7 @@ def test_a_rollback_warms_up(user):
     user.send("back", 6)
     assert warmth(change) == {"w": pb.WARMTH_WARM}
     assert user.values("back", 6)[-1]["w"] == [10, 15, 21]
+    assert user.client.table("back").nodes["w"]["value"] == [10, 15, 21]
 
 
 def test_an_edit_can_start_cold_and_a_threshold_says_nothing(user):
@@ -111,26 +114,16 @@ def test_an_edit_can_start_cold_and_a_threshold_says_nothing(user):
     assert not user.submit(summing("cold", 2)).changes[0].HasField("warm_up")
 
 
-def test_the_command_tells_what_warmed_up_and_from_how_much(fleet, user, tmp_path):
-    user.send("told", 1, 2, 4)
-    definition = summing("told", 3)
-    definition["nodes"] |= {
-        "long": {"type": "rolling", "x": "$x", "n": 9},
-        "all": {"type": "total", "x": "$x"},
-    }
-    (file := tmp_path / "told.yaml").write_text(json.dumps(definition))
+def test_the_command_tells_what_its_page_shows(fleet, user, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "warm-up.md").read_text()
+    text, session = re.findall(r"```\w*\n(.*?)```", page, re.DOTALL)
+    (file := tmp_path / "load.yaml").write_text(text)
+    user.send("cpu", 1, 2, 3)
     command = [*BATON, "submit", file, "--warm-up", "--server", fleet.gateway, "--token", fleet.token]
-    created, warmed, *rest = subprocess.run(
-        command, capture_output=True, text=True, check=True
-    ).stdout.splitlines()
-    assert created == "told: created, revision 1"
-    assert warmed.startswith("  warmed up from 3 messages since 20")
-    assert rest == [
-        "  still filling: long (the feed holds no more history for it)",
-        "  not warmed up: all (it counts from its start)",
-    ]
-    user.send("told", 8)
-    assert user.values("told", 1) == [14]
+    told = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert re.sub(r"since \S+Z", "since 2024-03-01T09:00:00Z", told).splitlines() == session.splitlines()[1:]
+    user.send("cpu", 4)
+    assert user.values("load", 1) == [{"recent": 3, "usual": None, "used": 4}]
 
 
 def test_a_resource_asks_for_a_warm_up(user):

@@ -118,6 +118,21 @@ def test_new_nodes_see_what_a_kept_node_really_had_since_an_earlier_edit_added_i
     assert made.warm_up.short == {"w": "an earlier edit changed the nodes that it reads"}
 
 
+def test_a_new_feed_that_is_waited_for_pairs_its_history_with_the_old_one(feed):
+    y, total = {"type": "feed", "subject": "y"}, {"type": "total", "x": "$x"}
+    feed.submit(showing("sum", sum=total))
+    for number in range(1, 6):
+        tick(feed, 0, number)
+        tick(feed, 10 * number, subject="y")
+    both = {"type": "add", "a": "$x", "b": "$y"}
+    new = showing("w", y=y, sum=total, both=both, w=window(3, "$both"), sums=window(2, "$sum"))
+    made = submit(feed, new | {"trigger": "all"})
+    tick(feed, 6)
+    tick(feed, 60, subject="y")
+    assert outputs(feed)[10:] == [[44, 55, 66]]
+    assert list(made.plan.cold) == ["sums"]  # the total would have missed the ticks that were not paired
+
+
 def test_it_looks_further_back_where_few_ticks_get_through(feed):
     feed.submit(ECHO)
     tick(feed, *range(1, 1000))

@@ -33,6 +33,7 @@ class Archive:
         self.team = team
         self._store, self._listing = store, listing
         self._past: Past | None = None
+        self.doubts: tuple[str, ...] = ()  # why the last state that it gave may not be the one that was live
 
     async def open(self) -> tuple[int, SavedProgram | None]:
         """The feed's end, and the program as it stands there."""
@@ -47,10 +48,10 @@ class Archive:
         except NoSuchCycleError:
             return None
 
-    @staticmethod
-    async def _scene(past: Past, position: int | None) -> SavedProgram:
+    async def _scene(self, past: Past, position: int | None) -> SavedProgram:
         """It has a position of its own only if it stands still."""
         scene = await past.scene(position)
+        self.doubts = scene.doubts
         if not (scene.standing.pause or scene.standing.halt or scene.standing.waiting):
             scene.standing.position = None
         return await off_loop(scene.saved)

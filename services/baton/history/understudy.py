@@ -66,9 +66,8 @@ def time_of(entry: Entry, clock: str) -> int | None:
 class Understudy(Listener):
     """The new revision, run over history. What it emits goes nowhere, and no error stops it."""
 
-    def __init__(self, plan: WarmUpPlan, standing: Standing, opening: Opening) -> None:
-        self.plan, self.opening = plan, opening
-        self.deadline = float("inf")
+    def __init__(self, plan: WarmUpPlan, standing: Standing, opening: Opening, deadline: float) -> None:
+        self.plan, self.opening, self.deadline = plan, opening, deadline
         self.messages = 0
         self.since: int | None = None  # when the first of them was stored
         compiled = Compiled(replace(plan.compiled.program, on_error="skip"), plan.compiled.shape)
@@ -82,6 +81,7 @@ class Understudy(Listener):
         super().__init__(standing, self._with_last_ticks(instance), Counter())
         if self._began != UNSTARTED:
             self.instance.start(self._began)
+            self._advance(self.instance.clock)  # the round in which keys start
 
     def _with_last_ticks(self, instance: Running) -> Running:
         compiled, opening, saved = instance.compiled, self.opening, instance.save()
@@ -131,7 +131,6 @@ class Understudy(Listener):
         if clock != UNSTARTED:
             self._advance(max(clock, self.instance.clock))
             self.instance.tick(clock, ())
-            self._advance(self.instance.clock)  # the round in which keys start
 
     def unfilled(self, keys: Iterable[str] = ()) -> set[tuple[str, str]]:
         """As `grafting.unfilled`, for any key. A program's live `keys` must all be there."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from functools import partial
 from typing import Final
@@ -12,6 +12,7 @@ from baton.delivery.threads import off_loop
 from baton.graph.keys import shared_feeds
 from baton.graph.times import NEVER
 from baton.history.lookback import MOST_MESSAGES, WIDENING, Archive, Lookback
+from baton.history.slices import in_slice
 from baton.history.understudy import TOO_SLOW, ColdError, Double, Opening, Understudy
 from baton.nodes.external import source_id
 from baton.protocol import sources
@@ -28,7 +29,7 @@ MOST_KEYS: Final = 20_000
 NO_HISTORY: Final = "the feed holds no history for it"
 _NO_UID: Final = "new"  # a new program's sources have fetched nothing, whatever its uid
 _NO_MORE: Final = "the feed holds no more history for it"
-_FEW_MESSAGES: Final = 1_000  # to be left for the time in which the program waits
+_FEW_MESSAGES: Final = 1_000  # for one slice of a replay, or for the time in which the program waits
 _CHASES: Final = 4
 
 
@@ -42,19 +43,24 @@ def subjects_of(plan: WarmUpPlan, team: str, uid: str | None) -> dict[str, str]:
 class WarmUp:
     """Its methods raise ColdError, HistoryError and StoreError."""
 
-    understudy: Understudy
-
     def __init__(self, archive: Archive, plan: WarmUpPlan) -> None:
         self.short: dict[str, str] = {}  # the nodes that are still filling, with the reason
         self.position = 0  # up to which it has read
         self._archive, self._plan, self._clock = archive, plan, plan.compiled.program.clock
         self._present: SavedProgram | None = None
         self._double: Double | None = None
+        self._furthest: Understudy | None = None
         self._keys: list[str] = []
         self._standing = Standing(archive.team, plan.compiled.program.name, _NO_UID, 0, 0, (0, 0))
         self._subjects: dict[str, str] = {}
         self._lookbacks: dict[frozenset[str], Lookback] = {}
         self._limit = _NO_MORE  # what keeps it from looking further back
+
+    @property
+    def understudy(self) -> Understudy:
+        """Once it is prepared."""
+        assert self._furthest
+        return self._furthest
 
     async def prepare(self, deadline: float) -> None:
         """All that can be done before the command is sent. `deadline` is by `time.monotonic`."""
@@ -63,7 +69,7 @@ class WarmUp:
                 await self._open()
                 await self._search(deadline)
         except (TimeoutError, ColdError) as error:
-            if not hasattr(self, "understudy"):
+            if self._furthest is None:
                 raise error if isinstance(error, ColdError) else ColdError(TOO_SLOW) from None
             self._limit = str(error) or TOO_SLOW  # a shorter replay has been made
         for _ in range(_CHASES):
@@ -75,7 +81,7 @@ class WarmUp:
     async def finish(self, order: Order, entry: Entry) -> Warmed:
         """Once the command is in the feed."""
         await self._follow(entry.seq - 1)
-        return await off_loop(partial(self._finished, order, entry))
+        return await in_slice(partial(self._finished, order, entry))
 
     def _finished(self, order: Order, entry: Entry) -> Warmed:
         return self.understudy.warmed((self._double or Double.new(order)).obey(order, entry))
@@ -95,6 +101,8 @@ class WarmUp:
             if self._plan.compiled.program.each:
                 self._keys = self._double.keys_kept_by(self._plan.compiled)
             _require_few(len(self._keys))
+            if self._keys and self._archive.doubts:  # the lane would take their kept nodes from here too
+                raise ColdError(f"the state of its keys is in doubt: {self._archive.doubts[0]}")
         self._subjects = subjects_of(self._plan, self._standing.team, self._standing.uid)
 
     @property
@@ -116,7 +124,7 @@ class WarmUp:
             if not (understudy.messages or opening.lasts or self._plan.runs_on_timers):
                 raise ColdError(NO_HISTORY)
             _require_few(understudy.instance.key_count)
-            self.understudy = understudy
+            self._furthest = understudy
             hungry = {id for id, _ in await off_loop(partial(understudy.unfilled, self._keys))}
             # Messages are shared among keys, and a new program's have only now been counted.
             more_keys, keys = understudy.instance.key_count // keys, max(keys, understudy.instance.key_count)
@@ -157,6 +165,8 @@ class WarmUp:
     async def _opening(self, start: int) -> Opening:
         archive, compiled, top = self._archive, self._plan.compiled, self._plan.top
         assert top
+        if self._plan.follows_from_one_feed:
+            return Opening(start, await archive.stamp_after(start), None)
         start, base = await self._past_from(start)
         is_still = base is not None and base.standing.position is not None
         start = base.standing.place(start) if base else start
@@ -196,12 +206,8 @@ class WarmUp:
         return start, base
 
     async def _replay(self, opening: Opening, deadline: float) -> Understudy:
-        understudy = await off_loop(partial(Understudy, self._plan, self._standing, opening))
-        understudy.deadline = deadline
-        stretch = set(self._subjects.values()), opening.position, self._through
-        async with aclosing(self._archive.entries(*stretch)) as batches:
-            async for entries in batches:
-                await off_loop(partial(understudy.take, entries))
+        understudy = await in_slice(partial(Understudy, self._plan, self._standing, opening, deadline))
+        await self._play(understudy.take, set(self._subjects.values()), opening.position, self._through)
         if opening.program:  # whose nodes would have missed ticks
             await self._require_kept(opening.position, self._through)
         return understudy
@@ -210,17 +216,23 @@ class WarmUp:
         double, understudy, after = self._double, self.understudy, self.position
         understudy.deadline = time.monotonic() + LONGEST_WAIT_SECONDS
         self.position = through
+        read = set(self._subjects.values())
         if double:
-            double.deadline = understudy.deadline
-        if double and not double.catching_up:
-            return
-        replayed = set(self._subjects.values())
-        async with aclosing(
-            self._archive.entries({*replayed, *(double.feeds if double else ())}, after, through)
-        ) as batches:
-            async for entries in batches:
-                await off_loop(partial(understudy.take, double.follow(entries) if double else entries))
+            if not double.catching_up:
+                return
+            double.deadline, read = understudy.deadline, read | double.feeds.keys()
+        await self._play(
+            lambda some: understudy.take(double.follow(some) if double else some), read, after, through
+        )
         await self._require_kept(after, through)
+
+    async def _play(
+        self, take: Callable[[list[Entry]], None], read: set[str], after: int, through: int
+    ) -> None:
+        async with aclosing(self._archive.entries(read, after, through)) as batches:
+            async for entries in batches:
+                for first in range(0, len(entries), _FEW_MESSAGES):
+                    await in_slice(partial(take, entries[first : first + _FEW_MESSAGES]))
 
     async def _require_kept(self, after: int, through: int) -> None:
         if after < min(through, await self._archive.trimmed_through()):

@@ -1,6 +1,6 @@
 """Which nodes of a new revision warm up, which start cold, and what history that takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
@@ -11,6 +11,7 @@ from baton.graph.kinds import ProducerKind
 from baton.graph.plan import Plan
 from baton.graph.stages import cut_of
 from baton.nodes.alert import Alert
+from baton.nodes.during import During
 from baton.nodes.producers import Feed
 from baton.runtime.fates import Circumstances, Comparison
 from baton.runtime.graphs import Graph
@@ -29,26 +30,27 @@ class Want(NamedTuple):
 class GraphPlan:
     """For one graph: the program's, or one inside a node.
 
-    `unlike` tells that its inputs may differ from what they were, and `barred` why they cannot be replayed.
+    `unlike` are its inlets and producers that may give other values in a replay than they gave live, and
+    `barred` says why its inlets cannot be replayed at all.
     """
 
-    def __init__(self, comparison: Comparison, *, unlike: bool = False, barred: str = "") -> None:
+    def __init__(self, comparison: Comparison, unlike: Iterable[str] = (), barred: str = "") -> None:
         self.graph = graph = comparison.new
         self.fates, nodes = comparison.fates, graph.plan.nodes
         self.reads = wiring.readers_of(graph.plan.readers)
         self.warm: dict[str, GraphPlan | None] = {}  # with the plan for the graph inside, if there is one
         self.cold: dict[str, str] = {}  # why, by id as in the execution table
-        inlets = [id for id in nodes if graph.kind(id) is INLET]
+        inlets = _inlets(graph)
         edited = [id for id, fate in self.fates.items() if fate.outcome != "kept" and id not in inlets]
         # In a replay, these compute what they never did live.
-        self._unlike = graph.downstream([*edited, *(inlets if unlike else ())])
+        self._unlike = graph.downstream([*edited, *unlike])
         self._barred = self._bars(dict.fromkeys(inlets, barred) if barred else {})
         self._own: dict[str, Need] = {}
         fed = graph.downstream([*inlets, *(id for id in nodes if isinstance(graph.kind(id), ProducerKind))])
         for id in nodes:
             if id in fed and id not in inlets and self.fates[id].has_state:
                 self._plan(id, comparison)
-        self.depths = self._depths() if self.warm or unlike else {}
+        self.depths = self._depths()
         self.stale = [id for id in graph.downstream(self.warm) if not self.fates[id].has_state]
 
     def _bars(self, inlets: dict[str, str]) -> dict[str, str]:
@@ -70,7 +72,7 @@ class GraphPlan:
         inner = None
         if region:
             compared = comparison.inner.get(id) or Comparison(_NOTHING, graph.inside(id), Circumstances())
-            inner = GraphPlan(compared, unlike=id in self._unlike, barred=why)
+            inner = GraphPlan(compared, _inlets(compared.new) if id in self._unlike else (), why)
             if not region.lifted:
                 self.cold |= {f"{id}/{each}": reason for each, reason in inner.cold.items()}
         if not (why or isinstance(need, str)) and (id in self._unlike or isinstance(graph.kind(id), Feed)):
@@ -109,6 +111,10 @@ class GraphPlan:
                 yield id
             if inner and self.graph.nodes[id].body:
                 yield from (f"{id}/{each}" for each in inner.names())
+
+
+def _inlets(graph: Graph) -> list[str]:
+    return [id for id in graph.plan.nodes if graph.kind(id) is INLET]
 
 
 def _need(graph: Graph, id: str) -> Need | str:
@@ -162,9 +168,8 @@ class WarmUpPlan:
     def is_chained(self, id: str) -> bool:
         """Whether it reads another node that has to fill first."""
         assert self.top
-        return any(self.top.depths[other] != Need() for other in self.top.reads[id]) or bool(
-            self.top.warm[id]
-        )
+        upstream = (self.top.depths[other] for other in self.top.reads[id])
+        return any(each != Need() for each in upstream) or self.top.warm[id] is not None
 
     def producers(self) -> set[str]:
         """Those that decide when the nodes that warm up run."""
@@ -181,16 +186,22 @@ class WarmUpPlan:
         producers = wiring.reachable(self.top.warm, self.top.reads) & self.producers()
         return any(not isinstance(self.top.graph.kind(id), Feed) for id in producers)
 
+    @property
+    def follows_from_one_feed(self) -> bool:
+        """Its latest ticks are all that matters, so a replay needs no state to start from."""
+        program, (first, *others) = self.compiled.program, self.producers()
+        settings = program.nodes[first].settings
+        is_plain = type(program.nodes[first].outline.kind) is Feed and not settings["start"]
+        return is_plain and program.clock == "wall" and not (others or program.each or self.anchors())
+
     def anchors(self) -> set[str]:
         """The kept nodes, other than feeds, whose real past state matters, with all that they read."""
         top = self.top
         assert top
         upstream = wiring.reachable(top.warm, top.reads) | self.producers()
         kept = (id for id in upstream if top.fates[id].is_carried and not top.fates[id].lacks_past)
-        stateful = (id for id in kept if top.fates[id].has_state and top.graph.kind(id).name != "during")
-        return wiring.reachable(
-            [id for id in stateful if not isinstance(top.graph.kind(id), Feed)], top.reads
-        )
+        kinds = ((id, top.graph.kind(id)) for id in kept if top.fates[id].has_state)
+        return wiring.reachable([id for id, kind in kinds if not isinstance(kind, Feed | During)], top.reads)
 
     def all_cold(self, why: str) -> "WarmUpPlan":
         return WarmUpPlan(self.compiled, cold=self.cold | dict.fromkeys(self.warm, why))
@@ -201,7 +212,8 @@ def plan_warm_up(old: Compiled | None, new: Compiled) -> WarmUpPlan:
     comparison = Comparison.of(old, new) if old else Comparison(_NOTHING, Graph.of(new), Circumstances())
     if not _lacks_past(comparison):
         return WarmUpPlan(new)
-    top = GraphPlan(comparison)
+    before, after = _joined(old) if old else {}, _joined(new)
+    top = GraphPlan(comparison, [id for id in new.shape.plan.nodes if before.get(id) != after.get(id)])
     plan = WarmUpPlan(new, list(top.names()), top.cold, top if top.warm else None)
     if comparison.around.reclocked:
         return plan.all_cold("the program's clock changed")
@@ -212,6 +224,15 @@ def plan_warm_up(old: Compiled | None, new: Compiled) -> WarmUpPlan:
     if any(top.fates[id].is_carried and was.get(id, 0) != cut.of.get(id, 0) for id in top.warm):
         return plan.all_cold("the edit moves a node that lacks a past to another stage")
     return plan
+
+
+def _joined(compiled: Compiled) -> dict[str, set[str]]:
+    """For each producer whose ticks wait for those of others: which."""
+    nodes, found = compiled.program.nodes, dict[str, set[str]]()
+    for group in compiled.shape.plan.groups if compiled.program.trigger == "all" else ():
+        if len(active := {id for id in group if not nodes[id].settings["passive"]}) > 1:
+            found |= dict.fromkeys(group, active)
+    return found
 
 
 def _lacks_past(comparison: Comparison) -> bool:
