@@ -15,6 +15,7 @@ from baton.cli.result_options import ResultOptions, result_options
 from baton.cli.run_results import deliver
 from baton.compiler import Compiled
 from baton.graph.faults import listed, suggest
+from baton.runtime import engines
 from baton.sdk.backtest import Backtest
 from baton.sdk.files.options import DataError, ReadOptions
 from baton.sdk.files.rows import Files
@@ -45,6 +46,11 @@ def parse_inputs(given: Sequence[str]) -> list[Input]:
 @click.option("--start", metavar="TIME", help="Start the clock here, not at the first row.")
 @click.option("--until", metavar="TIME", help="Stop the clock here, not at the last row.")
 @click.option("--program", metavar="NAME", help="Run only this one of the file's programs.")
+@click.option(
+    "--engine",
+    type=click.Choice(engines.ENGINES),
+    help=f"auto compiles a long run as it goes, python never, native first. Or set {engines.VARIABLE}.",
+)
 @set_option
 @result_options
 @file_options
@@ -54,6 +60,7 @@ def run(
     start: str | None,
     until: str | None,
     program: str | None,
+    engine: str | None,
     params: dict[str, str],
     reading: ReadOptions,
     results: ResultOptions,
@@ -61,7 +68,7 @@ def run(
     """Run the program in FILE over CSV, TSV, JSON Lines or Parquet files, and print its outputs."""
     results.spare([Path(file)])
     programs = _choose(file, load_programs([file], params=params), program, inputs)
-    run_programs(programs, inputs, start, until, reading, results)
+    run_programs(programs, inputs, start, until, reading, results, engine)
 
 
 def run_programs(
@@ -71,13 +78,14 @@ def run_programs(
     until: str | None,
     reading: ReadOptions,
     results: ResultOptions,
+    engine: str | None = None,
 ) -> None:
     results.spare(path for _, path in inputs)
     first, last = instant("--start", start, reading.zone), instant("--until", until, reading.zone)
     if first is not None and last is not None and first > last:
         raise BadInput(f"--start {start} is after --until {until}")
     read = Files(reading)
-    backtests = [Backtest(compiled, inputs, read, first, last) for compiled in programs]
+    backtests = [Backtest(compiled, inputs, read, first, last, engine) for compiled in programs]
     for note in dict.fromkeys(note for backtest in backtests for note in backtest.notes):
         click.echo(note, err=True)
     deliver(backtests, results, reading.zone)

@@ -41,8 +41,7 @@ def _write(backtests: Sequence[Backtest], options: ResultOptions, plot: "Plot | 
         writer = WRITERS[options.format](file, [each.instance.compiled for each in backtests])
         for backtest in backtests:
             if options.format == "jsonl" and not plot:
-                for lines in with_progress(backtest, backtest.lines(), backtest.name, prints=prints):
-                    file.write(b"\n".join([*lines, b""]))
+                file.writelines(with_progress(backtest, backtest.text(), backtest.name, prints=prints))
             else:
                 frames = _frames(backtest, prints=prints)
                 writer.write(backtest.name, plot.noting(backtest, frames) if plot else frames)
@@ -53,4 +52,4 @@ def _write(backtests: Sequence[Backtest], options: ResultOptions, plot: "Plot | 
 
 
 def _frames(backtest: Backtest, purpose: str = "", *, prints: bool = False) -> Iterator[pl.DataFrame]:
-    return output_frames(with_progress(backtest, backtest.emitted(), backtest.name + purpose, prints=prints))
+    return output_frames(with_progress(backtest, backtest.batches(), backtest.name + purpose, prints=prints))

@@ -21,6 +21,7 @@ from baton.graph.times import to_datetime
 from baton.graph.types import Value
 from baton.runtime.outputs import Emitted
 from baton.sdk.backtest import Backtest
+from baton.sdk.batches import columns_of
 from baton.sdk.errors import InvalidInputError
 from baton.sdk.files.options import DataError
 from baton.sdk.outputs import Output
@@ -37,10 +38,8 @@ class Results(Sequence[Output]):
     def __init__(self, backtest: Backtest, emit_from: int) -> None:
         # By column, as a million small objects would keep the garbage collector busy.
         self._columns: dict[str, list[Any]] = {name: [] for name in Emitted._fields}
-        for batch in backtest.emitted():
-            if batch and batch[0].time < emit_from:
-                batch = [each for each in batch if each.time >= emit_from]
-            for column, cells in zip(self._columns.values(), zip(*batch, strict=True), strict=False):
+        for batch in backtest.batches():
+            for column, cells in zip(self._columns.values(), columns_of(batch, emit_from), strict=False):
                 column += cells
         self._backtest, self._instance = backtest, backtest.instance
         self.errors = [error for errors in backtest.errors.values() for error in errors]  # each node's first
@@ -109,7 +108,7 @@ class Results(Sequence[Output]):
             raise DataError(str(error).removeprefix("--")) from None
         list(plot.noting(self._backtest, [frame_of(self._columns.values())]))
         with self._drafting(path) as file:
-            notes = plot.save(file, format, zone, lambda again: output_frames(again.emitted()))
+            notes = plot.save(file, format, zone, lambda again: output_frames(again.batches()))
         for note in notes:
             warnings.warn(note, RunWarning, stacklevel=2)
 

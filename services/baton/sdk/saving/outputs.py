@@ -10,10 +10,8 @@ from baton.compiler import Compiled
 from baton.graph.terms import Emit
 from baton.graph.types import Type
 from baton.runtime.outputs import Emitted
+from baton.sdk.batches import SCHEMA, Batch, seqs_of
 
-_SCHEMA: Final = dict(
-    zip(Emitted._fields, (pl.String, pl.Int64, pl.Int64, pl.Binary, pl.String), strict=True)
-)
 _FRAME_ROWS: Final = 50_000
 
 
@@ -25,20 +23,23 @@ def output_types(compiled: Compiled) -> dict[str, Type]:
 
 def frame_of(columns: Iterable[Sequence[Any]]) -> pl.DataFrame:
     """`columns` are the fields of `Emitted`."""
-    return pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True)), schema=_SCHEMA)
+    return pl.DataFrame(dict(zip(SCHEMA, columns, strict=True)), schema=SCHEMA)
 
 
 def gathered(frames: Iterable[pl.DataFrame] = ()) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=_SCHEMA), *frames])
+    return pl.concat([pl.DataFrame(schema=SCHEMA), *frames])
 
 
-def output_frames(batches: Iterable[list[Emitted]]) -> Iterator[pl.DataFrame]:
+def output_frames(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
     waiting: list[Emitted] = []
     for batch in batches:
-        waiting += batch
-        if len(waiting) >= _FRAME_ROWS:
+        if isinstance(batch, list):
+            waiting += batch
+        if len(waiting) >= (_FRAME_ROWS if isinstance(batch, list) else 1):
             yield frame_of(zip(*waiting, strict=True))
             waiting = []
+        if isinstance(batch, pl.DataFrame):
+            yield batch
     if waiting:
         yield frame_of(zip(*waiting, strict=True))
 
@@ -46,7 +47,4 @@ def output_frames(batches: Iterable[list[Emitted]]) -> Iterator[pl.DataFrame]:
 def numbered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """With `seq`, which counts for each output node."""
     counts = Counter[str]()
-    for frame in frames:
-        before = pl.col("output").replace_strict(counts, default=0, return_dtype=pl.Int64)
-        yield frame.with_columns(seq=before + pl.int_range(1, pl.len() + 1).over("output"))
-        counts.update(dict(frame["output"].value_counts().iter_rows()))
+    return (frame.with_columns(seq=seqs_of(frame["output"], counts)) for frame in frames)

@@ -6,9 +6,7 @@ from typing import BinaryIO, Final, Protocol
 import polars as pl
 
 from baton.compiler import Compiled
-from baton.runtime.outputs import Emitted, render
-from baton.sdk.backtest import UID
-from baton.sdk.saving.outputs import numbered
+from baton.sdk.batches import Lines
 from baton.sdk.saving.tables import CsvWriter, ParquetWriter
 
 
@@ -23,10 +21,7 @@ class JsonLinesWriter:
         self._file = file
 
     def write(self, program: str, frames: Iterable[pl.DataFrame]) -> None:
-        for frame in numbered(frames):
-            emitted = map(Emitted._make, frame.select(Emitted._fields).iter_rows())
-            lines = (render(program, UID, seq, each) for seq, each in zip(frame["seq"], emitted, strict=True))
-            self._file.write(b"\n".join([*lines, b""]))
+        self._file.writelines(map(Lines(program).text, frames))
 
     def finish(self) -> None:
         self._file.flush()
