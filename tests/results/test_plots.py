@@ -43,7 +43,7 @@ def points(trace):
 
 
 def test_it_holds_inputs_ports_levels_and_firings_and_changes_no_output(run, pictures):
-    shown = ["recent.mean", "$if_high", "x * 1000", "high", "passes.down"]
+    shown = ["recent.mean", "$if_high", "x * 1000", "high", "if_high > 0", "passes.down"]
     result = run(WATCH, ROWS, "--plot", "a.png", *(f"--show={each}" for each in shown))
     assert result.stdout == run(WATCH, ROWS).stdout
     (picture,) = pictures
@@ -52,7 +52,8 @@ def test_it_holds_inputs_ports_levels_and_firings_and_changes_no_output(run, pic
     assert points(picture.panels[0][2])[1:] == [(1, 9), (2, 7), (3, None), (4, 8)]
     lanes = {trace.label: trace for trace in picture.lanes}
     assert lanes["high"].style is lanes["heat.level"].style is Style.BANDS
-    assert [value for _, value in points(lanes["heat.level"])] == ["ok", "warn", "warn", "ok", "warn"]
+    assert points(lanes["heat.level"]) == [(0, "ok"), (1, "warn"), (3, "ok"), (4, "warn")]
+    assert points(lanes["if_high > 0"])[-3:] == [(1, "true"), (3, None), (4, "true")]
     assert points(lanes["passes.down"]) == [(3, True)]
     assert points(lanes["page"]) == [(1, "warn"), (4, "warn")]
     assert points(lanes["peak"]) == [(1, 9), (2, 7), (4, 8)]

@@ -11,7 +11,7 @@ import polars as pl
 
 from baton.compiler import Compiled, compile_program
 from baton.graph.faults import ProgramError, printable
-from baton.graph.types import Value
+from baton.graph.types import BOOL, TEXT, Value
 from baton.graph.values import a
 from baton.sdk.files.options import DataError
 from baton.sdk.plots.traces import DRAWN, Trace, drawable, trace_of
@@ -42,7 +42,7 @@ class Probes:
             if (of := planned[id].ports["value"]) not in DRAWN:
                 cause = f"this is {a(of)}; show a number, a bool or a text, such as one field, or mean(...)"
                 raise DataError(printable(f"--show {label}: {cause}"))
-            nodes |= _outputs_of(id)
+            nodes |= _outputs_of(id, is_state=of in (BOOL, TEXT) and not planned[id].pulses)
         self.program = self._compile(compiled, nodes)
 
     def traces(self, frames: Iterable[pl.DataFrame]) -> Iterator[Trace]:
@@ -66,10 +66,14 @@ class Probes:
             raise DataError(printable(f"--show{about}: {fault.cause}")) from None
 
 
-def _outputs_of(id: str) -> dict[str, Value]:
-    """Emits each value, and once when there is no longer one."""
-    return {
-        f"{id}_value": {"type": "output", "x": f"${id}"},
+def _outputs_of(id: str, *, is_state: bool) -> dict[str, Value]:
+    """Emits each value, or each change of a state, and once when there is no longer one."""
+    changes = {
+        f"{id}_changed": {"type": "changed", "x": f"${id}"},
+        f"{id}_new": {"type": "expr", "expr": f"{id}_changed or {id}_turned"},
+        f"{id}_value": {"type": "output", "x": f"${id}", "when": f"${id}_new"},
+    }
+    return (changes if is_state else {f"{id}_value": {"type": "output", "x": f"${id}"}}) | {
         f"{id}_same": {"type": "expr", "expr": f"{id} == {id}"},
         f"{id}_there": {"type": "default", "x": f"${id}_same", "else": False},
         f"{id}_turned": {"type": "changed", "x": f"${id}_there"},
