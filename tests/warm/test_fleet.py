@@ -17,6 +17,7 @@ from baton.v1 import warm_up_pb2 as pb
 from tests.controller.resources import case, resource
 from tests.fleet.conftest import fleet_without_tracebacks
 from tests.fleet.user import User
+from tests.retention.test_backup import succeed
 from tests.support import eventually
 
 
@@ -132,3 +133,30 @@ def test_a_resource_asks_for_a_warm_up(user):
     asyncio.run(Changes(user.client, lambda _: None).take([(Step.SUBMIT, asking)]))
     user.send("one", 4)
     assert user.values("one", 1) == [7]
+
+
+def test_keys_and_stages_warm_up(user):
+    def cut(n):
+        definition = summing("cut", n)
+        definition["nodes"]["w"]["stage"] = "last"
+        return definition
+
+    user.submit(cut(1), summing("keyed", 1) | {"each": "host"})
+    user.send("cut", 1, 2)
+    user.send("keyed", *({"host": host, "value": n} for n in (1, 2) for host in "ab"))
+    changes = user.submit(cut(3), summing("keyed", 3) | {"each": "host"}).changes
+    user.send("cut", 4)
+    user.send("keyed", {"host": "b", "value": 4})
+    assert list(map(warmth, changes)) == [{"w": pb.WARMTH_SHORT}] * 2
+    assert (user.values("cut", 3)[2:], user.values("keyed", 5)[4:]) == ([7], [7])
+
+
+def test_a_backup_holds_a_warm_up_that_no_executor_has_seen(tmp_path):
+    with fleet_without_tracebacks(tmp_path / "old", 0) as old, Client(old.gateway, old.token) as client:
+        User(client).send("saved", 1, 2)
+        client.submit(as_files(summing("saved", 3)), warm_up=True)
+        succeed("backup", tmp_path / "backup", "--nats", old.nats_url)
+    succeed("restore", tmp_path / "backup", "--dir", tmp_path / "new")
+    with fleet_without_tracebacks(tmp_path / "new") as new, Client(new.gateway, new.token) as client:
+        User(client).send("saved", 4)
+        assert User(client).values("saved", 1) == [7]

@@ -8,6 +8,8 @@ from baton.history import lookback
 from baton.nodes import LIBRARY
 from baton.nodes.output import Output
 from baton.nodes.producers import Feed
+from baton.protocol import codec
+from baton.protocol.sources import Arrival, Slot, subject_read
 from baton.runtime.warming import needs, plan_warm_up
 from tests.protocol.world import run
 from tests.stages.pipeline import Pipeline
@@ -190,6 +192,21 @@ def test_a_file_that_was_pushed_before_does_not_set_a_data_clock_ahead(feed):
     last = run(feed).journal.outputs[-1]
     assert (last["time"], last["value"]) == ("2020-01-01T00:00:02Z", [0, 1, 2])
     assert made.warm_up.short == {"w": "earlier messages have later times"}
+
+
+def test_a_window_on_a_kept_source_takes_each_fetch_once(feed):
+    def fetched(*numbers):
+        for number in numbers:
+            arrival = Arrival(str(number).encode(), slot=Slot(number, number + 1))
+            feed.append(subject_read("default", feed.listings[NAME].uid, source), codec.encode(arrival))
+
+    old = showing("x", x={"type": "poll", "url": "https://example.com/level", "every": "1m"})
+    source = compile_program(old).feeds[0].subject
+    feed.submit(old)
+    fetched(1, 2, 2, 3, 3)
+    submit(feed, showing("w", x=old["nodes"]["x"], w=window(4)))
+    fetched(3, 4)
+    assert outputs(feed) == [1, 2, 3, [1, 2, 3, 4]]
 
 
 def test_a_window_on_a_kept_timer_fills_from_its_past_ticks(feed):
