@@ -139,8 +139,11 @@ class Run:
         client, part = self._client, self._cycles // (2 * self._picks)
         starts = self._chance.sample(range(0, part * 2 * self._picks, part), 2 * self._picks)
         picks = [start + self._chance.randrange(_STEPS, max(part // 2, _STEPS + 1)) for start in starts]
+        gateway = self._fleet.gateway_child.process.pid
         for number, cycle in enumerate(picks[::2]):
+            began = cpu_seconds(gateway)
             table = self.timed(f"{story}: cold, SDK", partial(client.table, story, cycle=cycle))
+            self.times.setdefault(f"{story}: cold, gateway's CPU", []).append(cpu_seconds(gateway) - began)
             move = (client.previous_cycle, client.next_cycle)[number % 2]
             for _ in range(_STEPS):
                 table = self.timed(f"{story}: next cycle, SDK", partial(move, table))

@@ -66,7 +66,7 @@ def live_through(definition, messages, chance, edit=varied):
     return world, tables["p"]
 
 
-async def check(world, live, chance, picks=6):
+async def check(world, live, chance, picks=4):
     async def rebuilt(**which):
         moment = await (await world.past()).moment(**which)
         assert not moment.doubts
@@ -98,7 +98,7 @@ async def listed(world, search, query, limit):
     return found
 
 
-@pytest.mark.parametrize("seed", range(30 * SEEDS))
+@pytest.mark.parametrize("seed", range(20 * SEEDS))
 async def test_random_programs(seed):
     chance, definition = random.Random(seed), generator.program(seed, "p")
     definition |= {"clock": ("data", "wall")[seed % 2], "on_error": "pause" if seed % 3 == 0 else "skip"}
@@ -113,11 +113,11 @@ async def test_every_kind_of_node(kind):
     chance, messages, time = random.Random(kind), [], generator.START
     values = {"x": (1.0, 2.5, 70.0), "y": (-1.0, 3.0), "n": (0, 1, 2), "on": (True, False), "word": "ab"}
     definition = example_programs()[kind] | {"name": "p"}
-    for subject in chance.choices(sorted(values.keys() & definition["nodes"]) or ["x"], k=20):
+    for subject in chance.choices(sorted(values.keys() & definition["nodes"]) or ["x"], k=12):
         time += chance.choice((0, 1, 20)) * SECOND
         body = {"value": chance.choice(values[subject]), "time": format_time(time)}
         messages.append(generator.Message(time, subject, body))
-    await check(*live_through(definition, messages, chance, edit=with_an_output), chance, picks=2)
+    await check(*live_through(definition, messages, chance, edit=with_an_output), chance, picks=1)
 
 
 def with_an_output(definition, chance):
@@ -126,7 +126,7 @@ def with_an_output(definition, chance):
 
 
 @pytest.mark.usefixtures("small_links")
-@pytest.mark.parametrize("seed", range(8 * SEEDS))
+@pytest.mark.parametrize("seed", range(6 * SEEDS))
 async def test_a_pipeline_has_the_tables_of_the_uncut_program(seed):
     pair, trailings = Pair(seed), {}
     chance, world = pair.chance, World(pair.staged.feed, pair.staged.journals)

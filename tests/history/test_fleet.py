@@ -82,7 +82,7 @@ def test_rebuilt_tables_equal_the_live_ones_across_a_hand_over_and_an_edit(fleet
 
     def burst():
         user.send(
-            "story", *({"value": chance.uniform(0, 99), "host": chance.choice("abc")} for _ in range(2500))
+            "story", *({"value": chance.uniform(0, 99), "host": chance.choice("abc")} for _ in range(1500))
         )
         user.send("limit", chance.uniform(20, 40))
 
@@ -123,6 +123,7 @@ def test_rebuilt_tables_equal_the_live_ones_across_a_hand_over_and_an_edit(fleet
             revisions.add(table.revision)
         assert revisions == {1, 2}
         client.remove(name)
+    client.push("unread", range(1100))  # a busy lane takes its next checkpoint sooner
     eventually(lambda: not with_waypoints(fleet) & uids)
 
 

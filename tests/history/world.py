@@ -56,7 +56,7 @@ class World:
         return self.first
 
     @asynccontextmanager
-    async def reader(self, after, subject):
+    async def rationed_reader(self, after, subject):
         entries = map(self._feed.entry, range(max(after + 1, self.first), len(self._feed.messages) + 1))
         yield Reader(
             [

@@ -8,7 +8,7 @@ from baton.executor.keeper import Keeper
 from baton.executor.pacing import Pace
 from baton.executor.surroundings import Surroundings
 
-_LOOK_SECONDS: Final = 0.03  # in a burst, a replay may be longer by about this
+_LOOK_SECONDS: Final = 0.02  # in a burst, a replay may be longer by about this
 
 
 async def leave_waypoints(keepers: Mapping[int, Keeper], around: Surroundings) -> None:

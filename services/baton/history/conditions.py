@@ -25,7 +25,7 @@ class Condition:
     def __init__(self, expression: str, compiled: Compiled) -> None:
         """Raises ConditionError."""
         program, id = compiled.program, "where"
-        while id in program.definition["nodes"]:
+        while id in program.definition["nodes"] or id in expression:
             id += "x"
         nodes = program.definition["nodes"] | {id: {"type": "expr", "expr": expression}}
         try:  # it may join producers, for which the program then needs a trigger

@@ -40,7 +40,7 @@ async def entries(
         sources = []
         # A consumer with several filters costs the server a hundred times as much for each message.
         for subject in wanted if sifted is None else [None]:
-            reader = await stack.enter_async_context(store.feed.reader(after, subject))
+            reader = await stack.enter_async_context(store.feed.rationed_reader(after, subject))
             sources.append(reader.read_through(through))
         async for batch in await stack.enter_async_context(aclosing(_merged(sources))):
             if found := batch if sifted is None else [each for each in batch if each.subject in sifted]:

@@ -12,8 +12,7 @@ class Capture(Observer):
 
     def __init__(self, number: int) -> None:
         self.moment: Moment | None = None
-        self.latest = -1
-        self._number = number
+        self.first = self._number = number
         self._before: Value = None
 
     def before(self, instance: Witnessed) -> None:
@@ -21,7 +20,6 @@ class Capture(Observer):
             self._before = instance.save()
 
     def see(self, cycle: Sighting) -> None:
-        self.latest = cycle.number
         if cycle.number == self._number:
             instance = cycle.instance
             self.moment = Moment(
@@ -55,12 +53,8 @@ class First(Observer):
 
     def __init__(self, key: str | None, number: int = 0, time: int = -NEVER) -> None:
         self.number: int | None = None
-        self._key, self._least, self._time = key, number, time
+        self._key, self.first, self._time = key, number, time
 
     def see(self, cycle: Sighting) -> None:
-        if (
-            cycle.number >= self._least
-            and cycle.time >= self._time
-            and self._key in (None, cycle.instance.key)
-        ):
+        if cycle.time >= self._time and self._key in (None, cycle.instance.key):
             self.number, self.done = cycle.number, True

@@ -77,7 +77,10 @@ class Past:
         replay = await self.observe(await self._start_with_margin(cycle), capture)
         if capture.moment is None:
             self._require_whole(replay)
-            latest = max(capture.latest, replay.instance.cycle if replay.instance else -1)
+            latest = replay.instance.cycle if replay.instance else -1
+            if latest >= cycle:
+                raise NoSuchCycleError(f"{self._name} has no cycle {cycle:,}; with 'each', the first is 1")
+            latest += bool(replay.hosted and (pause := replay.hosted.standing.pause) and pause.error)
             reached = f"its latest is {latest:,}" if latest >= 0 else "it has not started"
             raise NoSuchCycleError(f"{self._name} has no cycle {cycle:,} yet; {reached}")
         return replace(capture.moment, doubts=replay.doubts)

@@ -68,6 +68,7 @@ class Sighting(NamedTuple):
 
 class Observer:
     done = False
+    first = 0  # it need not see the cycles before this one
 
     def before(self, instance: Witnessed) -> None:
         """A step comes, which may be a cycle."""
@@ -222,6 +223,10 @@ class Replay:
 
     def _take(self, entry: Entry) -> bool:
         """False if it needs the same entry again."""
+        hosted = self._hosted
+        if hosted and entry.is_tick and not hosted.next_halt:  # one that stands still is given no ticks
+            self._apply(hosted, entry)
+            return hosted.standing.position == entry.seq
         hosted = self._running
         if hosted and (halt := hosted.next_halt) and self.place < halt.position < entry.seq:
             # Its lane halted it at a message on some other subject.
@@ -279,7 +284,7 @@ class Replay:
         number, observer, paused = instance.cycle + 1, self.observer, None
         if self._grafts and self._grafts[0].cycle < number:
             raise PutOffError
-        if number <= self._after or observer.done:
+        if number < observer.first or number <= self._after or observer.done:
             take()
             return
         observer.before(instance)

@@ -29,7 +29,7 @@ Tell = Callable[[News], Awaitable[object]]
 async def oldest(past: Past, query: Query, limit: int, tell: Tell) -> None:
     """A `limit` of 0 is none."""
     start = await past.start_within(partial(_precedes, query))
-    summariser = Summariser(query, first=limit or NEVER)
+    summariser = Summariser(query, most=limit or NEVER)
     await tell(News([], 0, None if _covers(start, query) else start.cycle + 1, start.doubts))
     replay = await past.observe(
         start, summariser, None, lambda: tell(News(summariser.take(), summariser.searched))
@@ -45,7 +45,7 @@ async def newest(past: Past, query: Query, limit: int, tell: Tell) -> None:
         if start.cycle >= query.last:
             retained_from = start.cycle + 1
             break
-        summariser = Summariser(query, last=limit - len(found))
+        summariser = Summariser(query, newest=limit - len(found))
         room = _MOST_HELD_BYTES - sum(each.size for each in found)
         replay = await past.observe(
             start, summariser, None, partial(_go_on, summariser, searched, room, tell)

@@ -81,18 +81,18 @@ class Summary(NamedTuple):
 
 
 class Summariser(Observer):
-    def __init__(self, query: Query, *, first: int = NEVER, last: int | None = None) -> None:
-        """It ends after the `first` so many, and of those that are not taken keeps the `last` so many."""
-        self.searched = 0
-        self._query, self._wanted = query, first
-        self._found = deque[Summary](maxlen=last)
+    def __init__(self, query: Query, *, most: int = NEVER, newest: int | None = None) -> None:
+        """It ends once it has found `most`, and of those that are not taken keeps the `newest` so many."""
+        self.searched, self.first = 0, query.first
+        self._query, self._wanted = query, most
+        self._found = deque[Summary](maxlen=newest)
         self._failed: Summary | None = None  # it counts only if that number never runs again
         self._conditions: dict[int, Condition | None] = {}  # by revision
 
     def see(self, cycle: Sighting) -> None:
         query, self._failed = self._query, None
         self.done = cycle.number > query.last or cycle.time > query.until
-        if self.done or cycle.number < query.first or cycle.time < query.since:
+        if self.done or cycle.time < query.since:
             return
         self.searched += not cycle.paused
         if self._matches(cycle):

@@ -22,12 +22,12 @@ from baton.protocol.lane import Lane
 from baton.protocol.routes import routes
 from baton.protocol.waypoints import Waypoint, is_between_revisions, waypoint_of
 
-_STRIDE: Final = 150_000
+_STRIDE: Final = 100_000
 _LOOK_EVERY: Final = _STRIDE // 10
-_ENTRY: Final = 16  # to fetch and read one
+_ENTRY: Final = 14  # to fetch and read one
 _SKIPPED: Final = 0.1  # for the server to pass over a message on another subject
 _MOST_SKIPPING: Final = 8_000  # for each entry: the server opens no block of the feed that lacks the subject
-_CYCLE: Final = 5
+_CYCLE: Final = 9
 _NODE: Final = 0.4
 _EDIT: Final = 20_000
 # A large state is stored less often, so that its waypoints stay smaller than the ticks between them.

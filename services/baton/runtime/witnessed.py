@@ -45,16 +45,18 @@ class Witnessed(Instance):
     def tick(self, time: int, ticks: Ticks) -> None:
         if self.clock == UNSTARTED:
             self.start(time)
-        if self.due < (time := max(time, self.clock)):
+        if time < self.clock:
+            time = self.clock
+        if self.due < time:
             self.advance(time)
         self.tick_time = time
-        self.witness(self, ticks, partial(super().tick, time, ticks))
+        self.witness(self, ticks, partial(Instance.tick, self, time, ticks))
 
     def advance(self, time: int, most: int = sys.maxsize) -> bool:
-        while not super().advance(time, 0):
+        while not Instance.advance(self, time, 0):
             if (most := most - 1) < 0:
                 return False
-            self.witness(self, None, partial(super().advance, time, 1))
+            self.witness(self, None, partial(Instance.advance, self, time, 1))
         return True
 
     def patch(self, change: Patch) -> None:

@@ -19,6 +19,7 @@ from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
 from baton.store.journal import ENDS_BATCH, batch_headers
 from baton.store.kept import KeptTicks
+from baton.store.rationed import RationedReader
 from baton.store.reader import Reader
 from baton.store.sessions import Sessions
 from baton.store.span import Span
@@ -56,6 +57,9 @@ class Feed:
 
     def reader(self, after: int, subject: str | None = None) -> Reader:
         return Reader(self._connection, subjects.FEED_STREAM, after, subject)
+
+    def rationed_reader(self, after: int, subject: str | None) -> Reader:
+        return RationedReader(self._connection, subjects.FEED_STREAM, after, subject)
 
     async def first_position(self) -> int:
         return await self._connection.first_position(subjects.FEED_STREAM)
