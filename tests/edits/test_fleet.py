@@ -104,6 +104,14 @@ def test_a_webhook_that_is_removed_in_a_pause_delivers_its_all_clear_on_resuming
     assert user.dead("hooked") == []
 
 
+@pytest.mark.parametrize(("name", "keys"), [("unkeyed", {}), ("rekeyed", {"each": "value"})])
+def test_a_change_of_each_sends_the_all_clear_through_a_warm_up(user, name, keys):
+    user.submit(definition := alarm(name, page={}))
+    fire(user, name)
+    user.submit({"name": name, "nodes": definition["nodes"], **keys})
+    assert told(user, name, 2) == [("page", "a", 1, "crit"), ("page", "a", 2, "ok")]
+
+
 def test_a_program_that_paused_on_an_error_is_mended_and_loses_no_tick(user, cli):
     def program(divisor):
         nodes = {
@@ -130,6 +138,8 @@ def test_a_program_that_paused_on_an_error_is_mended_and_loses_no_tick(user, cli
     user.fleet.stop_executor(first)
     eventually(lambda: user.client.get("ratios").details.table_json == table)
     assert len(user.outputs("ratios")) == 2
+    rebuilt = json.loads(cli("table", "ratios", "--json"))
+    assert (rebuilt["cycle"], rebuilt["nodes"]["sum"]) == (5, json.loads(table)["sum"])
     user.client.resume("ratios")
     assert [(each["key"], each["value"]) for each in user.outputs("ratios", 7)] == [
         ("a", {"sum": 4, "ratio": 1}),

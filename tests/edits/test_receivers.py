@@ -7,8 +7,10 @@ from itertools import groupby, pairwise
 import pytest
 
 from baton.compiler import compile_program
+from baton.graph.times import NEVER
 from baton.runtime.recuts import recut_faults
 from tests.stages.pipeline import Pipeline
+from tests.stages.test_rehearsal import rehearse
 
 CHOICES = {
     "limit": [3, 5, 7],
@@ -50,17 +52,18 @@ def send(feed, value, host, zone):
     feed.tick("x", {"value": value, "host": host, "zone": zone, "time": feed.now / 1e6})
 
 
-@pytest.mark.parametrize("cut", [None, "outputs", "alert"])
-def test_no_level_is_repeated_and_each_ends_in_ok(cut):
+@pytest.mark.parametrize("cuts", [None, "outputs", "alert", "later"])
+async def test_no_level_is_repeated_and_each_ends_in_ok(cuts):
     pages = 0
-    for seed in range(10):
-        chance, pipeline = random.Random(f"{cut} {seed}"), Pipeline(2)
+    for seed in range(8):
+        chance, pipeline = random.Random(f"{cuts} {seed}"), Pipeline(2)
         feed, has = pipeline.feed, {name: chance.choice(values) for name, values in CHOICES.items()}
-        feed.submit(definition(has, cut))
-        for _ in range(25):
+        feed.submit(definition(has, cut := None if cuts == "later" else cuts))
+        for step in range(25):
             for _ in range(chance.randrange(6)):
                 send(feed, chance.choice((0, 6, 9, 9, 9)), chance.choice("ab"), chance.choice("yz"))
             before = compile_program(definition(has, cut))
+            cut = chance.choice(("outputs", "alert")) if cuts == "later" and step == 12 else cut
             has |= {name: chance.choice(CHOICES[name]) for name in chance.sample(sorted(CHOICES), 2)}
             assert not list(recut_faults(before, compile_program(definition(has, cut))))
             feed.submit(definition(has, cut))
@@ -85,4 +88,20 @@ def test_no_level_is_repeated_and_each_ends_in_ok(cut):
             assert seqs == list(range(1, len(seqs) + 1)), seed
         assert [each["cycle"] for each in outputs] == sorted(each["cycle"] for each in outputs), seed
         pages += len(outputs)
+        for owner in pipeline.owners if seed % 4 == 0 else ():
+            assert (await rehearse(owner)).differences == [], seed
     assert pages > 50
+
+
+def test_an_alert_that_moves_to_a_later_stage_leaves_no_timer_behind():
+    pipeline, has = (
+        Pipeline(2),
+        {name: values[0] for name, values in CHOICES.items()} | {"waits": {"for": "1h"}},
+    )
+    pipeline.feed.submit(definition(has))
+    send(pipeline.feed, 9, "a", "y")
+    pipeline.feed.submit(definition(has, "alert"))
+    pipeline.owners[0].read()
+    assert pipeline.stage(0).instance.next_due() == NEVER
+    send(pipeline.feed, 9, "a", "y")
+    assert pipeline.finish().values() == ["warn"]

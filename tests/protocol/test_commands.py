@@ -61,7 +61,7 @@ def test_an_edit_keeps_unchanged_nodes_and_goes_on_with_seq(feed):
     feed.submit(summing(n=2))
     tick(feed, 8)
     outputs = [(each["output"], each["seq"], each["value"]) for each in run(feed).journal.outputs]
-    assert sorted(outputs) == [("out", 1, 1), ("out", 2, 3), ("out", 3, 7), ("out", 4, 8), ("top", 1, 4)]
+    assert sorted(outputs) == [("out", 1, 1), ("out", 2, 3), ("out", 3, 7), ("out", 4, 12), ("top", 1, 4)]
 
 
 def test_an_output_that_is_taken_out_and_put_back_goes_on_with_seq_past_a_checkpoint(feed):

@@ -107,7 +107,7 @@ def test_every_replay_stops_where_the_journal_says_and_takes_an_edit_there(feed)
 
     feed.submit(summing("bad", n=2))
     feed.resume("bad")
-    assert owner(feed, first.journal, "heir").journal.values("bad") == [1, 3, 4, 12]
+    assert owner(feed, first.journal, "heir").journal.values("bad") == [1, 3, 6, 12]
 
 
 def test_a_release_that_throws_on_what_is_stored_doubles_nothing_once_it_is_mended(feed, poison):

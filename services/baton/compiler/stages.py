@@ -40,7 +40,7 @@ class _Push(Kind):
     name = "push"
 
 
-_HOLLOW: Final = _Hollow()
+HOLLOW: Final = _Hollow()
 _PUSH: Final = _Push()
 
 
@@ -78,7 +78,7 @@ class StageShape(Shape):
         bit = 0 if isinstance(node.kind, ProducerKind) else node.bit
         ports = [*self.pulled.get(node.id, ()), *([WAKE] if bit else [])]  # a timer that is never set
         rules = [Rule(port, Given(node.ports[port])) for port in ports]
-        return replace(node, kind=_HOLLOW, rules=rules, bit=bit)
+        return replace(node, kind=HOLLOW, rules=rules, bit=bit)
 
     def _ports(self, ports: Ports) -> Iterator[tuple[str, str, str]]:
         return ((id, f"{id}.{port}", self.layout.ports[id][port]) for id in ports for port in ports[id])

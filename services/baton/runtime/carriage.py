@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
+from baton.compiler.stages import HOLLOW
 from baton.graph.bodies import INLET, Mode
 from baton.graph.conversions import converter
-from baton.graph.kinds import ERROR, Change, MemoryKind
+from baton.graph.kinds import ERROR, WAKE, Change, MemoryKind
 from baton.graph.terms import wires
 from baton.graph.types import Value, widens
 from baton.runtime.fates import Comparison
@@ -21,6 +22,7 @@ class Carriage:
         self._inner = {id: Carriage(each) for id, each in comparison.inner.items()}
         self._adjusted = {id for id in self._carried if fates[id].outcome != "kept"}
         self._adjusted |= {id for id, inner in self._inner.items() if not inner.is_plain}
+        self._elsewhere = {id for id, node in plan.nodes.items() if node.bit and node.kind is HOLLOW}
         self.is_plain: bool = not self._adjusted and len(self._carried) == len(fates)
         self.counted: set[str] = {
             *(id for id, was in self._carried.items() if id == was),
@@ -43,7 +45,9 @@ class Carriage:
 
     def __call__(self, saved: Value, now: int) -> Value:
         """The state of a program or a key. `now` is the time of the edit."""
-        carried = saved | {"nodes": self.nodes(saved["nodes"], now)}
+        carried = saved | {"nodes": (nodes := self.nodes(saved["nodes"], now))}
+        for id in self._elsewhere & nodes.keys():  # nothing here would ever put its timer off
+            nodes[id] = {"ports": {port: value for port, value in nodes[id]["ports"].items() if port != WAKE}}
         for counts in ("failures", "missed"):
             carried[counts] = {id: count for id, count in saved[counts].items() if id in self.counted}
         starting = self._starting(saved["starting"] or ())
@@ -58,7 +62,7 @@ class Carriage:
         for id in self._adjusted & nodes.keys():
             if id in self._inner:
                 nodes[id][EDITED] = True
-            elif self._old.plan.nodes[self._carried[id]].kind is self._new.kind(id):  # not another stage's
+            elif self._old.plan.nodes[self._carried[id]].kind is not HOLLOW:
                 nodes[id] = {name: dict(part) for name, part in nodes[id].items()}
                 self._new.kind(id).adjust(nodes[id], self._change(id, now))
         return nodes

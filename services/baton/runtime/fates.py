@@ -1,29 +1,24 @@
 """What an edit does to each node, and why. The edit, its preview and warm-up all go by this one answer."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Final, Literal, NamedTuple
 
 from baton.compiler import Compiled
-from baton.graph import settings, types
+from baton.graph import types
 from baton.graph.bodies import INLET, KEY, Mode
-from baton.graph.faults import listed
 from baton.graph.keys import feeds_of, shared_feeds
 from baton.graph.kinds import WAKE, MemoryKind, ProducerKind
 from baton.graph.plan import Plan
-from baton.graph.program import Node
-from baton.graph.times import format_duration
 from baton.nodes.adjusting import LENGTHS
 from baton.nodes.alert import Alert
-from baton.nodes.external import source_id
 from baton.nodes.output import Output
-from baton.runtime.graphs import Graph, differences
+from baton.runtime.graphs import Graph
+from baton.runtime.likeness import described, differences, renamed_alerts
 
 Outcome = Literal["kept", "resized", "adjusted", "changed", "reset", "added", "removed"]
 
 _NOTHING: Final = Graph({}, Plan({}, {}, (), ()))
 _CLOCK: Final = "the program's clock changed"
-_SHOWN_TEXTS: Final = ("subject", "field", "of", "zone", "schedule", "patch", "holds")
 
 
 class Fate(NamedTuple):
@@ -77,7 +72,7 @@ class Comparison:
     def __init__(self, old: Graph, new: Graph, around: Circumstances) -> None:
         self.old, self.new, self.around = old, new, around
         self.inner: dict[str, Comparison] = {}  # for the nodes that keep their instances
-        self._renamed = {} if around.ends else _renamed_alerts(old, new)
+        self._renamed = {} if around.ends else renamed_alerts(old, new)
         self.fates = {id: self._fate(id) for id in new.plan.nodes}
 
     @classmethod
@@ -153,7 +148,7 @@ class Comparison:
         causes += [_CLOCK] if self.around.reclocked and isinstance(kind, Alert) else []
         if fate.has_state and not (changed or causes):  # it reads an alert by its new id
             return fate
-        why = ", ".join([*causes, *_described(changed, before, after)]) or "what it reads changed"
+        why = ", ".join([*causes, *described(changed, before, after)]) or "what it reads changed"
         if not (fate.has_state and set(changed) <= set(kind.adjustable)):
             return _afresh(fate, why)
         if not (keeping := kind.keeping(before.settings, after.settings)):
@@ -180,7 +175,7 @@ class Comparison:
             around = around._replace(other_keys=True)
         inner = Comparison(old.inside(was), new.inside(id), around)
         changed = [] if is_same else differences(old.nodes[was], new.nodes[id], self._renamed)
-        why = ", ".join(_described(changed, old.nodes[was], new.nodes[id])) or "its patch changed"
+        why = ", ".join(described(changed, old.nodes[was], new.nodes[id])) or "its patch changed"
         if region.lifted:
             fate = inner.fates[id]
         elif region.mode.carries and not is_same:
@@ -259,52 +254,9 @@ def _afresh(fate: Fate, why: str) -> Fate:
     return fate._replace(outcome="reset" if fate.has_state else "changed", why=why, lacks_past=fate.has_state)
 
 
-def _described(names: list[str], before: Node, after: Node) -> list[str]:
-    """With the values of settings, where those are short and hold no secret."""
-    kind, told, others = after.outline.kind, [], []
-    readers = {each.name: each.read for each in kind.settings} if kind else {}
-    for name in names:
-        was, now = before.settings.get(name), after.settings.get(name)
-        if name == "subject" and source_id(now or ""):
-            continue  # it follows from the other settings
-        if readers.get(name) in (settings.duration, settings.period):
-            was, now = (format_duration(each) if each else None for each in (was, now))
-        elif name in LENGTHS:
-            was, now = was or None, now or None
-        elif name not in _SHOWN_TEXTS:
-            others.append(name)
-            continue
-        told.append(f"{name}: {was or 'none'} -> {now or 'none'}")
-    return [*told, f"{listed(others)} changed"] if others else told
-
-
 def _still_shared(old: Compiled, new: Compiled) -> frozenset[str]:
     """No node's state is that of any new key. But a set-point may not be sent again for months."""
     before, after = feeds_of(old.program), feeds_of(new.program)
     shared = (shared_feeds(each.program) for each in (old, new) if each.program.each)
     ids = frozenset(before.keys() & after.keys()).intersection(*shared)
     return frozenset(id for id in ids if {**before[id], "shared": True} == {**after[id], "shared": True})
-
-
-def _renamed_alerts(old: Graph, new: Graph) -> dict[str, str]:
-    """The old id of each new alert that alone stands where one is gone: between the same feeds and ends."""
-    gone = [id for id in old.alerts if id not in new.nodes]
-    come = [id for id in new.alerts if id not in old.nodes]
-    found: dict[str, str] = {}
-    for by_inputs in (True, False) if gone and come else ():
-        places = defaultdict[Hashable, tuple[list[str], list[str]]](lambda: ([], []))
-        for side, (graph, ids) in enumerate(((old, gone), (new, come))):
-            for id in ids:
-                places[_place(graph, id, by_inputs=by_inputs)][side].append(id)
-        found |= {now[0]: was[0] for was, now in places.values() if len(was) == len(now) == 1}
-        taken = {*found, *found.values()}
-        gone, come = ([id for id in ids if id not in taken] for ids in (gone, come))
-    return found
-
-
-def _place(graph: Graph, alert: str, *, by_inputs: bool) -> Hashable:
-    if by_inputs and (wired := graph.wires(alert)):
-        return frozenset((wire.node, wire.port) for wire in wired)
-    below = graph.downstream([alert])
-    ends = (id for id in below if id in graph.plan.results or isinstance(graph.kind(id), Output))
-    return frozenset(graph.sources([alert], "field")), frozenset(id for id in ends if id != alert)

@@ -3,15 +3,13 @@
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 
-import msgspec
-
 from baton.compiler import Compiled
 from baton.graph import wiring
 from baton.graph.bodies import INLET
 from baton.graph.kinds import Kind, ProducerKind
 from baton.graph.plan import Plan
 from baton.graph.program import Node
-from baton.graph.terms import Literal, Term, Wire, rewritten, wires
+from baton.graph.terms import Wire, wires
 from baton.nodes.alert import Alert
 
 
@@ -60,22 +58,3 @@ class Graph:
             elif kind is INLET:
                 found.add(id)
         return found
-
-
-def differences(before: Node, after: Node, old_ids: Mapping[str, str]) -> list[str]:
-    """The inputs and settings in which two nodes of one kind differ. `old_ids` are those of renamed nodes."""
-    was, now = {**_inputs(before, {}), **before.settings}, {**_inputs(after, old_ids), **after.settings}
-    return [name for name in {**now, **was} if was.get(name) != now.get(name)]
-
-
-def _inputs(node: Node, old_ids: Mapping[str, str]) -> dict[str, Term]:
-    """Each by itself: with its literals in it, and without the numbers that the other inputs shift."""
-
-    def alone(term: Term) -> Term:
-        if isinstance(term, Literal):
-            return msgspec.structs.replace(term, index=node.literals[term.index])
-        if isinstance(term, Wire):
-            return Wire(old_ids.get(term.node, term.node), term.port, 0)
-        return msgspec.structs.replace(term, at=0) if hasattr(term, "at") else term
-
-    return {name: rewritten(term, alone) for name, term in (node.written or node.outline).inputs}
