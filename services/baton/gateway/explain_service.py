@@ -5,9 +5,9 @@ from functools import partial
 from baton.gateway.choices import moment_of, past_of, step_of
 from baton.gateway.refusals import Context
 from baton.gateway.service import Service
-from baton.gateway.tasks import off_loop
 from baton.gateway.traces import trace_message
 from baton.gateway.whys import Inquiry
+from baton.history.slices import in_slice
 from baton.store import Store
 from baton.v1 import explain_pb2 as pb
 from baton.v1.explain_pb2_grpc import ExplainServiceServicer
@@ -22,7 +22,7 @@ class ExplainService(ExplainServiceServicer):
             choice = request.choice
             past = await past_of(self._store, self._main.listings, choice.name, choice.uid)
             moment = await moment_of(past, choice)
-            return await off_loop(partial(trace_message, past.listing, moment, step_of(choice)))
+            return await in_slice(partial(trace_message, past.listing, moment, step_of(choice)))
 
         return await self._main.repeating(request, context, work)
 

@@ -8,10 +8,10 @@ from typing import Final, NamedTuple
 
 import msgspec
 
-from baton.delivery.threads import off_loop
 from baton.graph.words import counted, shown
 from baton.history.errors import NoSuchCycleError
 from baton.history.past import Past, Scene
+from baton.history.slices import in_slice
 from baton.protocol.checkpoints import Standing
 from baton.runtime.instance import Instance
 from baton.runtime.keys import Keyed
@@ -40,7 +40,7 @@ class Asked(NamedTuple):
 
 async def ask_of_cycle(past: Past, moment: Moment, node: str) -> Asked:
     """Raises NoSuchNodeError."""
-    answer = await off_loop(lambda: why_then(trace(moment), node))
+    answer = await in_slice(lambda: why_then(trace(moment), node))
     if answer.cause.code in _WANTING_TICKS:  # only then is a second replay worth its time
         with suppress(NoSuchCycleError):
             _add_unread(answer, (await past.scene(moment.position)).standing)
@@ -51,7 +51,7 @@ async def ask_of_firing(past: Past, firing: Rendered, node: str) -> Asked:
     """Raises NoSuchNodeError."""
     moment = await past.moment(cycle=firing.cycle) if firing.cycle > 0 or firing.key is None else None
     is_unedited = moment and moment.revision == past.listing.revision
-    if moment and (is_unedited or _emits(await off_loop(partial(trace, moment)), firing)):
+    if moment and (is_unedited or _emits(await in_slice(partial(trace, moment)), firing)):
         return await ask_of_cycle(past, moment, node)
     # What an edit emits belongs to no cycle, and only carries the number of the latest.
     text = (
@@ -83,7 +83,7 @@ async def ask_of_now(past: Past, node: str, key: str | None) -> Asked:
             moment = await past.moment(key=key)
     if isinstance(program, Keyed) and key is None:
         key = moment.key if moment else next(iter(program.pages.keys), None)
-    return await off_loop(partial(_now, scene, moment, node, key))
+    return await in_slice(partial(_now, scene, moment, node, key))
 
 
 def _now(scene: Scene, moment: Moment | None, node: str, key: str | None) -> Asked:
