@@ -43,7 +43,7 @@ def parted(old: Instance, swap: Swap) -> tuple[Value, Unsent]:
 
 
 def with_notices(compiled: Compiled, saved: Value, seeds: Mapping[str, Value], unsent: Unsent) -> Instance:
-    return _Notifying(compiled, saved, seeds, unsent) if unsent else Instance(compiled, saved, seeds)
+    return Notifying(compiled, saved, seeds, unsent) if unsent else Instance(compiled, saved, seeds)
 
 
 def carrier(old: Compiled, new: Compiled) -> Carriage:
@@ -51,7 +51,7 @@ def carrier(old: Compiled, new: Compiled) -> Carriage:
     return Carriage(Comparison.of(old, new))
 
 
-class _Notifying(Instance):
+class Notifying(Instance):
     """Emits an edit's notices before anything else."""
 
     __slots__ = ("_unsent",)
