@@ -38,4 +38,4 @@ async def report_on(keepers: Mapping[int, Keeper], around: Surroundings, questio
         reports = [
             full_report(hosted, holding) for hosted in programs if hosted.standing.name == question.name
         ]
-    return LaneReport(around.me.id, holding.lane.position, reports)
+    return LaneReport(around.me.id, holding.lane.position, reports, is_current())

@@ -18,6 +18,7 @@ from baton.gateway.service import Service
 from baton.gateway.tasks import off_loop
 from baton.gateway.what_ifs import prepare_what_if
 from baton.graph.faults import printable
+from baton.history.slices import in_slice
 from baton.runtime.tracing import Table, trace
 from baton.store import Store
 from baton.v1 import comparison_pb2 as pb
@@ -57,7 +58,7 @@ class ComparisonService(ComparisonServiceServicer):
                     if request.HasField("file")
                     else None
                 )
-                real = await off_loop(partial(trace, await moment_of(past, choice)))
+                real = await in_slice(partial(trace, await moment_of(past, choice)))
                 experiment = await prepare_what_if(self._store, main.executors, past, real, request, other)
                 last = await experiment.run(_sender(context, pb.WhatIfResponse), _limit(request))
                 trial, moment = experiment.trial, real.moment

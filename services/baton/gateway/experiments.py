@@ -1,9 +1,11 @@
 """One trial beside what really happened: where it leaves the real past, and how its outputs then differ."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing
 from functools import partial
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from baton.compiler import Compiled
 from baton.gateway.executors import Executors
@@ -16,12 +18,14 @@ from baton.history.errors import HistoryError
 from baton.history.outputs import Batches, Stored, replayed
 from baton.history.past import Past
 from baton.history.replay import Observer, Start
+from baton.history.slices import in_slice
 from baton.history.tally import Tally
 from baton.history.trials import Bounded, End, Trial
 from baton.history.warm_trials import warm_trial
 from baton.protocol import subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.checkpoints import Order
+from baton.protocol.reports import ProgramReport
 from baton.runtime.instance import UNSTARTED
 from baton.runtime.pairing import Pairing
 from baton.store import Store
@@ -29,6 +33,8 @@ from baton.v1 import comparison_pb2 as pb
 
 Send = Callable[[pb.ComparisonProgress, pb.Comparison], Awaitable[object]]
 _B = TypeVar("_B", bound=Bounded)
+_PATIENCE_SECONDS: Final = 5.0
+_RETRY_SECONDS: Final = 0.05
 
 
 class Experiment:
@@ -91,16 +97,17 @@ class Experiment:
         if trial.hosted or (creation and (real := creation.command()) and real.warms):
             warmed, notes = await warm_trial(self._store, self._past, trial.hosted, compiled, order)
             self.notes += notes
-        await off_loop(partial(trial.replace, order, warmed))
+        await in_slice(partial(trial.replace, order, warmed))
 
     async def run(self, send: Send, limit: int | None, since: int | None = None) -> pb.Comparison:
         """Sends the parts that list differences, and gives the last."""
         trial, real = self.trial, self.real
         await off_loop(trial.go_on)
-        if (before := trial.instance) is None:
+        if (hosted := trial.hosted) is None:
             raise HistoryError(f"'{self._past.listing.name}' had not been submitted by then")
+        before, unread = hosted.instance, hosted.standing.bad_messages
         cycle, failures, first = before.cycle, dict(before.failures), trial.place
-        programs = [each.compiled for each in (before, real and real.instance) if each]
+        programs = [each.compiled for each in (before, real.instance if real else None) if each]
         pairing, tally = Pairing(), Tally(programs, limit, since)
         baseline, real_batches = await self._baseline()
         async with aclosing(real_batches), aclosing(replayed(self._past, trial)) as trial_batches:
@@ -111,7 +118,7 @@ class Experiment:
                 await send(
                     pb.ComparisonProgress(share=share, ticks=trial.ticks, differences=tally.differences), part
                 )
-        found, instance = tally.end(), trial.instance or before
+        found, instance = tally.end(), hosted.instance
         found.name, found.baseline = self._past.listing.name, baseline
         began = trial.began
         found.stretch.MergeFrom(self._stretch(began if began is None or since is None else max(began, since)))
@@ -120,6 +127,9 @@ class Experiment:
         found.errors.update({node: count for node, count in counts.items() if count > 0})
         if trial.failure and trial.failure != (real and real.failure):
             found.stopped = trial.failure
+        if unread := hosted.standing.bad_messages - unread:
+            last = hosted.standing.last_bad_message
+            self.notes.append(f"it cannot read {unread:,} of its messages; the last is {last}")
         found.notes.extend([*self.notes, *self._notes(found), *trial.doubts])
         return found
 
@@ -127,16 +137,27 @@ class Experiment:
         if not (self.real and (hosted := self.real.hosted)):
             return pb.BASELINE_NONE, _joined()
         listing, after, last = self._past.listing, self.trial.after, hosted.instance.cycle
-        answers = await ask_stages(self._store, self._executors, listing)
-        reports = [each for one in answers.values() for each in one.programs or () if each.uid == listing.uid]
+        reports = await self._once_stored(last)
         # The all-clears of a later edit may bear the last cycle's number, so a replay gives its outputs.
         is_cut = hosted.standing.revision < listing.revision and last > after
         stored = Stored(self._store, listing, after, last - is_cut)
-        has_run = len(reports) == len(listing.lanes) and min(each.cycle for each in reports) >= last
-        if not (has_run and all([await stored.are_kept(each.seqs) for each in reports])):
+        if not (reports and all([await stored.are_kept(each.seqs) for each in reports])):
             return pb.BASELINE_REBUILT, await self._rebuilt(self._start, after)
         rest = [await self._rebuilt(await self._past.start_before(last), last - 1)] if is_cut else []
         return pb.BASELINE_STORED, _joined(stored.batches(), *rest)
+
+    async def _once_stored(self, cycle: int) -> list[ProgramReport]:
+        """The reports of its stages, once the outputs up to that cycle are stored; none if that is slow."""
+        listing, deadline = self._past.listing, time.monotonic() + _PATIENCE_SECONDS
+        while len(answers := await ask_stages(self._store, self._executors, listing)) == len(listing.lanes):
+            current = (each for one in answers.values() if one.is_current for each in one.programs or ())
+            reports = [each for each in current if each.uid == listing.uid and each.cycle >= cycle]
+            if len(reports) == len(answers):
+                return reports
+            if time.monotonic() > deadline:
+                break
+            await asyncio.sleep(_RETRY_SECONDS)
+        return []
 
     async def _rebuilt(self, start: Start, after: int) -> Batches:
         return replayed(self._past, await self._replay(Bounded, start, after))

@@ -9,6 +9,7 @@ from baton.delivery.threads import off_loop
 from baton.graph.times import parse_time
 from baton.history.errors import HistoryError
 from baton.history.past import Past
+from baton.history.slices import in_slice
 from baton.history.trials import Bounded
 from baton.protocol import subjects
 from baton.protocol.catalogue import Listing
@@ -33,7 +34,7 @@ async def replayed(past: Past, replay: Bounded) -> Batches:
     async def play() -> None:
         try:
             await past.play(replay, replay.end.position, hand_over)
-            while not await off_loop(replay.fire_last_timers):
+            while not await in_slice(replay.fire_last_timers):
                 await hand_over()
             await hand_over()
         except Exception as error:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
+
 from baton.graph.times import NEVER
 from baton.history.replay import PutOffError, Rehosted, Replay
 from baton.protocol import subjects
@@ -39,7 +41,11 @@ class _Host(Rehosted):
     def take_edit(self, order: Order) -> None:
         """Where it stands, and instead of any that it has yet to obey. Like a resume, it ends a failure."""
         standing = self.standing
-        standing.backlog = [each for each in standing.backlog if not _is_edit(each.command)]
+        standing.backlog = [
+            msgspec.structs.replace(each, wait=None)
+            for each in standing.backlog
+            if not _is_edit(each.command) or each.seq == standing.created_at  # which starts its clock
+        ]
         standing.halt = self.next_halt = None
         if standing.pause and standing.pause.error:
             standing.pause = None

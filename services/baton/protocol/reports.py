@@ -58,3 +58,4 @@ class LaneReport(msgspec.Struct, frozen=True):
     executor: str
     position: int
     programs: list[ProgramReport] | None  # None if this executor does not own the lane
+    is_current: bool = False  # it has read as far as was asked, and stored the outputs up to there
