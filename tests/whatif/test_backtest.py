@@ -1,11 +1,14 @@
 """A changed program over the recorded ticks."""
 
+import asyncio
 import itertools
 import json
+from contextlib import suppress
 
 import pytest
 
-from baton import Client
+from baton import AsyncClient, Client
+from baton.gateway.comparison_service import AT_ONCE
 from baton.sdk import errors
 from baton.sdk.plain import plain
 from baton.store import Store
@@ -96,6 +99,8 @@ def test_other_subjects_and_a_program_that_the_fleet_lacks(user, client):
     unknown = client.backtest(file(edited(limit("unknown"), x=feed)))
     assert (listed(unknown), unknown.baseline) == ([("out", None, 7), ("out", None, 8)], pb.BASELINE_NONE)
     assert "no tick is recorded for x" in client.backtest(file(limit("unfed"))).notes
+    keyless = client.backtest(file(limit("moved", each="host")))
+    assert "it cannot read 1 of its messages" in keyless.notes[0]
     assert "unknown" not in [each.name for each in client.list()]
 
 
@@ -108,19 +113,24 @@ def test_a_new_timer_fires_after_the_last_tick_and_no_secret_is_read(user, clien
     assert client.deliveries("quiet") == []
 
 
-def test_it_can_be_stopped_while_others_are_served(user, client):
+async def test_cancelling_ends_the_work_and_others_are_served_meanwhile(fleet, user, client):
     user.submit(live := limit("endless"))
     user.send("endless", {"time": 1, "value": 1}, *ticks(1))
-    endless = file(edited(live, beat={"type": "timer", "every": "1s"}))
+    endless = file(edited(live, beat={"type": "timer", "every": "1s"}))  # for 53 years
 
-    def stop(progress):
-        if progress.ticks:
-            assert client.get("endless").revision == 1
-            raise KeyboardInterrupt
+    def is_served():
+        with suppress(errors.RefusedError):
+            return client.backtest(file(live))
 
-    for _ in range(10):  # more than a gateway runs at once, so each must have ended
-        with pytest.raises(KeyboardInterrupt):
-            client.backtest(endless, progress=stop)
+    async with AsyncClient(fleet.gateway, fleet.token) as other:
+        heard = [[] for _ in range(AT_ONCE)]
+        running = [asyncio.create_task(other.backtest(endless, progress=each.append)) for each in heard]
+        await eventually_async(lambda: all(heard))
+        assert client.get("endless").revision == 1
+        assert not is_served()
+        for each in running:
+            each.cancel()
+        await eventually_async(is_served)
 
 
 def test_bad_requests(client):

@@ -1,20 +1,24 @@
-"""With nothing changed, a trial gives exactly what happened."""
+"""A trial gives exactly what happened, or what the other program really gives."""
 
 import json
 import random
 import time
+from collections import Counter
 
 import pytest
 
+from baton.sdk.plain import plain
 from baton.v1 import comparison_pb2 as pb
 from tests.whatif.support import START, file, same, settled
 
+SMOOTH = {"inputs": ["x"], "nodes": {"it": {"type": "ema", "x": "$x", "n": 2}}, "outputs": {"value": "$it"}}
 KINDS = {
     "data": {"clock": "data"},
     "wall": {"clock": "wall"},
     "keys": {"clock": "data", "each": "host"},
     "wall-keys": {"clock": "wall", "each": "host"},
     "stages": {"clock": "data"},
+    "slices": {"clock": "data", "patches": {"smooth": SMOOTH}},
     "failing": {"clock": "data", "on_error": "pause"},
 }
 
@@ -34,6 +38,10 @@ def program(kind, chance, divisor):
     }
     if kind == "stages":
         nodes["recent"]["stage"] = "late"
+    if kind == "slices":
+        nodes["both"] = {"type": "map", "patch": "smooth", "x": ["$x", "$bias"]}
+        nodes["beat"] = {"type": "timer", "every": "7s"}
+        nodes["all"] = {"type": "output", "x": {"both": "$both", "beat": "$beat"}}
     return {"name": name, "trigger": "any", "nodes": nodes} | KINDS[kind]
 
 
@@ -67,7 +75,7 @@ def test_from_any_cycle_and_step_to_any_end(user, client, kind):
     stored = [each.cycle for each in client.watch(name, after=0, follow=False)]
     assert stored
     for trial in range(8):
-        cycle = chance.randint(1, latest) if trial else 1
+        cycle = chance.randint(1, latest) if trial else int("keys" in kind)
         cycles = chance.choice([None, 0, 1, chance.randrange(40)]) if trial else None
         found = client.what_if(name, cycle=cycle, step=chance.randrange(9), cycles=cycles)
         comparison, last = found.comparison, found.comparison.stretch.last_cycle
@@ -78,3 +86,30 @@ def test_from_any_cycle_and_step_to_any_end(user, client, kind):
         if cycles is not None and "keys" not in kind and kind != "failing" and cycle + cycles <= latest:
             assert last == cycle + cycles
     same(client.backtest(file(definition)))
+
+
+@pytest.mark.parametrize("kind", ["data", "keys", "stages", "slices"])
+def test_a_backtest_gives_what_the_other_program_really_emits(user, client, kind):
+    chance = random.Random(kind)
+    old, new = (program(kind, chance, divisor) | {"name": f"twin-{kind}-{divisor}"} for divisor in (8, 9))
+    user.submit(old, new)
+    for at in range(0, 200, 10):
+        values = ({"time": START + at + each, "value": chance.randrange(10)} for each in range(0, 10, 2))
+        user.send(
+            f"same-{kind}.{chance.choice('xxxab')}",
+            *(each | {"host": chance.choice("pq")} for each in values),
+        )
+
+    def emitted(name):
+        return Counter(
+            (each["output"], each.get("key"), each["time"], str(each["value"])) for each in user.outputs(name)
+        )
+
+    outputs = emitted(old["name"])
+    found = plain(client.backtest(file(new | {"name": old["name"]}), limit=1_000))
+    assert found["differences"]
+    for each in found["differences"]:
+        for side, count in (("real", -1), ("trial", 1)):
+            if each[side]:
+                outputs[each["output"], each["key"], each["time"], str(each[side]["value"])] += count
+    assert outputs == emitted(new["name"])

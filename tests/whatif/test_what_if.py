@@ -1,10 +1,14 @@
 """Going on from a past cycle with another value or program."""
 
 import json
+from functools import partial
 
 import pytest
 
 from baton import AsyncClient, Client
+from baton.compiler import compile_program
+from baton.graph.values import UnreadableError
+from baton.runtime.assignments import read_assignment
 from baton.sdk import errors
 from tests.fleet.user import User
 from tests.whatif.support import edited, file, limit, listed, same, settled, ticks
@@ -103,6 +107,29 @@ def test_a_failed_cycle_with_a_value_or_a_program_that_mends_it(user, client):
 def test_a_bad_request_names_its_cause(client, name, values, given, cause):
     with pytest.raises(errors.InvalidInputError, match=cause):
         client.what_if(name, values, **given)
+
+
+@pytest.mark.parametrize(
+    ("node", "given", "read"),
+    [
+        ("code", "1.10", "1.10"),
+        ("code", '"007"', "007"),
+        ("pair", "[1, 2]", [1.0, 2.0]),
+        ("pair", "3", [3.0]),
+        ("fields", '{"at": "1970-01-01T00:00:01Z"}', {"at": 10**6, "x": None}),
+        ("fields", '{"y": 1}', None),
+        ("pair", "[1, null]", None),
+    ],
+)
+def test_a_value_is_read_in_its_ports_type(node, given, read):
+    nodes = {"pair": "[x, x]", "fields": '{"at": x.time, "x": x}', "code": '"a"'}
+    definition = edited(limit("typed"), **{id: {"type": "expr", "expr": each} for id, each in nodes.items()})
+    reading = partial(read_assignment, compile_program(definition), node, "value", given)
+    if read is None:
+        with pytest.raises(UnreadableError, match=f"{node}.value is a"):
+            reading()
+    else:
+        assert reading() == read
 
 
 async def test_with_asyncio(fleet, name):
