@@ -33,7 +33,7 @@ def trace(name: str, client: Client, only_ran: bool, as_json: bool, **choice: An
     if as_json:
         print_json(told)
         return
-    click.echo(printable(f"{_cycle(told, told['time'])}, from {told['started_by']}"))
+    click.echo(printable(f"cycle {_cycle(told, told['time'])}, from {told['started_by']}"))
     print_table([("STEP", "NODE", "TYPE", "RESULT", ""), *map(_step, told["steps"])])
     notes = [f"the program paused: {told['paused_by']}"] if told["paused_by"] else []
     notes += ["its outputs were left out, as the program was catching up silently"] if told["silent"] else []
@@ -43,7 +43,7 @@ def trace(name: str, client: Client, only_ran: bool, as_json: bool, **choice: An
 
 def _cycle(told: Told, when: str) -> str:
     key = "" if told["key"] is None else f", key {shown(told['key'])}"
-    return f"cycle {told['cycle']:,} at {when}{key}, revision {told['revision']}"
+    return f"{told['cycle']:,} at {when}{key}, revision {told['revision']}"
 
 
 def _step(step: Told) -> tuple[int, str, str, str, str]:
@@ -100,7 +100,7 @@ def _rows(told: Told, *, key_was_given: bool) -> Iterator[tuple[str, str]]:
         firing = told["firing"]
         seq = f", {_seq(firing, told)}" if firing else ""
         when = instant(parse_time(told["time"]), now) if told["now"] else told["time"]
-        yield "latest" if told["now"] else "in", _cycle(told, when) + seq
+        yield "latest cycle" if told["now"] else "cycle", _cycle(told, when) + seq
     if told["now"] and told["key"] is not None and not key_was_given:
         yield "key", f"{shown(told['key'])}, which ran last; --key names another"
     if told["now"] and not told["firing"] and (last := told["last_firing"]):

@@ -32,5 +32,5 @@ def _output(node: Seen, port: str) -> Finding:
 
 def _unconditional(node: Seen, x: t.Term) -> Finding:
     if isinstance(x, t.Wire):
-        return because(node, "fired", "it has no condition, and was given a value", x)
+        return because(node, "fired", f"it emits every value of {node.spelt(x)}", x)
     return Finding("fired", "it has no condition, so it emits each time that it runs", node.leads(x))
