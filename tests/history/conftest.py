@@ -2,6 +2,25 @@ import pytest
 
 from baton.history import replay
 from baton.protocol import hosted, trailing
+from baton.sdk.client import Client
+from tests.fleet.conftest import fleet_without_tracebacks
+
+
+@pytest.fixture(scope="package")
+def fleet(tmp_path_factory):
+    with fleet_without_tracebacks(tmp_path_factory.mktemp("history")) as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def client(fleet):
+    with Client(fleet.gateway, fleet.token) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="package")
+def access(fleet):
+    return {"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
 
 
 @pytest.fixture

@@ -18,7 +18,6 @@ from baton.sdk.async_client import AsyncClient
 from baton.sdk.client import Client
 from baton.sdk.errors import InvalidInputError, NotFoundError
 from baton.store import Store
-from tests.fleet.conftest import fleet_without_tracebacks
 from tests.fleet.user import User, counting
 from tests.support import BATON, baton, baton_environment, eventually
 
@@ -34,23 +33,6 @@ NODES = {
     "total": {"type": "add", "a": "$before", "b": "$x"},
     "sampled": {"type": "expr", "expr": "beat.ticked or x.ticked and x % 1 < 0.02"},
 }
-
-
-@pytest.fixture(scope="module")
-def fleet(tmp_path_factory):
-    with fleet_without_tracebacks(tmp_path_factory.mktemp("history")) as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def client(fleet):
-    with Client(fleet.gateway, fleet.token) as opened:
-        yield opened
-
-
-@pytest.fixture(scope="module")
-def access(fleet):
-    return {"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
 
 
 def telling(name, nodes, **keys):

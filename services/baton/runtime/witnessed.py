@@ -8,11 +8,13 @@ from typing import Protocol
 from baton.compiler import Compiled
 from baton.graph.plan import START
 from baton.graph.types import Value
+from baton.runtime.edits import Notifying
 from baton.runtime.instance import UNSTARTED, Instance, Ticks
 from baton.runtime.keys import Keyed
 from baton.runtime.keys.instance import KeyInstance
 from baton.runtime.keys.pages import Key, pack_state
 from baton.runtime.notices import Occasion
+from baton.runtime.unsent import Unsent
 
 Nodes = dict[str, Value]
 Patch = Callable[[str | None, Nodes], Nodes]
@@ -53,10 +55,10 @@ class Witnessed(Instance):
         self.witness(self, ticks, partial(Instance.tick, self, time, ticks))
 
     def advance(self, time: int, most: int = sys.maxsize) -> bool:
-        while not Instance.advance(self, time, 0):
+        while not super().advance(time, 0):
             if (most := most - 1) < 0:
                 return False
-            self.witness(self, None, partial(Instance.advance, self, time, 1))
+            self.witness(self, None, partial(super().advance, time, 1))
         return True
 
     def patch(self, change: Patch) -> None:
@@ -66,6 +68,10 @@ class Witnessed(Instance):
 
 
 class _WitnessedKey(Witnessed, KeyInstance):
+    pass
+
+
+class _WitnessedNotifying(Witnessed, Notifying):
     pass
 
 
@@ -98,6 +104,12 @@ class WitnessedKeys(Keyed):
 
 def witnessed(compiled: Compiled, saved: Value, witness: Witness) -> Witnessed | WitnessedKeys:
     """`saved` is what the `save` of any `Running` gave."""
-    instance = WitnessedKeys(compiled, saved, {}) if compiled.program.each else Witnessed(compiled, saved)
+    instance: Witnessed | WitnessedKeys
+    if compiled.program.each:
+        instance = WitnessedKeys(compiled, saved, {})
+    elif unsent := Unsent(saved):
+        instance = _WitnessedNotifying(compiled, saved, {}, unsent)
+    else:
+        instance = Witnessed(compiled, saved)
     instance.witness = witness
     return instance
