@@ -25,7 +25,7 @@ EVENTS = {
     *("torn cycles", "slow programs", "programs set aside", "halts"),
     *("rehearsals", "rehearsed cycles", "refused releases", "acceptances", "finalizations"),
     *("cordons", "offers under a cordon", "uneven loads", "heartbeats with a load"),
-    *("purges of BATON_FEED", "parcels", "warm-ups", "warm-ups given up"),
+    *("purges of BATON_FEED", "parcels", "warm-ups"),
 }
 
 

@@ -1,11 +1,15 @@
 """The wait between a command and its warmed-up state."""
 
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 
-from baton.protocol import warming
+from baton.executor.waits import end_overdue_waits
+from baton.protocol import codec, subjects, warming
 from baton.protocol.catalogue import Share
 from baton.protocol.records import Halt
-from tests.protocol.world import Copy, Journal, run
+from tests.protocol.world import LANE, Copy, Journal, run
 from tests.warm.support import NAME, Submit, showing, tick
 
 WINDOW = showing("w", w={"type": "rolling", "x": "$x", "n": 3})
@@ -38,6 +42,20 @@ def test_a_wait_that_ends_otherwise_leaves_a_cold_edit_and_loses_no_tick(feed, s
     sent.bring(*shares)
     tick(feed, 4, 5)
     assert values(feed) == [1, 2, [3, 4, 5]]
+
+
+async def test_the_owner_ends_a_wait_that_a_dead_gateway_has_left(feed, sent, monkeypatch):
+    async def send_command(lane, command):
+        feed.append(subjects.command(lane), codec.encode(command))
+        ended.set()
+
+    monkeypatch.setattr(warming, "LONGEST_WAIT_SECONDS", 0.01)
+    owner, ended = run(feed), asyncio.Event()
+    task = asyncio.create_task(end_overdue_waits({LANE: owner}, SimpleNamespace(send_command=send_command)))
+    await ended.wait()
+    task.cancel()
+    tick(feed, 4, 5)
+    assert owner.finish().journal.values(NAME) == [1, 2, [3, 4, 5]]
 
 
 def test_shares_may_be_repeated_and_count_only_all_together(feed, sent, monkeypatch):
