@@ -36,7 +36,7 @@ from baton.protocol import (
     warming,
 )
 from baton.runtime.instance import Instance, Ticks
-from baton.store import connection, feed, reader
+from baton.store import connection, feed, rationed, reader
 from simulation import network, releases
 from simulation.pods import Pod
 from simulation.scheduler import running
@@ -114,6 +114,7 @@ def substituted() -> Iterator[None]:
                 (random, SimpleNamespace(uniform=lambda *ends: running().scheduler.chance.uniform(*ends))),
                 (secrets, SimpleNamespace(token_hex=lambda _: f"{next(running().scheduler.order):x}")),
                 (reader.Reader, network.Reader),
+                (rationed.RationedReader, network.Reader),
                 (feed._LastOfEach, network.LastOfEach),
                 (tasks.off_loop, _without_thread),
                 (in_slice, _without_thread),
