@@ -52,7 +52,8 @@ def _layout(descriptor: Any) -> _Layout:
 
 def _converter(field: Any) -> _Convert | None:
     if field.enum_type:
-        words = {each.number: each.name.partition("_")[2].lower() for each in field.enum_type.values}
+        prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
+        words = {each.number: each.name.removeprefix(prefix).lower() for each in field.enum_type.values}
         return lambda number: words.get(number, "unknown")  # a newer gateway may have more
     if field.message_type is Timestamp.DESCRIPTOR:
         return lambda time: format_time(time.ToMicroseconds())
