@@ -174,6 +174,7 @@ def test_the_command_with_a_fleet(user, cli, tmp_path):
     user.send("scripted", *ticks(6, 7, 8))
     (tmp_path / "same.json").write_text(json.dumps(limit("scripted")))
     (tmp_path / "other.json").write_text(json.dumps(limit("scripted", above=9)))
+    assert "needs --against" in cli("backtest", "same.json", "--zone", "Europe/Berlin", exits=2).stderr
     assert "No output differs." in cli("backtest", "same.json", "--exit-code").stdout
     found = json.loads(cli("backtest", "other.json", "--json", "--limit", 1, "--exit-code", exits=3).stdout)
     assert found["differences"] == [

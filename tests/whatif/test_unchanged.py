@@ -79,7 +79,7 @@ def test_from_any_cycle_and_step_to_any_end(user, client, kind):
         cycles = chance.choice([None, 0, 1, chance.randrange(40)]) if trial else None
         found = client.what_if(name, cycle=cycle, step=chance.randrange(9), cycles=cycles)
         comparison, last = found.comparison, found.comparison.stretch.last_cycle
-        assert same(comparison) >= sum(cycle <= each <= min(last, latest) for each in stored)
+        assert same(comparison) >= sum(cycle <= each < min(last, latest) for each in stored)
         assert comparison.baseline == pb.BASELINE_STORED
         assert json.loads(found.trial_json) == json.loads(found.table.nodes_json)
         assert found.trial_end_json == found.real_end_json

@@ -87,6 +87,18 @@ def test_a_failed_cycle_with_a_value_or_a_program_that_mends_it(user, client):
     assert "division by zero" in client.what_if("failing", {"x": 0}, cycle=1).comparison.stopped
 
 
+def test_a_changed_tick_outlasts_a_failure_and_an_edit(user, client):
+    alerting = {"level": {"type": "alert", "warn": "$high"}, "page": {"type": "output", "x": "$level"}}
+    live = edited(
+        limit("outlasting", on_error="pause"), inverse={"type": "expr", "expr": "1 / x"}, **alerting
+    )
+    user.submit(live)
+    user.send("outlasting", *ticks(1, 7, 0))
+    user.submit(limit("outlasting", on_error="pause"))
+    client.resume("outlasting")
+    assert listed(client.what_if("outlasting", {"x": 4}, cycle=1).comparison) == [("mean", 8 / 3, 11 / 3)]
+
+
 @pytest.mark.parametrize(
     ("values", "given", "cause"),
     [

@@ -3,10 +3,12 @@
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import click
 import msgspec
+from click.core import ParameterSource
 
 from baton.cli.client_options import client_options, json_option
 from baton.cli.cycle_options import COUNT, cycle_options, step_option
@@ -35,9 +37,17 @@ def _unless_against_a_file(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(connected)
     def either(**given: Any) -> None:
-        if bool(given["against"]) < bool(given["inputs"]):
-            raise click.UsageError("--input needs --against, the program to compare with")
         if not given["against"]:
+            context, of_files = (
+                click.get_current_context(),
+                {"inputs", *(each.name for each in fields(ReadOptions))},
+            )
+            for option in context.command.params:
+                if (
+                    option.name in of_files
+                    and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+                ):
+                    raise click.UsageError(f"{option.opts[0]} is for data files, and needs --against FILE")
             connected(**given)
             return
         for name in ("server", "token", "ca", "insecure"):

@@ -212,18 +212,20 @@ class Trial(Bounded):
     ) -> None:
         plain, number, time = instance.compiled, instance.cycle + 1, _time_of(instance, ticks)
         moment = Moment(number, time, instance.key, 0, plain, instance.save(), ticks)
-        # It stays so: a later failure under `on_error: pause` is undone by taking this step again.
         instance.compiled = tracing.changed(plain, number, change.values, change.after_step)
         has_run = True
         try:
             take()
             has_run = instance.cycle == number
         finally:
+            instance.compiled = plain
             if has_run:
                 self.change = None
                 self.changed_table = tracing.trace(moment, change.values, change.after_step).table()
-            else:
-                instance.compiled = plain
+                if (
+                    trail := instance._trail
+                ):  # or undoing a later failure would take this step again, unchanged
+                    trail.forget()
 
 
 def _time_of(instance: Witnessed, ticks: Ticks | None) -> int:
