@@ -18,14 +18,14 @@ from typing import Any
 import click
 
 from baton.cli.local.fleet import LocalFleet
+from baton.cli.local.variants import Replace, make_variant
 from baton.graph.times import SECOND, format_time
 from baton.protocol import subjects
 from baton.sdk.client import Client
 from baton.store import Store
 from baton.store.connection import Connection
-from loadtest.figures import json_option, milliseconds, report, show_problems, show_times
+from loadtest.figures import cpu_seconds, json_option, milliseconds, report, show_problems, show_times
 from loadtest.options import POSITIVE
-from loadtest.processes import cpu_seconds
 from loadtest.reference import RARE, Load, as_file
 from loadtest.traffic import Traffic
 
@@ -34,6 +34,7 @@ STEP_MILLISECONDS = 50
 _BATCH = 5_000
 _TIMERS_A_TICK = 100_000
 _STEPS = 10
+_NO_WAYPOINTS = Replace("protocol/trailing.py", "_STRIDE: Final = ", "_STRIDE: Final = 10**15 * ")
 
 
 def subjects_of(story: str) -> list[str]:
@@ -103,7 +104,7 @@ def other_traffic(url: str, load: Load) -> Iterator[None]:
 class Run:
     def __init__(self, fleet: LocalFleet, client: Client, cycles: int, picks: int, seed: int) -> None:
         self.times: dict[str, list[float]] = {}
-        self._fleet, self._client, self._cycles, self._picks = fleet, client, cycles, picks
+        self.fleet, self.client, self._cycles, self._picks = fleet, client, cycles, picks
         self._chance = random.Random(seed)
         self._environment = os.environ | {"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
 
@@ -119,15 +120,15 @@ class Run:
 
     def live(self, story: str) -> float:
         """Gives the executor's CPU time for a cycle, in microseconds."""
-        self._client.submit([as_file([definition_of(story)])])
+        self.client.submit([as_file([definition_of(story)])])
         began = self.executor_seconds()
-        asyncio.run(tell(self._fleet.nats_url, story, self._cycles, self._chance))
-        while self._client.get(story).cycle < self._cycles:
+        asyncio.run(tell(self.fleet.nats_url, story, self._cycles, self._chance))
+        while self.client.get(story).cycle < self._cycles:
             time.sleep(0.2)
         return (self.executor_seconds() - began) / self._cycles * SECOND
 
     def executor_seconds(self) -> float:
-        return cpu_seconds(self._fleet.executors[0].process.pid)
+        return cpu_seconds(self.fleet.executors[0].process.pid)
 
     def executor_load(self, work: Callable[[], object]) -> float:
         spent, began = self.executor_seconds(), time.monotonic()
@@ -136,10 +137,10 @@ class Run:
 
     def travel(self, story: str) -> None:
         """Each pick lies in a part of its own, so that the gateway remembers nothing near it."""
-        client, part = self._client, self._cycles // (2 * self._picks)
+        client, part = self.client, self._cycles // (2 * self._picks)
         starts = self._chance.sample(range(0, part * 2 * self._picks, part), 2 * self._picks)
         picks = [start + self._chance.randrange(_STEPS, max(part // 2, _STEPS + 1)) for start in starts]
-        gateway = self._fleet.gateway_child.process.pid
+        gateway = self.fleet.gateway_child.process.pid
         for number, cycle in enumerate(picks[::2]):
             began = cpu_seconds(gateway)
             table = self.timed(f"{story}: cold, SDK", partial(client.table, story, cycle=cycle))
@@ -148,26 +149,40 @@ class Run:
             for _ in range(_STEPS):
                 table = self.timed(f"{story}: next cycle, SDK", partial(move, table))
             self.timed(f"{story}: next step, SDK", partial(client.previous_step, table))
-            self.timed("baseline: status, SDK", partial(client.get, story))
         for cycle in picks[1::2]:
             self.timed(f"{story}: cold, CLI", partial(self.command, "table", story, "--cycle", str(cycle)))
-            self.timed("baseline: status, CLI", partial(self.command, "status", story))
         self.timed(f"{story}: latest, SDK", partial(client.table, story))
+
+    def baseline(self, story: str) -> None:
+        """Apart from the rest, as these calls ask the executor."""
+        for _ in range(self._picks):
+            self.timed("baseline: status, SDK", partial(self.client.get, story))
+            self.timed("baseline: status, CLI", partial(self.command, "status", story))
+
+
+@contextmanager
+def started(cycles: int, picks: int, seed: int, *changes: Replace) -> Iterator[Run]:
+    with tempfile.TemporaryDirectory() as folder:
+        code = make_variant(Path(folder, "code"), *changes) if changes else None
+        with (
+            LocalFleet(Path(folder), executors=1, sync_always=False, code=code) as fleet,
+            Client(fleet.gateway, fleet.token) as client,
+        ):
+            yield Run(fleet, client, cycles, picks, seed)
 
 
 def measure(cycles: int, picks: int, stories: list[str], load: Load) -> dict[str, Any]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalFleet(Path(folder), executors=1, sync_always=False) as fleet,
-        Client(fleet.gateway, fleet.token) as client,
-    ):
-        run = Run(fleet, client, cycles, picks, load.seed)
-        costs = {story: round(run.live(story), 2) for story in stories}
+    with started(cycles, picks, load.seed, _NO_WAYPOINTS) as run:
+        costs = {f"{stories[0]} with no waypoints": round(run.live(stories[0]), 2)}
+    with started(cycles, picks, load.seed) as run:
+        fleet, client = run.fleet, run.client
+        costs |= {story: round(run.live(story), 2) for story in stories}
         client.submit([as_file(load.definitions())])
         with other_traffic(fleet.nats_url, load):
             time.sleep(2)
             left_alone = run.executor_load(lambda: time.sleep(3))
             meanwhile = run.executor_load(lambda: list(map(run.travel, stories)))
+            run.baseline(stories[0])
         searching = time.perf_counter()
         found = list(client.history(stories[0], first=0, last=(searched := cycles // 10), where="price < 0"))
         rate = searched / (time.perf_counter() - searching)

@@ -6,13 +6,16 @@ import json
 import pytest
 
 from baton.compiler import compile_program
+from baton.gateway.history_service import held_table
 from baton.history import searching, slices
 from baton.history.conditions import ConditionError
 from baton.history.errors import HistoryError, NoSuchCycleError, NotRetainedError
 from baton.history.summaries import Query
-from baton.protocol import formats
+from baton.protocol import codec, formats
 from baton.protocol.accord import Accord, Release
+from baton.protocol.sources import Arrival, Slot
 from baton.protocol.trailing import Trailing
+from baton.v1.history_pb2 import CycleChoice
 from tests.fleet.user import counting
 from tests.history.world import World
 from tests.protocol.world import RELEASE, Copy, Feed, Journal
@@ -108,6 +111,41 @@ async def test_a_key_that_has_long_been_idle_is_found():
         await story.moment(key="busy", cycle=2)
     with pytest.raises(NoSuchCycleError, match="the first is 1"):
         await story.moment(cycle=0)
+
+
+async def test_of_many_starts_within_one_entry_the_nearest_is_taken():
+    nodes = {"x": {"type": "feed", "subject": "x"}, "beat": {"type": "timer", "every": "1s"}}
+    story = Story({"name": "p", "nodes": nodes})
+    story.owner.finish()
+    story.feed.wait(2000)
+    story.tick(1).owner.read()
+    for _ in range(3):
+        story.owner.catch_up(2)
+        story.tick(1, subject="other").owner.read()
+        story.owner.checkpoint()
+        story.owner.commit()
+    await story.moment(cycle=900)  # which the gateway remembers
+    assert (await (await story.world.past()).start_before(1900)).cycle == 7 * 256
+
+
+async def test_the_latest_table_outlives_its_cycle():
+    nodes = {"x": {"type": "feed", "subject": "x"}, "inverse": {"type": "div", "a": 1, "b": "$x"}}
+    for ticks, paused_by, value in [((1, 2), "", 2), ((1, 0), "division by zero", 0)]:
+        story = Story({"name": "p", "on_error": "pause", "nodes": nodes}).tick(*ticks)
+        story.tick(1, subject="other").checkpoint().world.first = 5
+        table = await held_table(await story.world.past(), CycleChoice())
+        assert (table.cycle, json.loads(table.nodes_json)["x"]["value"]) == (2, value)
+        assert table.paused_by.rpartition(": ")[2] == paused_by
+        assert "has left the feed" in table.doubts[0]
+
+
+async def test_a_source_s_second_copy_of_a_fetch_is_no_cycle():
+    nodes = {"x": {"type": "poll", "url": "https://example.com/x", "every": "1m"}}
+    story = Story({"name": "p", "nodes": nodes})
+    (subject,) = story.owner.finish().hosted("p").feeds
+    for start, payload in [(0, b"1"), (0, b"2"), (1, b"3")]:
+        story.feed.append(subject, codec.encode(Arrival(payload, slot=Slot(start, start + 1))))
+    assert [each.causes[0].value for each in await story.cycles(first=1)] == [b"1.0", b"3.0"]
 
 
 WATCHING = {

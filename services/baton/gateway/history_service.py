@@ -51,7 +51,7 @@ class HistoryService(HistoryServiceServicer):
             if (
                 choice.WhichOneof("which")
                 or step_of(choice) is not None
-                or not (held := await _held(past, choice))
+                or not (held := await held_table(past, choice))
             ):
                 raise
             return held
@@ -95,7 +95,7 @@ def _table_at(past: Past, moment: Moment, step: int | str | None) -> pb.Table:
     return table
 
 
-async def _held(past: Past, choice: pb.CycleChoice) -> pb.Table | None:
+async def held_table(past: Past, choice: pb.CycleChoice) -> pb.Table | None:
     """The latest table of a program that has long stood still. Its state holds it, and the feed does not."""
     scene = await past.scene()
     standing, instance = scene.standing, scene.instance

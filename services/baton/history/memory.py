@@ -65,8 +65,8 @@ class Memory:
         """They follow each other in one replay."""
         kept = self._bookmarks
         for start, following in zip(starts, chain(starts[1:], [None]), strict=False):
-            _, known = kept.pop(place := (start.waypoint.place, start.waypoint.cycle), (None, None))
-            kept[place] = start, following.waypoint if following else known
+            _, known = kept.pop(start.order, (None, None))
+            kept[start.order] = start, following.waypoint if following else known
         excess = sum(len(each.waypoint.program) for each, _ in kept.values()) - _MOST_BYTES
         while len(kept) > _MOST_BOOKMARKS or (excess > 0 and len(kept) > 1):
             excess -= len(kept.pop(next(iter(kept)))[0].waypoint.program)

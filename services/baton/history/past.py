@@ -182,7 +182,7 @@ class Past:
             return bookmark
         if (stored := await stored_start(self._stages, test)) is None:
             raise await self._not_retained()
-        if bookmark and bookmark.waypoint.place >= stored.waypoint.place:
+        if bookmark and bookmark.order >= stored.order:
             return bookmark
         return self._doubted(stored)
 

@@ -43,6 +43,11 @@ class Start(NamedTuple):
         """A replay shows the cycles after this one."""
         return [self.waypoint, *self.later][-1].cycle
 
+    @property
+    def order(self) -> tuple[int, int]:
+        """One entry may bring many cycles, and many entries none."""
+        return self.waypoint.place, self.waypoint.cycle
+
 
 class Sighting(NamedTuple):
     """A cycle that has just run. Its instance is as the cycle left it only until the observer returns."""
