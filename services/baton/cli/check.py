@@ -47,9 +47,11 @@ def check(files: Sequence[str], params: Mapping[str, Value]) -> None:
 @click.argument("file")
 @set_option
 def compile(file: str, params: Mapping[str, Value]) -> None:
-    """Show the steps, and the Python, that the programs in FILE compile to."""
+    """Show the tier, the steps and the Python that the programs in FILE compile to."""
+    from baton.runtime.native.describing import described  # which `baton check` need not load
+
     names: dict[str, list[str]] = {}
     for compiled in load_programs([file], params=params):
-        source = "\n\n".join([listing(compiled), *called_sources(compiled.shape.plan)])
+        source = "\n\n".join([described(compiled), listing(compiled), *called_sources(compiled.shape.plan)])
         names.setdefault(source, []).append(compiled.program.name)
     click.echo("\n\n".join(f"# {', '.join(users)}\n\n{source}" for source, users in names.items()), nl=False)

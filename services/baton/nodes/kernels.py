@@ -1,7 +1,8 @@
 """Kernels: plain functions in the subset of Python that numba compiles, to the same bits.
 
-A kernel never raises. It notes an error in the one-int `fault` cell and returns any value of its type;
-the generated code looks at the cell after each node.
+A kernel takes single values and its node's slices, calls only kernels and `math`, and builds no list.
+It never raises. It notes an error in the one-int `fault` cell and returns any value of its type; the
+generated code looks at the cell after each node.
 """
 
 import math

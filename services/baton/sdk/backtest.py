@@ -28,7 +28,6 @@ from baton.sdk.files.rows import Rows, count_rows
 from baton.sdk.inputs import Input, assign_inputs
 from baton.sdk.tiers import Chooser
 
-UID: Final = "run"
 _STEPS_A_CHUNK: Final = 512
 
 Reader: TypeAlias = Callable[[Path, tuple[Column, ...]], Rows]

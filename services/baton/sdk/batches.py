@@ -1,14 +1,13 @@
 """What goes into a backtest and what comes out, some at a time; and outputs as JSON lines."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, Final, NamedTuple, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 
 import polars as pl
 
-from baton.graph.times import SECOND
 from baton.runtime.instance import Ticks
 from baton.runtime.outputs import Emitted, render
+from baton.sdk.files.cells import format_times
 from baton.sdk.files.rows import Rows
 
 UID: Final = "run"
@@ -26,23 +25,6 @@ class Source(NamedTuple):
 
 def as_list(batch: Batch) -> list[Emitted]:
     return batch if isinstance(batch, list) else list(map(Emitted, *(each.to_list() for each in batch)))
-
-
-def columns_of(batch: Batch, since: int) -> Iterable[Sequence[Any]]:
-    """The fields of the outputs from that time on; none at all for an empty list."""
-    if isinstance(batch, pl.DataFrame):
-        return (each.to_list() for each in batch.filter(pl.col("time") >= since))
-    if batch and batch[0].time < since:
-        batch = [each for each in batch if each.time >= since]
-    return zip(*batch, strict=True)
-
-
-def stamps(times: pl.Series) -> pl.Series:
-    """As `format_time` writes them, without the last letter."""
-    moments, whole = times.cast(pl.Datetime("us")).dt, times % SECOND == 0
-    if whole.all():
-        return moments.to_string("%Y-%m-%dT%H:%M:%S")
-    return moments.to_string("%Y-%m-%dT%H:%M:%S%.6f").str.strip_suffix(".000000")
 
 
 def seqs_of(outputs: pl.Series, counts: Counter[str]) -> pl.Series:
@@ -78,7 +60,13 @@ class Lines:
         line = pl.concat_str(
             *(pl.lit(f'{{"program":"{self._program}","uid":"{UID}","output":"'), output),
             *(pl.lit('","seq":'), seqs_of(output, self._counts), pl.lit(',"cycle":'), cycle),
-            *(pl.lit(',"time":"'), stamps(time), pl.lit('Z","value":'), value.cast(pl.String), pl.lit("}\n")),
+            *(
+                pl.lit(',"time":"'),
+                format_times(time),
+                pl.lit('","value":'),
+                value.cast(pl.String),
+                pl.lit("}\n"),
+            ),
         )
         text: bytes = pl.select(line.str.join("").cast(pl.Binary)).item()
         return text

@@ -173,7 +173,7 @@ class Adapted(Module):
         called: dict[str, None] = {}
         for _, part in self._native_parts():
             if isinstance(part, Call) and (name := names.get(id((overload := part.overload).function))):
-                if kernels.is_flat(overload.function):
+                if kernels.is_kernel(overload.function):
                     self.kernels[name] = kernels.name_of(overload.function)
                 elif is_called_back(overload) and name not in called:
                     called[name] = None

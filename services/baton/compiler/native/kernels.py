@@ -3,9 +3,8 @@
 import hashlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Final, get_origin
+from typing import Any, Final
 
-from baton.graph.operators import BUFFERS
 from baton.nodes.kernels import CAUSES, KERNELS
 
 Kernel = Callable[..., Any]
@@ -41,16 +40,6 @@ def by_name() -> dict[str, Kernel]:
     return {name_of(each): each for each in _own()}
 
 
-def is_flat(function: Kernel) -> bool:
-    """Whether it is a kernel that builds no list, since native code allocates nothing."""
-    if not is_kernel(function):
-        return False
-    hints = [hint for name, hint in function.__annotations__.items() if name not in BUFFERS]
-    if any(get_origin(hint) is list or "list[" in str(hint) for hint in hints):
-        return False
-    return all(is_flat(each) for each in referred(function).values() if is_kernel(each))
-
-
 def is_texts(constant: object) -> bool:
     return isinstance(constant, tuple) and all(isinstance(each, str) for each in constant)
 
@@ -67,7 +56,7 @@ def first_texts() -> tuple[str, ...]:
 def digest() -> str:
     """Of the code in memory and not of its files, which an upgrade may replace while a process runs."""
     found = hashlib.sha256(repr(first_texts()).encode())
-    for kernel in filter(is_flat, _own()):
+    for kernel in _own():
         code = kernel.__code__
         values = {
             name: name_of(each) if is_kernel(each) else each if isinstance(each, _CONSTANTS) else None

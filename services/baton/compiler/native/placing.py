@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from enum import Enum
+from enum import Enum, auto
 from typing import Final
 
-from baton.compiler.native.kernels import is_flat
-from baton.graph import limits
+from baton.compiler.native.kernels import is_kernel
+from baton.graph import limits, wiring
 from baton.graph import terms as t
 from baton.graph.arrivals import Ran
+from baton.graph.faults import listed
 from baton.graph.inference import Bounded, Call
-from baton.graph.kinds import WAKE, ProducerKind
+from baton.graph.kinds import WAKE, MemoryKind, ProducerKind
 from baton.graph.operators import Overload
 from baton.graph.plan import Plan, PlannedNode
 from baton.graph.program import Outline
 from baton.graph.terms import Term, Wire, walk, wires
-from baton.graph.types import BOOL, INT, NUMBER, TEXT, TIME, Type
+from baton.graph.types import BOOL, INT, NOTHING, NUMBER, TEXT, TIME, Type
+from baton.graph.values import a
 from baton.nodes.custom.guards import is_own
 from baton.nodes.operators.texts import add_texts, concatenate
 
@@ -36,9 +38,9 @@ _CYCLE, _RULE, _STEP, _CALL = 2.0, 0.15, 0.4, 2.0
 
 
 class Place(Enum):
-    NATIVE = "native"
-    PYTHON = "on Python, called from native code"
-    LATER = "on Python, only for the outputs that are emitted"
+    NATIVE = auto()
+    PYTHON = auto()  # native code calls it whenever it runs
+    LATER = auto()  # on Python, once the call is over, and only for the outputs that are emitted
 
 
 class PythonOnlyError(Exception):
@@ -66,6 +68,20 @@ class Placement:
 
     def of(self, place: Place) -> list[str]:
         return [id for id, each in self.places.items() if each is place]
+
+    def why(self, node: PlannedNode) -> str:
+        """For a node on Python."""
+        if node.region:
+            return "it runs a graph for each item or round"
+        if not is_own(type(node.kind)):
+            return "it is a custom node"
+        if other := next((of for of in node.ports.values() if of not in (*SINGLE, NOTHING)), None):
+            return f"it gives {a(other)}"
+        if unheld := self._unheld(node):
+            return f"it reads from {listed(sorted(unheld))} what only Python holds"
+        if isinstance(node.kind, MemoryKind):
+            return "it keeps values of any type"
+        return "it works on texts, spreads or structs"
 
     def is_held(self, id: str, port: str) -> bool:
         """Whether native code has the port's value."""
@@ -119,14 +135,11 @@ class Placement:
     def _find_later(self, plan: Plan) -> None:
         """Outputs, and what only they read and cannot fail: no one sees when those are worked out."""
         lengths: dict[str, int] = {}
-        hears_text = any(
-            isinstance(node.kind, ProducerKind) and node.ports["value"] == TEXT
-            for node in plan.nodes.values()
-        )
+        heard = self._heard_texts(plan)
         later = set()
         for id in self.of(Place.PYTHON):
             node = plan.nodes[id]
-            lengths[id] = self._longest(node, lengths, hears_text)
+            lengths[id] = self._longest(node, lengths, heard)
             if (emit_of(node) and len(node.rules) == 1) or _is_harmless(node, lengths[id]):
                 later.add(id)
         conditions = (emit.items[1:] for node in plan.nodes.values() if (emit := emit_of(node)))
@@ -137,15 +150,25 @@ class Placement:
             later -= wrong
         self.places |= dict.fromkeys(later, Place.LATER)
 
-    def _longest(self, node: PlannedNode, lengths: Mapping[str, int], hears_text: bool) -> int:
+    def _heard_texts(self, plan: Plan) -> set[str]:
+        """The nodes whose texts may come from a feed, and so be of any length."""
+        carried: dict[str, list[str]] = {id: [] for id in plan.nodes}
+        for id, node in plan.nodes.items():
+            for part in _parts(node):
+                if isinstance(part, Wire) and plan.nodes[part.node].ports[part.port] == TEXT:
+                    carried[part.node].append(id)
+        feeds = (id for id, node in plan.nodes.items() if isinstance(node.kind, ProducerKind))
+        return wiring.reachable(feeds, carried)
+
+    def _longest(self, node: PlannedNode, lengths: Mapping[str, int], heard: set[str]) -> int:
         """A bound on the characters of the node's value."""
         total = 0
         for part in (part for _, term in self._outlines[node.id].inputs for part in walk(term)):
             if isinstance(part, t.Formatted):
                 total += _GROWTH * sum(map(len, part.specs))
             elif isinstance(part, Wire) and self.is_held(part.node, part.port):
-                is_open = hears_text and self._nodes[part.node].ports[part.port] == TEXT
-                total += limits.TEXT_LENGTH if is_open else _FIELD_LENGTH
+                is_heard = part.node in heard and self._nodes[part.node].ports[part.port] == TEXT
+                total += limits.TEXT_LENGTH if is_heard else _FIELD_LENGTH
             elif isinstance(part, Wire):
                 total += _FIELD_LENGTH + _GROWTH * lengths.get(part.node, limits.TEXT_LENGTH)
             elif isinstance(part, t.StructOf):
@@ -185,13 +208,13 @@ def _is_native_part(part: Term) -> bool:
         case Call(overload, _, depths) if not any(depths):
             if overload.inline:  # a text is a number here, which only == and != can take
                 return TEXT not in overload.parameters
-            return is_flat(overload.function) or is_called_back(overload)
+            return is_kernel(overload.function) or is_called_back(overload)
     return isinstance(part, _CONTROL)
 
 
 def is_called_back(overload: Overload) -> bool:
     """A function of single values that is no kernel: native code calls just that, and goes on."""
-    if overload.inline or is_flat(overload.function) or set(overload.buffers) - {"fault"}:
+    if overload.inline or is_kernel(overload.function) or set(overload.buffers) - {"fault"}:
         return False
     return overload.result in NUMERIC and _all_in(overload.parameters, SINGLE)
 
@@ -215,7 +238,7 @@ def _is_harmless(node: PlannedNode, length: int) -> bool:
             any(part.depths) or (length > limits.TEXT_LENGTH if _joins(part) else part.overload.buffers)
         ):
             return False
-    return all(rule.resting == rule.term for rule in node.rules)
+    return all(rule.resting for rule in node.rules)
 
 
 def _python_cost(node: PlannedNode) -> float:

@@ -3,14 +3,13 @@
 from typing import Any
 
 from baton.graph.types import BOOL, INT, TIME, Spread
-from baton.nodes.kernels import EMPTY_SPREAD, NO_SUCH_ITEM, fail, finite, kernel
+from baton.nodes.kernels import EMPTY_SPREAD, NO_SUCH_ITEM, fail, finite
 from baton.nodes.operators.ints import add_ints
 from baton.nodes.registry import operator
 
 
 @operator("sum()")
 @operator("sum()", Spread(BOOL), INT)
-@kernel
 def sum_ints(fault: list[int], items: list[int]) -> int:
     total = 0
     for item in items:
@@ -19,7 +18,6 @@ def sum_ints(fault: list[int], items: list[int]) -> int:
 
 
 @operator("sum()")
-@kernel
 def sum_numbers(fault: list[int], items: list[float]) -> float:
     """Neumaier's compensated sum. The built-in one changes with the version of Python."""
     total = lost = 0.0
@@ -31,7 +29,6 @@ def sum_numbers(fault: list[int], items: list[float]) -> float:
 
 
 @operator("mean()")
-@kernel
 def mean(fault: list[int], items: list[float]) -> float:
     if not has_items(fault, items):
         return 0.0
@@ -42,7 +39,6 @@ def mean(fault: list[int], items: list[float]) -> float:
 @operator("min()", Spread(INT), INT)
 @operator("min()", Spread(TIME), TIME)
 @operator("min()")
-@kernel
 def least(fault: list[int], items: list[float]) -> float | None:
     return min(items) if has_items(fault, items) else None
 
@@ -50,12 +46,10 @@ def least(fault: list[int], items: list[float]) -> float | None:
 @operator("max()", Spread(INT), INT)
 @operator("max()", Spread(TIME), TIME)
 @operator("max()")
-@kernel
 def greatest(fault: list[int], items: list[float]) -> float | None:
     return max(items) if has_items(fault, items) else None
 
 
-@kernel
 def has_items(fault: list[int], items: list[float]) -> bool:
     if len(items) == 0:
         fail(fault, EMPTY_SPREAD)
@@ -63,37 +57,31 @@ def has_items(fault: list[int], items: list[float]) -> bool:
 
 
 @operator("len()", inline="len({})", whole=True)
-@kernel
 def length(items: list[Any]) -> int:
     return len(items)
 
 
 @operator("any()")
-@kernel
 def any_of(items: list[bool]) -> bool:
     return True in items
 
 
 @operator("all()")
-@kernel
 def all_of(items: list[bool]) -> bool:
     return False not in items
 
 
 @operator("in")
-@kernel
 def among(item: Any, items: list[Any]) -> bool:
     return item in items
 
 
 @operator("not in")
-@kernel
 def not_among(item: Any, items: list[Any]) -> bool:
     return item not in items
 
 
 @operator("[]", whole=True)
-@kernel
 def item_at(fault: list[int], items: list[Any], index: int) -> Any | None:
     if not -len(items) <= index < len(items):
         fail(fault, NO_SUCH_ITEM)

@@ -22,7 +22,6 @@ def interpolate(lower: float, upper: float, rank: float) -> float:
     return min(max(lower * (1.0 - share) + upper * share, lower), upper) + 0.0
 
 
-@kernel
 def percentile_of_sorted(fault: list[int], ordered: list[float], p: float) -> float:
     if len(ordered) == 0 or not 0.0 <= p <= 100.0:
         return float(fail(fault, OUT_OF_RANGE if len(ordered) else EMPTY_SPREAD))
@@ -31,18 +30,15 @@ def percentile_of_sorted(fault: list[int], ordered: list[float], p: float) -> fl
 
 
 @operator("percentile()", whole=True)
-@kernel
 def percentile_of(fault: list[int], items: list[float], p: float) -> float:
     return percentile_of_sorted(fault, sorted(items), p)
 
 
 @operator("median()")
-@kernel
 def median_of(fault: list[int], items: list[float]) -> float:
     return percentile_of(fault, items, 50.0)
 
 
-@kernel
 def _deviation(fault: list[int], items: list[float], freedom: int) -> float:
     middle, squares = mean(fault, items), 0.0
     for item in items:
@@ -51,19 +47,16 @@ def _deviation(fault: list[int], items: list[float], freedom: int) -> float:
 
 
 @operator("stdev()")
-@kernel
 def stdev_of(fault: list[int], items: list[float]) -> float | None:
     return None if len(items) == 1 else _deviation(fault, items, len(items) - 1)
 
 
 @operator("pstdev()")
-@kernel
 def pstdev_of(fault: list[int], items: list[float]) -> float:
     return _deviation(fault, items, len(items))
 
 
 @operator("product()")
-@kernel
 def product_of_ints(fault: list[int], items: list[int]) -> int:
     product = 0 if 0 in items else 1  # so that no overflow on the way to 0 counts
     for item in items:
@@ -72,7 +65,6 @@ def product_of_ints(fault: list[int], items: list[int]) -> int:
 
 
 @operator("product()")
-@kernel
 def product_of_numbers(fault: list[int], items: list[float]) -> float:
     product = 0.0 if 0.0 in items else 1.0
     for item in items:
@@ -83,7 +75,6 @@ def product_of_numbers(fault: list[int], items: list[float]) -> float:
 @operator("argmin()", Spread(INT), INT)
 @operator("argmin()", Spread(TIME), INT)
 @operator("argmin()")
-@kernel
 def index_of_least(fault: list[int], items: list[float]) -> int:
     return list(items).index(min(items)) if has_items(fault, items) else 0
 
@@ -91,6 +82,5 @@ def index_of_least(fault: list[int], items: list[float]) -> int:
 @operator("argmax()", Spread(INT), INT)
 @operator("argmax()", Spread(TIME), INT)
 @operator("argmax()")
-@kernel
 def index_of_greatest(fault: list[int], items: list[float]) -> int:
     return list(items).index(max(items)) if has_items(fault, items) else 0

@@ -87,7 +87,6 @@ def is_crowded(ints: list[int]) -> bool:
     return ints[COUNT] == ints[ROOM] < (ints[N] or limits.WINDOW)
 
 
-@kernel
 def unroll(buffer: list[Any], start: int, ints: list[int]) -> list[Any]:
     """An area's entries, oldest first."""
     head, end, room = ints[HEAD], ints[HEAD] + ints[COUNT], ints[ROOM]

@@ -141,7 +141,6 @@ def _turn_over(floats: list[float], ints: list[int]) -> None:
     floats[NEW_SUM] = floats[NEW_MEAN] = floats[NEW_SQUARES] = 0.0
 
 
-@kernel
 def window_values(floats: list[float], ints: list[int]) -> list[float]:
     return unroll(floats, RING, ints)
 

@@ -109,12 +109,10 @@ def batch_pstdev(fault: list[int], floats: list[float], ints: list[int]) -> floa
     return math.sqrt(finite(fault, floats[_SQUARES]) / ints[COUNT]) if ints[COUNT] else None
 
 
-@kernel
 def batch_values(floats: list[float], ints: list[int]) -> list[float] | None:
     return list(floats[VALUES : VALUES + ints[KEPT]]) if ints[KEPT] == ints[COUNT] else None
 
 
-@kernel
 def batch_percentile(fault: list[int], floats: list[float], ints: list[int], p: float) -> float | None:
     if not 0 < ints[KEPT] == ints[COUNT]:
         return None

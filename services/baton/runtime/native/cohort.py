@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Final
 
 from baton.runtime.instance import Instance, Ticks
 from baton.runtime.native.blueprint import Blueprint
@@ -12,14 +11,14 @@ from baton.runtime.native.member import Member
 from baton.runtime.native.shells import Shell
 from baton.runtime.native.words import Texts
 
-_NO_NEWS: Final = ((), ())
-
 
 class Code:
     """The native code of a shape."""
 
     def __init__(self, blueprint: Blueprint, entry: Entry) -> None:
         self.blueprint, self.entry = blueprint, entry
+        # Then a saved state is about as large as the record: it has no texts but an alert's levels or causes.
+        self.is_numeric = blueprint.is_numeric
 
     @cached_property
     def machine(self) -> Machine:
@@ -47,7 +46,7 @@ class Cohort:
 
     @property
     def current(self) -> Member | None:
-        """The member that is running, or that was when `tick` raised."""
+        """The member that is running."""
         return self.machine.current if self.machine.cohort is self else None
 
     def adopt(self, instance: Instance, *, despite_pause: bool = False) -> Member | None:
@@ -101,10 +100,4 @@ class Cohort:
         if texts.swollen:
             self.tidy()
         machine.set_row(time, ticks, texts)
-        machine.run(self, 0, len(self.members), most, mark)
-        if not (machine.news or machine.late):
-            return _NO_NEWS
-        found = list(machine.news), list(machine.late)
-        machine.news.clear()
-        machine.late.clear()
-        return found
+        return machine.run(self, 0, len(self.members), most, mark)

@@ -14,7 +14,7 @@ from typing import Any, Final
 from baton.compiler.blocks import indented
 from baton.compiler.native import kernels
 from baton.compiler.native.adapting import CYCLE, DETAILS, FAILED, MEMBER, TIME, WHAT, Adapted
-from baton.compiler.native.records import Cell, Cells
+from baton.compiler.native.records import Cells
 from baton.compiler.shapes import Shape
 from baton.graph import limits
 from baton.graph.kinds import WAKE, NumericKind
@@ -22,6 +22,7 @@ from baton.graph.plan import START, PlannedNode
 from baton.graph.times import NEVER
 from baton.graph.types import BOOL, INT, NUMBER
 from baton.nodes.producers import Feed
+from baton.runtime.native.words import Copier
 from baton.runtime.synchroniser import Group, Producer
 
 # Further rows of the log.
@@ -149,9 +150,9 @@ class Driver:
     def __init__(self, shape: Shape, adapted: Adapted) -> None:
         self._shape, self._adapted, self._table = shape, adapted, adapted.table
         self.width = DETAILS + 2 * max([1, *(len(output.reads) for output in adapted.outputs)])
-        self.producers: dict[str, tuple[Cell, ...]] = {}
-        self.settings: dict[str, tuple[Cell, ...]] = {}  # of the producers
-        self.groups: dict[str, tuple[Cell, ...]] = {}  # by a producer in each
+        self.producers: dict[str, Copier] = {}
+        self.settings: dict[str, Copier] = {}  # of the producers
+        self.groups: dict[str, Copier] = {}  # by a producer in each
         self.feeds: dict[str, tuple[int, int, str]] = {}  # its bit, its column and its type
         self.growing: dict[str, Callable[[Any], bool]] = {}
         self._lines: dict[str, list[str]] = {
@@ -169,7 +170,7 @@ class Driver:
 
     def _group(self, number: int, producers: list[PlannedNode]) -> None:
         cells = {name: f"_group{number}_{name}" for name in Group.__slots__}
-        self.groups[producers[0].id] = tuple(
+        self.groups[producers[0].id] = Copier(
             self._table.add(it, INT, attribute=name) for name, it in cells.items()
         )
         self._define(
@@ -188,7 +189,7 @@ class Driver:
         state = {"last": of, "time": INT, "due": INT, "fresh": BOOL, "stale": BOOL, "passive": BOOL}
         settings = {"max_age": INT, "period": INT, "keeps": BOOL}
         self.producers[id], self.settings[id] = (
-            tuple(
+            Copier(
                 self._table.add(f"{own}_{name}", kind, optional=name in ("last", "time"), attribute=name)
                 for name, kind in types.items()
             )

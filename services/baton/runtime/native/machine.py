@@ -2,12 +2,13 @@
 
 import ctypes
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Generator, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Final
 
-from baton.compiler.native.adapting import DETAILS, FAILED, Callback, Part
+from baton.compiler.native.adapting import DETAILS, FAILED, Callback
 from baton.runtime.instance import Instance, Ticks
-from baton.runtime.native.blueprint import Blueprint
+from baton.runtime.native.blueprint import Blueprint, Bound
 from baton.runtime.native.driver import CROWDED, DONE, LATE, MASKS, TIMES, VALUES
 from baton.runtime.native.shells import Shell
 from baton.runtime.native.words import Record, Texts
@@ -20,6 +21,7 @@ Entry = Callable[[int, int, int], int]
 
 _CALLBACK: Final = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 _begin: Final = struct.Struct("10q").pack_into  # the cells of the frame that are set for each call
+_NO_NEWS: Final[tuple[Collection[Any], Mapping[Any, int]]] = ((), MappingProxyType({}))
 _MEMBER, _USED, _CYCLES = 2, 8, 9
 
 
@@ -38,18 +40,20 @@ class Machine:
         self._frame = frame = Record(self._result + 2, texts)
         self._log = Record((notes + blueprint.most_notes) * self._width, texts)
         self._row = Record(VALUES + len(self._feeds), texts)
-        self._callback = _CALLBACK(self._answer)
+        next(answers := self._answers())
+        self._callback = _CALLBACK(answers.send)
         self._places = frame.address(self._result), frame.address(self._result + 1), frame.address()
         frame.point(blueprint.frame["notes"], self._log.address(), len(self._log.words))
         self._set("limit", notes * self._width)
         self._set("python", ctypes.cast(self._callback, ctypes.c_void_p).value)
         self.read_rows(self._row.address(), 1, 1)
         self._fault = blueprint.frame["fault"]._replace(of="text")
+        self._ran = blueprint.frame["ran"].at
         self._scratch: Shell | None = None
         self._raised: BaseException | None = None
         self.cohort: Any = None  # while it runs
-        self.news: dict[Member, None] = {}
-        self.late: dict[Member, int] = {}  # with the row that each has come to
+        self._news: dict[Member, None] = {}
+        self._late: dict[Member, int] = {}
 
     def _set(self, name: str, value: int | None) -> None:
         self._frame.write(self.blueprint.frame[name], value)
@@ -71,33 +75,39 @@ class Machine:
                 words[column] = texts.number(value) if of == "text" else value
         words[TIMES], words[MASKS] = time, mask
 
-    def run(self, cohort: "Cohort", first: int, end: int, most: int, mark: int, row: int = 0) -> None:
-        """Give these members the rows, and each at `most` so many instants of timers."""
-        words, self.cohort = self._frame.words, cohort
+    def run(
+        self, cohort: "Cohort", first: int, end: int, most: int, mark: int, row: int = 0
+    ) -> tuple[Collection["Member"], Mapping["Member", int]]:
+        """Give these members the rows, and each at `most` so many instants of timers.
+
+        Gives those that have news; and those that are late, with the row that each has come to.
+        """
+        words = self._frame.words
         _begin(words, 0, cohort.address, end, first, end, most, most, mark, row, 0, 0)
-        while True:
-            if self._entry(*self._places):
-                self._fail()
-            stop = words[self._result]
-            if words[_USED]:
-                self.drain()
-            if stop == DONE:
-                break
-            if stop == CROWDED:
-                self.current.make_room()
-        cohort.cycles += words[_CYCLES]
-        self.cohort = None
+        try:
+            self.cohort = cohort
+            while True:
+                failed = self._entry(*self._places)
+                if words[_USED]:
+                    self.drain()  # as on Python, what came before a failure stands
+                if failed:
+                    raised, self._raised = self._raised, None
+                    raise raised or DamagedStateError("its state is damaged")
+                if (stop := words[self._result]) == DONE:
+                    cohort.cycles += words[_CYCLES]
+                    return (self._news, self._late) if self._news or self._late else _NO_NEWS
+                if stop == CROWDED:
+                    self.current.make_room()
+        finally:
+            self.cohort = None
+            if self._news or self._late:
+                self._news, self._late = {}, {}
 
     @property
     def current(self) -> "Member":
         members = self.cohort.members
         member: Member = members[min(self._frame.words[_MEMBER], len(members) - 1)]
         return member
-
-    def _fail(self) -> None:
-        self.drain()  # as on Python, what came before stands
-        raised, self._raised, self.news, self.late = self._raised, None, {}, {}
-        raise raised or DamagedStateError("its state is damaged")
 
     def scratch_for(self, member: "Member") -> Shell:
         """A shell for all members, which holds nothing between two uses."""
@@ -129,9 +139,9 @@ class Machine:
         what, number, cycle, time, detail, cause = log.words[at : at + DETAILS + 2]
         member = self.cohort.members[number]
         if what == LATE:
-            self.late[member] = detail
+            self._late[member] = detail
             return
-        self.news[member] = None
+        self._news[member] = None
         if what >= FAILED:
             shell = self.scratch_for(member)
             shell.cycle, shell.clock = cycle, time
@@ -140,27 +150,37 @@ class Machine:
             else:
                 shell.run_part(self.blueprint.outputs[what], log, at, 0)
 
-    def _answer(self, number: int) -> int:
-        try:
-            if isinstance(call := self.blueprint.calls[number], Part):
-                self._run_part(call)
-            else:
-                self._call(call)
-        except BaseException as error:  # ctypes would only print it
-            self._raised = error
-            return 0
-        return 1
+    def _answers(self) -> Generator[int, int, None]:
+        """Is sent the number of each call, and gives 1 unless that raised, which ctypes would only print.
 
-    def _run_part(self, part: Part) -> None:
+        A function would not do: a signal's handler can raise as it is entered, before any `try`.
+        """
+        answer = 0
+        while True:
+            try:
+                while True:
+                    number = yield answer
+                    call = self.blueprint.calls[number]
+                    if isinstance(call, Callback):
+                        self._call(call)
+                    else:
+                        self._run_part(call)
+                    answer = 1
+            except GeneratorExit:
+                return
+            except BaseException as error:
+                self._raised, answer = error, 0
+
+    def _run_part(self, part: Bound) -> None:
         if self._frame.words[_USED]:  # so that all stays in order
             self.drain()
         member = self.current
         shell = member.own_shell
         assert shell
         shell.cycle, shell.clock = member.cycle, member.clock
-        shell.run_part(part, member.record, 0, self._frame.read(self.blueprint.frame["ran"]))
+        shell.run_part(part, member.record, 0, self._frame.words[self._ran])
         if member.emitted or member.errors:
-            self.news[member] = None
+            self._news[member] = None
 
     def _call(self, call: Callback) -> None:
         frame, cell = self._frame, self._fault

@@ -71,9 +71,8 @@ class Member:
         cohort, machine = self.cohort, self.cohort.machine
         cohort.tidy()
         machine.set_row(time, ticks, cohort.texts, mask)
-        machine.run(cohort, self.number, self.number + 1, most, self.cycled_at)
-        machine.news.clear()
-        return machine.late.pop(self, None) is None
+        _, late = machine.run(cohort, self.number, self.number + 1, most, self.cycled_at)
+        return not late
 
     def _shell(self) -> Shell:
         return self.own_shell or self.cohort.machine.scratch_for(self)

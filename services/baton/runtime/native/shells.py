@@ -4,13 +4,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from baton.compiler import Compiled
-from baton.compiler.native.adapting import Part
 from baton.compiler.native.placing import SHORT_TEXT
 from baton.graph.types import NUMBER
 from baton.nodes.schedules import Timer
 from baton.runtime import tables
 from baton.runtime.instance import UNSTARTED, Instance
-from baton.runtime.native.blueprint import Blueprint
+from baton.runtime.native.blueprint import Blueprint, Bound
 from baton.runtime.native.words import Record, Texts
 from baton.runtime.synchroniser import Producer
 
@@ -37,12 +36,13 @@ class Shell(Instance):
             return None
         try:
             record = Record.with_slices(blueprint.table.words, texts, self._table, blueprint.slices)
-            record.store(self, blueprint.own)
-            record.store(self._table, blueprint.values)
+            blueprint.own.store(self, record)
+            blueprint.values.store(self._table, record)
             for id, producer in self._producers.items():
-                record.store(producer, driver.producers[id])
-                record.store(producer.group, driver.groups.get(id, ()))
-                record.store(_settings_of(producer), driver.settings[id])
+                driver.producers[id].store(producer, record)
+                driver.settings[id].store(_settings_of(producer), record)
+            for id, group in driver.groups.items():
+                group.store(self._producers[id].group, record)
         except (TypeError, OverflowError):
             return None
         for flag in blueprint.flags:
@@ -53,7 +53,7 @@ class Shell(Instance):
         """One that could make a node fail, which native code has put off as one that cannot."""
         if not self._blueprint.placement.joins_later:
             return False
-        held = (cell.attribute for cell in self._blueprint.values if cell.of == "text")
+        held = (cell.attribute for cell in self._blueprint.values.cells if cell.of == "text")
         values = (getattr(self._table, name) for name in (*held, *self._blueprint.put_off_literals))
         return any(isinstance(each, str) and len(each) > SHORT_TEXT for each in values)
 
@@ -70,27 +70,30 @@ class Shell(Instance):
     def load_producers(self, record: Record) -> None:
         driver = self._blueprint.driver
         for id, producer in self._producers.items():
-            record.load(producer, driver.producers[id])
-            record.load(producer.group, driver.groups.get(id, ()))
+            driver.producers[id].load(producer, record)
+        for id, group in driver.groups.items():
+            group.load(self._producers[id].group, record)
 
     def load_ports(self, record: Record) -> None:
-        record.load(self, self._blueprint.own)
-        record.load(self._table, self._blueprint.values)
-        self._blueprint.python["_reveal"](self._table, 0, 0, [0], None)
+        self._blueprint.own.load(self, record)
+        self._blueprint.values.load(self._table, record)
 
     def load(self, record: Record) -> None:
         self.load_producers(record)
         self.load_ports(record)
+        self._blueprint.reveal(self._table, 0, 0, [0], None)
         record.load_slices(self._table, self._blueprint.slices)
 
-    def run_part(self, part: Part, record: Record, start: int, ran: int) -> None:
-        record.load(self._table, part.reads, start)
-        self._blueprint.python[part.name](self._table, ran, self.clock, self._fault, self)
-        record.store(self._table, part.writes)
+    def run_part(self, part: Bound, record: Record, start: int, ran: int) -> None:
+        _, reads, writes, run = part
+        reads.load(self._table, record, start)
+        run(self._table, ran, self.clock, self._fault, self)
+        if writes.cells:
+            writes.store(self._table, record)
 
     def rest_into(self, record: Record) -> None:
         self.compiled.shape.rest(self._table, self._ended, self._fault)
-        record.store(self._table, self._blueprint.ports)
+        self._blueprint.ports.store(self._table, record)
 
     def show(self, id: str) -> None:
         self._producers[id].show(self._table)

@@ -1,14 +1,21 @@
 """Moves values between Python objects and the words of a record."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final
 
 from baton.compiler.native.records import MARGIN, Cell
+from baton.compiler.shapes import load
 from baton.graph.types import Value
 
 WORD: Final = 8
 _TYPES: Final[dict[str, Any]] = {"number": float, "int": int, "bool": bool, "text": str}
+_READINGS: Final = {
+    "number": "numbers[{}]",
+    "int": "words[{}]",
+    "bool": "words[{}] != 0",
+    "text": "record.texts[words[{}]]",
+}
 _SPARE_TEXTS: Final = 1024
 
 
@@ -54,9 +61,8 @@ class Record:
     def address(self, at: int = 0) -> int:
         return self.words.buffer_info()[0] + WORD * at
 
-    def read(self, cell: Cell, start: int = 0) -> Value:
+    def read(self, cell: Cell) -> Value:
         _, at, of, optional = cell
-        at += start
         if optional and not self.words[at + 1]:
             return None
         if of == "number":
@@ -77,14 +83,6 @@ class Record:
             self.numbers[at] = value
         else:
             self.words[at] = self.texts.number(value) if of == "text" else value
-
-    def load(self, holder: Any, cells: Iterable[Cell], start: int = 0) -> None:
-        for cell in cells:
-            setattr(holder, cell[0], self.read(cell, start))
-
-    def store(self, holder: Any, cells: Iterable[Cell]) -> None:
-        for cell in cells:
-            self.write(cell, getattr(holder, cell[0]))
 
     def load_slices(self, holder: Any, cells: Iterable[Cell]) -> None:
         words, first = self.words, self.address()
@@ -107,3 +105,21 @@ class Record:
 
     def point(self, cell: Cell, address: int, length: int) -> None:
         self.words[cell.at], self.words[cell.at + 1] = address, length
+
+
+class Copier:
+    """Copies cells to an object's attributes, by code that is written out for them, and back."""
+
+    __slots__ = ("cells", "load")
+
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.cells = tuple(cells)
+        lines = ["def load(holder, record, start=0):", "    words, numbers = record.words, record.numbers"]
+        for attribute, at, of, optional in self.cells:
+            presence = f" if words[start + {at + 1}] else None" * optional
+            lines.append(f"    holder.{attribute} = {_READINGS[of].format(f'start + {at}')}{presence}")
+        self.load: Callable[..., None] = load("\n".join([*lines, ""]), {})["load"]
+
+    def store(self, holder: Any, record: Record) -> None:
+        for cell in self.cells:
+            record.write(cell, getattr(holder, cell[0]))

@@ -3,12 +3,11 @@
 import importlib
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, tzinfo
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from types import NoneType
 from typing import Any, BinaryIO, overload
@@ -19,16 +18,15 @@ import polars as pl
 from baton.graph.faults import listed, suggest
 from baton.graph.times import to_datetime
 from baton.graph.types import Value
-from baton.runtime.outputs import Emitted
 from baton.sdk.backtest import Backtest
-from baton.sdk.batches import columns_of
+from baton.sdk.batches import seqs_of
 from baton.sdk.errors import InvalidInputError
 from baton.sdk.files.options import DataError
 from baton.sdk.outputs import Output
 from baton.sdk.runnable import RunWarning
 from baton.sdk.saving.drafts import drafting
 from baton.sdk.saving.formats import PICTURES, TABLES
-from baton.sdk.saving.outputs import frame_of, output_frames, output_types
+from baton.sdk.saving.outputs import gathered, output_frames, output_types
 from baton.sdk.saving.writers import WRITERS
 
 
@@ -37,17 +35,16 @@ class Results(Sequence[Output]):
 
     def __init__(self, backtest: Backtest, emit_from: int) -> None:
         # By column, as a million small objects would keep the garbage collector busy.
-        self._columns: dict[str, list[Any]] = {name: [] for name in Emitted._fields}
-        for batch in backtest.batches():
-            for column, cells in zip(self._columns.values(), columns_of(batch, emit_from), strict=False):
-                column += cells
+        self._frame = gathered(output_frames(backtest.batches()))
+        if len(self._frame) and self._frame["time"][0] < emit_from:
+            self._frame = self._frame.filter(pl.col("time") >= emit_from)
         self._backtest, self._instance = backtest, backtest.instance
         self.errors = [error for errors in backtest.errors.values() for error in errors]  # each node's first
         self.failures = dict(backtest.instance.failures)  # how many each node had
         self.paused = backtest.paused
 
     def __len__(self) -> int:
-        return len(self._columns["time"])
+        return len(self._frame)
 
     @overload
     def __getitem__(self, index: int) -> Output: ...
@@ -86,7 +83,7 @@ class Results(Sequence[Output]):
         format, compiled = _format_of(path, TABLES), self._instance.compiled
         with self._drafting(path) as file:
             writer = WRITERS[format](file, [compiled])
-            writer.write(compiled.program.name, [frame_of(self._columns.values())])
+            writer.write(compiled.program.name, [self._frame])
             writer.finish()
 
     def plot(
@@ -106,7 +103,7 @@ class Results(Sequence[Output]):
             plot = Plot([self._backtest], show, keys)
         except DataError as error:
             raise DataError(str(error).removeprefix("--")) from None
-        list(plot.noting(self._backtest, [frame_of(self._columns.values())]))
+        list(plot.noting(self._backtest, [self._frame]))
         with self._drafting(path) as file:
             notes = plot.save(file, format, zone, lambda again: output_frames(again.batches()))
         for note in notes:
@@ -121,16 +118,19 @@ class Results(Sequence[Output]):
 
     @cached_property
     def _outputs(self) -> list[Output]:
-        columns, counts = self._columns, defaultdict[str, Iterator[int]](lambda: count(1))
-        seqs = (next(counts[node]) for node in columns["output"])
-        times, values = map(to_datetime, columns["time"]), _decoded(columns["value"])
-        return list(map(Output, columns["output"], seqs, columns["cycle"], times, values, columns["key"]))
+        output, cycle, time, value, key = self._frame
+        seqs, times = seqs_of(output, Counter()).to_list(), map(to_datetime, time.to_list())
+        return list(
+            map(Output, output.to_list(), seqs, cycle.to_list(), times, _decoded(value), key.to_list())
+        )
 
     def _times(self, output: str | None, zone: str | None) -> pl.Series:
-        return pl.Series(self._column("time", output), dtype=pl.Int64).cast(pl.Datetime("us", zone))
+        return self._column("time", output).cast(pl.Datetime("us", zone))
 
     def _fields(self, output: str | None) -> dict[str, list[Value]]:
-        columns = {"key": self._column("key", output)} if self._instance.compiled.program.each else {}
+        columns = (
+            {"key": self._column("key", output).to_list()} if self._instance.compiled.program.each else {}
+        )
         values = self.values(output)
         if set(map(type, values)) != {dict}:
             return columns | {"value": values}
@@ -139,7 +139,7 @@ class Results(Sequence[Output]):
             columns[f"value.{name}" if is_taken else name] = [value.get(name) for value in values]
         return columns
 
-    def _column(self, name: str, output: str | None) -> list[Any]:
+    def _column(self, name: str, output: str | None) -> pl.Series:
         nodes = list(output_types(self._instance.compiled))
         if output is None and len(nodes) > 1:
             raise InvalidInputError(f"name one of the outputs {listed(nodes)}")
@@ -147,10 +147,8 @@ class Results(Sequence[Output]):
             raise InvalidInputError(
                 f"there is no output {output!r}{suggest(output, nodes, or_list='it has')}"
             )
-        cells = self._columns[name]
-        if len(nodes) == 1:
-            return cells
-        return [cell for cell, node in zip(cells, self._columns["output"], strict=True) if node == output]
+        cells = self._frame[name]
+        return cells if len(nodes) == 1 else cells.filter(self._frame["output"] == output)
 
 
 def _format_of(path: str | os.PathLike[str], formats: Mapping[str, str]) -> str:
@@ -159,8 +157,8 @@ def _format_of(path: str | os.PathLike[str], formats: Mapping[str, str]) -> str:
     return formats[suffix]
 
 
-def _decoded(values: list[bytes]) -> list[Value]:
-    return msgspec.json.decode(b"[%b]" % b",".join(values), type=list)
+def _decoded(values: pl.Series) -> list[Value]:
+    return msgspec.json.decode(f"[{values.cast(pl.String).str.join(',').item()}]", type=list)
 
 
 def _series(cells: list[Value]) -> pl.Series:

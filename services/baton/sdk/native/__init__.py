@@ -50,14 +50,14 @@ class NativeRun:
         while row < count:
             before = member.save() if member.compiled.program.on_error == "pause" else None
             try:
-                machine.run(self._cohort, 0, 1, min(self._most, _TIMERS_A_CALL), 0, row)
+                _, late = machine.run(self._cohort, 0, 1, min(self._most, _TIMERS_A_CALL), 0, row)
             except Exception:
-                if not (before and member.failures):
+                if not (before and member.failures):  # or it would have paused before that
                     yield from machine.take_batches(member)
                     raise
             if before and member.failures:
                 self.given_back = Instance(member.compiled, before), merged.after(self.rows_done)
                 return
-            row = machine.late.pop(member, count)
+            row = late.get(member, count)
             self.rows_done = min(first + row, len(merged))
             yield from machine.take_batches(member)

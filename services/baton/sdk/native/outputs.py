@@ -8,19 +8,21 @@ import numpy as np
 import polars as pl
 
 from baton.compiler import Compiled
-from baton.compiler.native.adapting import CYCLE, DETAILS, FAILED, TIME, WHAT, Part
+from baton.compiler.native.adapting import CYCLE, DETAILS, FAILED, TIME, WHAT
 from baton.compiler.native.placing import Placement, emit_of
 from baton.graph import limits, types
 from baton.graph import terms as t
 from baton.graph.inference import Bounded
 from baton.runtime.native import Code, Member
+from baton.runtime.native.blueprint import Bound
 from baton.runtime.native.machine import Machine
 from baton.runtime.native.words import Texts
-from baton.sdk.batches import ERRORS_KEPT, SCHEMA, Batch, stamps
+from baton.sdk.batches import ERRORS_KEPT, SCHEMA, Batch
+from baton.sdk.files.cells import format_times
 
 _NOTES: Final = 2**15
 _LOG_WORDS: Final = 2**19
-_FEW_NOTES: Final = 64  # so many are read sooner one by one
+_FEW_NOTES: Final = 512  # so many are read sooner one by one
 
 _encode: Final = msgspec.json.Encoder().encode
 Encoder = Callable[[np.ndarray, Texts], pl.Series]  # from rows of the log to JSON, or null for no value
@@ -39,7 +41,6 @@ class ColumnMachine(Machine):
     def take_batches(self, member: Member) -> Iterator[Batch]:
         """All that it has emitted, in order; at least one batch."""
         self._close_list(member)
-        self.news.clear()
         batches, self._batches = self._batches or [[]], []
         return iter(batches)
 
@@ -85,7 +86,7 @@ class ColumnMachine(Machine):
     def _read_singly(
         self, rows: list[int], member: Member, places: list[np.ndarray], values: list[pl.Series]
     ) -> None:
-        emitting = []
+        emitting: list[int] = []
         for row in rows:
             self._read_note(row * self._width)
             if len(member.emitted) > len(emitting):
@@ -107,7 +108,7 @@ class ColumnMachine(Machine):
         self._batches.append(pl.DataFrame(dict(zip(SCHEMA, columns, strict=True))))
 
 
-def _encoder_of(compiled: Compiled, placement: Placement, part: Part) -> Encoder | None:
+def _encoder_of(compiled: Compiled, placement: Placement, part: Bound) -> Encoder | None:
     """For an output of ports that native code holds, of literals, and of structs of those."""
     node, plan = compiled.program.nodes[part.node], compiled.shape.plan
     emit = emit_of(plan.nodes[part.node])
@@ -122,7 +123,7 @@ def _encoder_of(compiled: Compiled, placement: Placement, part: Part) -> Encoder
     is_decided = len(emit.items) == 1 or placement.guard(plan.nodes[part.node]) != t.TRUE
     if not (is_plain and is_decided) or any(isinstance(each, Bounded) for each in t.walk(emit)):
         return None
-    cells = {cell.attribute: cell.at for cell in part.reads}
+    cells = {cell.attribute: cell.at for cell in part.reads.cells}
 
     def encoded(term: t.Term, notes: np.ndarray, texts: Texts) -> pl.Expr:
         if isinstance(term, t.Literal):
@@ -155,5 +156,5 @@ def _column(words: np.ndarray, of: types.Type, texts: Texts) -> pl.Series:
         numbers, places = np.unique(words, return_inverse=True)
         return pl.Series([_encode(texts[each]).decode() for each in numbers.tolist()]).gather(places)
     if of == types.TIME:
-        return '"' + stamps(pl.Series(words)) + 'Z"'
+        return '"' + format_times(pl.Series(words)) + '"'
     return pl.Series(words != 0 if of == types.BOOL else words).cast(pl.String)

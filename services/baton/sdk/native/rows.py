@@ -30,7 +30,7 @@ class Merged:
     def _counts(self, start: int, end: int) -> list[int]:
         if len(self._sources) == 1:
             return [min(end, len(self)) - start]
-        return np.bincount(self._origins[start:end], minlength=len(self._sources)).tolist()
+        return list(map(int, np.bincount(self._origins[start:end], minlength=len(self._sources))))
 
     def after(self, done: int) -> list[Source]:
         return [
