@@ -6,9 +6,10 @@ BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
+PEERS := build/peers
 STUBS := baton/v1
 
-.PHONY: help demo test e2e lint proto check-proto reference bench-release bench-failover bench-nodes chaos soak simulate lock build/stubs
+.PHONY: help demo test e2e lint proto check-proto reference bench bench-travel bench-release bench-failover bench-nodes chaos soak simulate lock build/stubs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -27,6 +28,12 @@ lint: $(DEV) ## Check style, types and layers
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+bench: $(RUNTIME) $(PEERS)/installed ## Run Baton beside csp and bytewax; PARTS=... chooses some of the work
+	$(BIN)/python -m loadtest.peers --python $(PEERS)/bin/python $(PARTS)
+
+bench-travel: $(RUNTIME) ## Time the rebuilding of past cycles of programs that have run a million
+	$(BIN)/python -m loadtest.travel
 
 bench-release: $(RUNTIME) ## Measure releases under the reference load
 	$(BIN)/python -m loadtest.release
@@ -84,6 +91,11 @@ $(BIN)/pip:
 $(RUNTIME): requirements/runtime.txt pyproject.toml | $(BIN)/pip
 	$(PIP_INSTALL) --requirement $<
 	$(PIP_INSTALL) --no-deps --editable .
+	@touch $@
+
+$(PEERS)/installed: requirements/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 
 $(DEV): requirements/dev.txt $(RUNTIME)

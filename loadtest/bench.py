@@ -22,6 +22,7 @@ from baton.sdk.client import Client
 from baton.store.connection import Connection
 from baton.store.reader import Reader
 from loadtest.baseline import bare_writes, probe_disk
+from loadtest.cluster import Cluster
 from loadtest.expectation import expected_outputs, ticks_by_program
 from loadtest.figures import milliseconds, report
 from loadtest.reference import Load, as_file
@@ -112,13 +113,14 @@ async def until_all_is_read(
 
 
 @contextmanager
-def throwaway_fleet(sync_always: bool, executors: int = 2) -> Iterator[LocalFleet]:
+def throwaway_fleet(sync_always: bool, executors: int = 2, clustered: bool = False) -> Iterator[LocalFleet]:
     interrupt_once()
-    with (
-        tempfile.TemporaryDirectory(prefix="baton-load-") as directory,
-        LocalFleet(Path(directory), executors, sync_always) as fleet,
-    ):
-        yield fleet
+    with tempfile.TemporaryDirectory(prefix="baton-load-") as directory:
+        fleet = LocalFleet(Path(directory), executors, sync_always)
+        if clustered:
+            fleet.nats = Cluster(Path(directory) / "nats", sync_always=sync_always)
+        with fleet:
+            yield fleet
 
 
 def run_bench(
@@ -126,11 +128,11 @@ def run_bench(
     show: Callable[[dict[str, Any]], None],
     sync_always: bool,
     as_json: bool,
-    executors: int = 2,
+    **layout: Any,
 ) -> None:
     """Exits 1 if an output is lost, doubled or wrong."""
     gc.disable()  # a collection of the logs would show as the fleet's latency
-    with throwaway_fleet(sync_always, executors) as fleet:
+    with throwaway_fleet(sync_always, **layout) as fleet:
         figures = uvloop.run(measure(fleet))
     report(figures, as_json, show)
     sys.exit(any(figures["outputs"][fault] for fault in ("lost", "doubled", "wrong")))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 HERTZ = 10
-RARE = 3.2  # a least threshold at which about one cycle in 10,000 has an output
+RARE = 2.8  # a least threshold at which about one cycle in 10,000 has an output
 
 
 def as_file(definitions: list[dict[str, Any]]) -> tuple[str, bytes]:
@@ -40,9 +40,11 @@ class Load:
                 yield beat / self.hertz + phase, feed, prices[feed]
             beat += 1
 
+    def threshold(self, number: int) -> float:
+        return self.least_threshold + number / self.programs
+
     def breakout(self, number: int) -> dict[str, Any]:
-        threshold = self.least_threshold + number / self.programs
-        rule = f"fast.mean > slow.mean and (price - fast.mean) / fast.stdev > {threshold}"
+        rule = f"fast.mean > slow.mean and (price - fast.mean) / fast.stdev > {self.threshold(number)}"
         nodes = {
             "price": {"type": "feed", "subject": self.subject(number % self.feeds)},
             "fast": {"type": "rolling", "x": "$price", "n": 20},

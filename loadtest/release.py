@@ -63,12 +63,18 @@ def _show(figures: dict[str, Any]) -> None:
     show_default=True,
     help="Seconds of steady state to measure.",
 )
+@click.option(
+    "--threshold", default=Load.least_threshold, show_default=True, help="The least of the programs'."
+)
+@click.option("--cluster", is_flag=True, help="Three NATS servers, and three replicas of each stream.")
 @load_options
-def main(
-    releases: int, steady: float, programs: int, feeds: int, seed: int, sync_always: bool, as_json: bool
-) -> None:
-    load = Load(programs, feeds, seed)
-    run_bench(lambda fleet: measure(Bench(fleet, load), releases, steady), _show, sync_always, as_json)
+def main(releases: int, steady: float, threshold: float, cluster: bool, **given: Any) -> None:
+    load = Load(given["programs"], given["feeds"], given["seed"], least_threshold=threshold)
+    run_bench(
+        lambda fleet: measure(Bench(fleet, load), releases, steady),
+        *(_show, given["sync_always"], given["as_json"]),
+        clustered=cluster,
+    )
 
 
 if __name__ == "__main__":

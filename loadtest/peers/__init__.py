@@ -1,0 +1,1 @@
+"""Baton beside csp and bytewax, on the same work."""
