@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import resource
 import socket
 import sys
@@ -20,6 +21,8 @@ from baton.executor.watchdog import Watchdog
 from baton.protocol.accord import Release
 from baton.protocol.build import build_digest
 from baton.protocol.holding import Identity
+from baton.runtime import engines
+from baton.runtime.native import preload
 from baton.store import Store
 
 
@@ -33,7 +36,13 @@ from baton.store import Store
     help="How long it waits for heirs when it is stopped.",
 )
 @setting("--host", metavar="NAME", help="The name by which it is cordoned, if not the host's.")
-def executor(settings: Settings, drain: float, host: str | None) -> None:
+@setting(
+    "--engine",
+    type=click.Choice(engines.ENGINES),
+    default=engines.AUTO,
+    help="Busy programs move to native code; with python none does, and with native all that can.",
+)
+def executor(settings: Settings, drain: float, host: str | None, engine: str) -> None:
     """Run one executor.
 
     On SIGTERM it hands its programs over, or with no peer checkpoints them, and exits 0.
@@ -41,6 +50,8 @@ def executor(settings: Settings, drain: float, host: str | None) -> None:
     me = Identity(settings.id, Release(settings.release, build_digest()), host or socket.gethostname())
     vitals, egress = Vitals(), configured_egress()
     REGISTRY.register(vitals.metrics)
+    os.environ[engines.VARIABLE] = engine
+    preload()
     with suppress(OSError, ValueError):  # each source and each webhook may have a connection open
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

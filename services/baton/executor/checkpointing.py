@@ -30,6 +30,8 @@ _MOST_BYTES_READ: Final = 64 * 2**20  # state grows with these, and only a check
 _MANY_KEYS: Final = 200
 _TRIM_SECONDS: Final = 30.0
 _LONGEST_STALL_SECONDS: Final = 0.02
+# Of CPU time. On a starved machine all lanes are late, and each one's catching up would starve it further.
+_HEAVY_SECONDS: Final = 0.02
 
 
 class Checkpointer:
@@ -113,18 +115,22 @@ class Checkpointer:
     async def _snapshot(self) -> Snapshot:
         """At one go if that is quick, as it nearly always is."""
         programs, pace, began, format = [], None, time.perf_counter(), self._store.format
+        spent = time.thread_time()
         with ExitStack() as hold:
             # A migration goes through every key in one call.
             migrates = format < newest() and self._lane.key_count > _MANY_KEYS
             for program in chain(self._lane.pack(), () if migrates else self._lane.save(format)):
                 programs += [program] if program else []
-                if pace is None and time.perf_counter() - began > _LONGEST_STALL_SECONDS:
+                is_late = pace is None and time.perf_counter() - began > _LONGEST_STALL_SECONDS
+                if is_late and time.thread_time() - spent >= _HEAVY_SECONDS:
                     hold.enter_context(self._runner.held())
                     pace = Pace()
                 if pace and pace.is_due():
                     await pace.rest()
             if migrates:
                 hold.enter_context(self._runner.held())
+                for hosted in self._lane.programs.values():  # native code is for one thread
+                    self._lane.discharge(hosted)
                 programs = await asyncio.to_thread(list, self._lane.save(format))
             return self._holding.snapshot(programs, format)
 

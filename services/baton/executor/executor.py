@@ -21,6 +21,7 @@ from baton.executor.lookout import look_for_the_dead
 from baton.executor.marking import leave_waypoints
 from baton.executor.pacing import Pace
 from baton.executor.probes import Vitals
+from baton.executor.recruiting import keep_recruiting
 from baton.executor.rehearsing import rehearse
 from baton.executor.relay import Relay
 from baton.executor.retention import keep_bounded
@@ -33,6 +34,7 @@ from baton.protocol import codec, formats
 from baton.protocol.differences import Findings
 from baton.protocol.directory import Directory
 from baton.protocol.holding import Identity
+from baton.protocol.lane import Lane
 from baton.protocol.members import HEARTBEAT_SECONDS, Member
 from baton.protocol.steward import Steward
 from baton.store import Store
@@ -101,6 +103,7 @@ class Executor:
                 committer.run_moves(),
                 Clock(self._keepers, self._around).run(),
                 end_overdue_waits(self._keepers, self._around.store.feed),
+                keep_recruiting(self._running_lanes),
                 *(service.run() for service in self._services.all),
             ]
             running = [self._tasks.create_task(each) for each in work]
@@ -126,6 +129,10 @@ class Executor:
         await self._changed.until(lambda: not self._keepers, _RELEASE_SECONDS)
         if self._keepers:
             _log.warning("leaving %d lanes to be claimed from their last checkpoints", len(self._keepers))
+
+    def _running_lanes(self) -> list[Lane]:
+        runners = (keeper.runner for keeper in self._keepers.values())
+        return [each.holding.lane for each in runners if each and not each.is_held]
 
     def _is_cut_off(self) -> bool:
         return self._steward.roster.deaf_for(time.monotonic()) > _RELEASE_SECONDS
@@ -202,7 +209,8 @@ class Executor:
             self._around.cursors.forget_ended()
             await self._announce()
             self._progressed()
-            await self._changed.until(lambda: self._news, HEARTBEAT_SECONDS / 2)
+            next_beat = self._announced[1] + (0.9 if self._steward.introduced else 0.5) * HEARTBEAT_SECONDS
+            await self._changed.until(lambda: self._news, max(next_beat - time.monotonic(), 0))
 
     def _take_stock(self) -> None:
         steward, keepers = self._steward, self._keepers

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from baton.executor.pacing import HEAVY_BYTES, Pace
+from baton.executor.recruiting import recruit
 from baton.protocol import codec, series
 from baton.protocol.checkpoints import opened
 from baton.protocol.holding import Holding, Identity
@@ -62,3 +63,4 @@ async def restore_programs(lane: Lane, programs: Iterable[bytes], pace: Pace) ->
             lane.restore(program)
         if pace.is_due():
             await pace.rest()
+    await recruit(lane, pace)

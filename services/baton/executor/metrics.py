@@ -78,6 +78,7 @@ class Survey(NamedTuple):
     feed_lag_seconds: float = 0
     feed_lag_messages: int = 0
     halted_programs: int = 0
+    native_programs: int = 0
     lost_messages: int = 0
     programs_near_loss: int = 0
     programs_past_loss: int = 0
@@ -103,6 +104,7 @@ _GAUGES: Final = {
     "feed_lag_seconds": "The age of the oldest message that one of its lanes has yet to read.",
     "feed_lag_messages": "How many messages its slowest lane has yet to read.",
     "halted_programs": "Programs that were halted, or paused by an error.",
+    "native_programs": "Programs that run on the native tier.",
     "delivery_backlog": "Outputs of its programs that have yet to be delivered.",
     "delivery_lag_seconds": "How long the oldest of those has waited.",
     "dead_letters": "Outputs of its programs that were given up, and are neither retried nor dropped.",

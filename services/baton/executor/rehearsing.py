@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Final
 
@@ -18,6 +18,7 @@ from baton.protocol.members import Roster, owners
 from baton.protocol.records import Record
 from baton.protocol.rehearsal import excused, needs_rehearsal, rehearse_lane
 from baton.protocol.rehearsal.archive import Past
+from baton.protocol.troops import TroopError
 from baton.store.connection import persistently
 from baton.store.errors import DamagedError
 from baton.store.journal import Ends
@@ -84,9 +85,7 @@ class _Rehearsal:
         with self._unless_no_one_can_run(past.lane):
             for _ in range(_ATTEMPTS):
                 missing.clear()
-                findings = await rehearse_lane(
-                    past, self._me, self._store.accord.current, self._history, so_far
-                )
+                findings = await self._replayed(past, so_far)
                 later = await self.past(past.lane, opened_at) if missing else None
                 # Checkpoints that it missed and that are still named are damaged; the others were replaced.
                 if (
@@ -97,6 +96,11 @@ class _Rehearsal:
                     break
                 past = later
         return findings
+
+    async def _replayed(self, past: Past, so_far: Findings) -> Findings:
+        while True:
+            with suppress(TroopError):  # each leaves one more shape to Python
+                return await rehearse_lane(past, self._me, self._store.accord.current, self._history, so_far)
 
     @contextmanager
     def _unless_no_one_can_run(self, lane: int) -> Iterator[None]:

@@ -37,6 +37,10 @@ class Runner:
     def live(self) -> bool:
         return self._track in self._around.cursors.live.tracks
 
+    @property
+    def is_held(self) -> bool:
+        return self._track is None
+
     def end(self) -> None:
         self.holding.abandon()
         self._hold()

@@ -52,7 +52,7 @@ class Services:
 
     def review(self, holdings: Mapping[int, Holding]) -> None:
         """Looks at a lane's programs only if they have changed."""
-        owned = [holding for holding in holdings.values() if holding.owned]
+        owned = dict.fromkeys(holding for holding in holdings.values() if holding.owned)
         for holding in [each for each in self._visits if each not in owned]:
             _end(self._visits.pop(holding).values())
             del self._reviewed[holding]

@@ -55,6 +55,7 @@ class Surveyor:
             feed_lag_seconds=max(feed.now - unread.stamp, 0) / SECOND if unread else 0,
             feed_lag_messages=feed.last - slowest,
             halted_programs=sum(bool(each.halt or (each.pause and each.pause.error)) for each in standings),
+            native_programs=sum(lane.native_programs for lane in lanes),
             lost_messages=sum(each.lost_messages for each in standings),
             programs_near_loss=counts[Risk.NEAR],
             programs_past_loss=counts[Risk.GONE],

@@ -36,6 +36,4 @@ async def end_overdue_waits(keepers: Mapping[int, Keeper], feed: Feed) -> None:
 def _waiting(keepers: Mapping[int, Keeper]) -> Iterator[tuple[int, Command]]:
     for lane, keeper in keepers.items():
         if keeper.holding and keeper.holding.owned:
-            for hosted in keeper.holding.lane.programs.values():
-                if order := hosted.standing.waiting:
-                    yield lane, order.command
+            yield from ((lane, order.command) for order in keeper.holding.lane.warming.values())

@@ -17,6 +17,7 @@ from baton.graph.times import SECOND
 from baton.protocol.entries import Entry
 from baton.protocol.hosted import Hosted
 from baton.protocol.lane import Lane
+from baton.protocol.troops import Troop
 from baton.runtime.instance import Instance
 
 _SAMPLE_SECONDS: Final = 0.02
@@ -31,7 +32,7 @@ _MOST_TIMERS_FOR_A_TICK: Final = 1_000_000  # with `clock: data`, where one wron
 # Every key's timers may be due at one instant, so both allowances grow with the keys.
 _SECONDS_A_KEY: Final = 0.0005
 _TIMERS_A_KEY: Final = 1_000
-_STEP: Final = Lane._feed.__code__
+_STEPS: Final = Lane._feed.__code__, Troop.tick.__code__
 _TIMER: Final = Instance._fire.__code__
 _EDIT: Final = Hosted._edit.__code__
 
@@ -70,11 +71,11 @@ class Watchdog:
         # One long gap may be a garbage collection, which is not the program's doing.
         seconds, self._sampled_at = min(now - self._sampled_at, 5 * _SAMPLE_SECONDS), now
         stack = set()
-        while frame and frame.f_code is not _STEP:
+        while frame and frame.f_code not in _STEPS:
             stack.add(frame.f_code)
             frame = frame.f_back
         if frame and _EDIT not in stack:
-            lane, hosted, entry = (frame.f_locals[name] for name in ("self", "hosted", "entry"))
+            lane, hosted, entry = _stepping(frame)
             self._profile.charge(hosted, seconds)
             tally = self._charge(hosted, entry, seconds)
             tally.on_timers += seconds * (_TIMER in stack)
@@ -122,6 +123,13 @@ class Watchdog:
             return
         del self._tallies[hosted]
         lane.halt(hosted, reason)
+
+
+def _stepping(frame: FrameType) -> tuple[Lane, Hosted, Entry]:
+    owner, entry = frame.f_locals["self"], frame.f_locals["entry"]
+    if isinstance(owner, Troop) and frame.f_back:
+        return frame.f_back.f_locals["self"], owner.suspect(entry), entry
+    return owner, frame.f_locals["hosted"], entry
 
 
 def _steps(hosted: Hosted) -> int:

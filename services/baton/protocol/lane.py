@@ -1,9 +1,8 @@
 """A lane's programs, driven by the feed. Its state is a function of a checkpoint and the entries after it."""
 
-import heapq
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from typing import Final
 
@@ -13,7 +12,6 @@ from baton.graph import limits
 from baton.graph.bulk import is_larger
 from baton.graph.halts import OverLimitError
 from baton.graph.times import NEVER
-from baton.graph.wildcards import is_pattern
 from baton.protocol import codec, subjects
 from baton.protocol.catalogue import Command
 from baton.protocol.checkpoints import Checkpoint, Order, SavedProgram
@@ -23,10 +21,13 @@ from baton.protocol.halts import Halts
 from baton.protocol.hosted import Host, Hosted
 from baton.protocol.links import Link, Receipt
 from baton.protocol.passing import Stage
+from baton.protocol.readership import Readership
 from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
-from baton.protocol.routes import routes
 from baton.protocol.staged import FirstStage, class_of
+from baton.protocol.timers import Timers, key_of
+from baton.protocol.troops import Troop, likeness, may_enlist, note_cycles
+from baton.runtime.native import Code, Member
 
 _AT_ONCE: Final = 0  # as the position of a halt
 _REASON_LENGTH: Final = 500
@@ -41,26 +42,24 @@ class Lane:
         self.programs: dict[str, Hosted] = {}  # by team.name
         self.behind: dict[str, Hosted] = {}  # those that are catching up; the caller feeds them apart
         self.halted: dict[str, Hosted] = {}
+        self.warming: dict[str, Order] = {}  # the orders that wait for their warm-up
         self.halts = Halts()
         # Programs failed in the middle of a step. The lane must be loaded again, with these halts planned.
         self.torn: list[Halt] = []
         self.revisions = Revisions()
-        self.cycles = 0
+        self.cycles = self._troop_cycles = 0
         self.faults: Counter[str] = Counter()  # `node_errors` and `unreadable_ticks`, until they are taken
         self.bytes_read = 0
         # Entries that it did not pass over, until they are taken: by subject, or if apart by uid.
         self.reads: defaultdict[str, int] = defaultdict(int)
         self.removed: dict[str, int] = {}  # uid -> where it was created, while checkpoints may hold it
-        self.news = 0  # rises when a timer is set or a program may have fallen behind
+        self._fallen = 0  # times that a program has fallen behind or halted
         self._host = Host(emit, self.revisions, self.halts, self.faults)
         self._as_found: dict[str, bytes] = {}  # restored programs by uid, until they have been saved
         self._commands, self._receipts = subjects.command(id), subjects.receipts(id)
-        self._readers: dict[str, list[Hosted]] = {}
-        self._patterns: set[str] = set()  # the subjects of `_readers` that have a wildcard
-        self._routes = routes(self._readers, ())
-        self._indexed: dict[str, tuple[str, ...]] = {}  # team.name -> its subjects in `_readers`
-        self._subjects: frozenset[str] | None = None  # once they have been asked for
-        self._timers: list[tuple[int, str]] = []
+        self._readership = Readership[Hosted | Troop](subjects.CLOCK, self._commands, self._receipts)
+        self._troops: dict[Hashable, Troop] = {}
+        self._timers = Timers(self.programs)
 
     @property
     def position(self) -> int:
@@ -74,9 +73,12 @@ class Lane:
 
     @property
     def subjects(self) -> frozenset[str] | None:
-        if self._subjects is None and not self._patterns:
-            self._subjects = frozenset((*self._readers, subjects.CLOCK, self._commands, self._receipts))
-        return self._subjects
+        return self._readership.subjects
+
+    @property
+    def news(self) -> int:
+        """Rises when a timer is set or a program may have fallen behind."""
+        return self._timers.queued + self._fallen
 
     def follow(self, front: Front) -> None:
         self._position, self._stamp, self._front = self.position, self.stamp, front
@@ -86,6 +88,14 @@ class Lane:
         hosted = class_of(program.standing.link).restored(program, self.position, self._host)
         self._as_found[hosted.standing.uid] = saved
         self._file(hosted)
+
+    @property
+    def native_programs(self) -> int:
+        return sum(len(troop.programs) for troop in self._troops.values())
+
+    @property
+    def python_cycles(self) -> int:
+        return self.cycles - self._troop_cycles
 
     @property
     def key_count(self) -> int:
@@ -112,12 +122,17 @@ class Lane:
                 if standing.halt and (unchanged := _unchanged(hosted, found.get(standing.uid))):
                     yield (part := codec.encode(unchanged, format))
                     self._as_found[standing.uid] = part
-                else:  # the next copy stops it at once, in the state of the checkpoint that it starts from
-                    halt = self._halt_of(hosted, _AT_ONCE, 0, _reason(error, "it cannot be saved:"))
-                    self.torn.append(msgspec.structs.replace(halt, number=halt.number - bool(standing.halt)))
+                else:
+                    self._tear_unsaved(hosted, error)
+
+    def _tear_unsaved(self, hosted: Hosted, error: Exception) -> None:
+        """The next copy stops it at once, in the state of the checkpoint that it starts from."""
+        halt = self._halt_of(hosted, _AT_ONCE, 0, _reason(error, "it cannot be saved:"))
+        self.torn.append(msgspec.structs.replace(halt, number=halt.number - bool(hosted.standing.halt)))
 
     def _saved(self, hosted: Hosted, format: int) -> bytes:
         hosted.note_ticks(self.position)
+        note_cycles(hosted)
         saved = hosted.save()
         # Before it is written out, where a text that many nodes share would be repeated.
         if is_larger(saved.state, limits.STATE_BYTES):
@@ -148,7 +163,9 @@ class Lane:
                 ahead.append(halt)
         for hosted in list(self.programs.values()):
             standing = hosted.standing
-            first = hosted.next_halt = self.halts.next_for(standing)
+            if first := self.halts.next_for(standing):
+                self.discharge(hosted)
+            hosted.next_halt = first
             if first and first.position == _AT_ONCE and not standing.halt:  # it may have no next step
                 hosted.halt_at(first, standing.place(self.position))
                 self._file(hosted)
@@ -162,9 +179,9 @@ class Lane:
     def pass_over(self, entry: Entry) -> bool:
         """A short cut for `apply`: move past the next entry if it concerns no program."""
         if entry.is_tick:
-            passes = entry.subject not in self._routes
+            passes = entry.subject not in self._readership.routes
         else:
-            passes = entry.subject == subjects.CLOCK and not self._has_timer_before(entry.stamp)
+            passes = entry.subject == subjects.CLOCK and not self._timers.any_before(entry.stamp)
         if passes := passes and entry.seq == self.position + 1:
             self._position, self._stamp = entry.seq, entry.stamp
             if not entry.is_tick:  # a replay reads every mark
@@ -187,11 +204,13 @@ class Lane:
                     hosted.standing.lost_messages += lost
         self._position, self._stamp = entry.seq, entry.stamp
         self.reads[entry.subject] += 1
-        if readers := self._routes.get(entry.subject):
+        if readers := self._readership.routes.get(entry.subject):
             self.bytes_read += len(entry.data)
-            for hosted in readers:
-                if hosted.standing.position is None:
-                    self._feed(hosted, entry)
+            for reader in readers:
+                if isinstance(reader, Troop):
+                    self._feed_troop(reader, entry)
+                elif reader.standing.position is None:
+                    self._feed(reader, entry)
         elif entry.subject == subjects.CLOCK:
             self._fire_timers(entry)
         elif entry.subject == self._commands and (command := entry.command()):
@@ -219,20 +238,44 @@ class Lane:
 
     def next_due(self) -> int:
         """When a clock mark is next needed."""
-        asked = set()  # once each: a program with many keys does a share of its search at each call
-        while self._timers:
-            due, key = self._timers[0]
-            hosted = self.programs.get(key)
-            if hosted and hosted.queued_due == due:
-                if key not in asked:
-                    asked.add(key)
-                    hosted.instance.due = hosted.instance.next_due()
-                if hosted.due == due:
-                    return due
-            self._pop_timer()
-            if hosted:
-                self._queue_timer(hosted)
-        return NEVER
+        return self._timers.next_due()
+
+    def enlist(self, hosted: Hosted, code: Code) -> None:
+        """Move one of its programs to the native tier, if it can run there as it stands."""
+        if self.programs.get(key_of(hosted)) is hosted and may_enlist(hosted):
+            troop = self._troops.get(like := likeness(hosted)) or Troop(code, hosted)
+            if troop.enlist(hosted):
+                self._troops[like] = troop
+                self._route(troop, troop.feeds)
+                self._route(hosted, ())
+
+    def discharge(self, hosted: Hosted) -> None:
+        """Back to the Python tier."""
+        if self.torn or not isinstance(hosted.instance, Member):
+            return
+        troop = self._troops[like := likeness(hosted)]
+        try:
+            troop.discharge(hosted)
+        except Exception as error:
+            self._tear_unsaved(hosted, error)
+            return
+        self._route(hosted, hosted.feeds)
+        if not troop.programs:
+            self._route(self._troops.pop(like), ())
+
+    def _feed_troop(self, troop: Troop, entry: Entry) -> None:
+        before = troop.cohort.cycles
+        news, left = troop.tick(entry)
+        self.cycles += (cycles := troop.cohort.cycles - before)
+        self._troop_cycles += cycles
+        for member in news:
+            (hosted := troop.programs[member]).drain(entry)
+            self._timers.queue(hosted)
+        for member in left:
+            self._feed(troop.programs[member], entry)
+        while troop.suspects:
+            if not (hosted := troop.suspects.pop()).only_ticks:
+                self.discharge(hosted)
 
     def _feed(self, hosted: Hosted, entry: Entry) -> None:
         before = hosted.instance.cycle
@@ -246,38 +289,22 @@ class Lane:
         if hosted.standing.position is not None:
             self._note_behind(hosted)
         elif hosted.instance.due < hosted.queued_due:
-            self._queue_timer(hosted)
+            self._timers.queue(hosted)
+        if isinstance(hosted.instance, Member) and not hosted.only_ticks:
+            self.discharge(hosted)
 
     def _tear(self, hosted: Hosted, entry: Entry, cycle: int, error: Exception) -> None:
         halt = self._halt_of(hosted, entry.seq, cycle, _reason(error, "it raised"))
         traced = not isinstance(error, OverLimitError)
-        _log.error("%s stops at message %d: %s", _key(hosted), entry.seq, halt.reason, exc_info=traced)
+        _log.error("%s stops at message %d: %s", key_of(hosted), entry.seq, halt.reason, exc_info=traced)
         self.torn.append(halt)
         hosted.standing.position = entry.seq - 1
         hosted.standing.halt = msgspec.structs.replace(halt, decided_at=NEVER)
 
-    def _has_timer_before(self, time: int) -> bool:
-        return bool(self._timers) and self._timers[0][0] < time
-
     def _fire_timers(self, mark: Entry) -> None:
-        while self._has_timer_before(mark.stamp):
-            if (hosted := self._pop_timer()) and hosted.standing.position is None:
+        while self._timers.any_before(mark.stamp):
+            if (hosted := self._timers.pop()) and hosted.standing.position is None:
                 self._feed(hosted, mark)
-
-    def _queue_timer(self, hosted: Hosted) -> None:
-        if hosted.due < hosted.queued_due:
-            self.news += 1
-            hosted.queued_due = hosted.due
-            heapq.heappush(self._timers, (hosted.due, _key(hosted)))
-
-    def _pop_timer(self) -> Hosted | None:
-        """An entry is left in place when its timer moves, and told apart here."""
-        due, key = heapq.heappop(self._timers)
-        hosted = self.programs.get(key)
-        if hosted is None or hosted.queued_due != due:
-            return None
-        hosted.queued_due = NEVER
-        return hosted
 
     def _command(self, command: Command, entry: Entry) -> None:
         key = f"{command.team}.{command.name}"
@@ -290,14 +317,15 @@ class Lane:
             return
         self.passed[key] = command.number
         order = Order(entry.seq, entry.stamp, command, entry.seeds or {}, codec.format_of(entry.data))
-        hosted = self.programs.get(key)
+        if hosted := self.programs.get(key):
+            self.discharge(hosted)
         if (hosted and hosted.standing.uid != command.uid) or command.action == "remove":
             self.remove(key)
             hosted = None
         if hosted is None and command.action == "submit":
             hosted = class_of(Link.of(command)).created(order, self._host)
         elif hosted and command.stages and not hosted.standing.link:
-            self._unindex(key)
+            self._route(hosted, ())
             hosted = FirstStage.of(hosted, self._host)
         if hosted:
             hosted.receive(order)
@@ -314,44 +342,37 @@ class Lane:
 
     def _file(self, hosted: Hosted) -> None:
         """Bring the indexes up to date for a program that is new, or may have changed."""
-        key = _key(hosted)
+        key = key_of(hosted)
         self.programs[key] = hosted
+        if order := hosted.standing.waiting:
+            self.warming[key] = order
+        else:
+            self.warming.pop(key, None)
         self._note_behind(hosted)
-        self._queue_timer(hosted)
-        if (wanted := tuple(hosted.feeds)) != self._indexed.get(key):
-            self._unindex(key)
-            self._indexed[key] = wanted
-            for subject in wanted:
-                self._readers.setdefault(subject, []).append(hosted)
-            self._route(self._patterns.union(filter(is_pattern, wanted)))
+        self._timers.queue(hosted)
+        if not isinstance(hosted.instance, Member):
+            self._route(hosted, hosted.feeds)
 
-    def _route(self, patterns: set[str]) -> None:
-        self._subjects, self._front.rerouted = None, True
-        if patterns != self._patterns:
-            self._patterns, self._routes = patterns, routes(self._readers, patterns)
+    def _route(self, reader: Hosted | Troop, subjects: Iterable[str]) -> None:
+        if self._readership.file(reader, subjects):
+            self._front.rerouted = True
 
     def _note_behind(self, hosted: Hosted) -> None:
-        key = _key(hosted)
+        key = key_of(hosted)
         for group, belongs in ((self.behind, hosted.catching_up), (self.halted, hosted.standing.halt)):
             if belongs:
-                self.news += key not in group
+                self._fallen += key not in group
                 group[key] = hosted
             else:
                 group.pop(key, None)
 
     def remove(self, key: str) -> None:
-        self._unindex(key)
         if hosted := self.programs.pop(key, None):
+            self.discharge(hosted)
+            self._route(hosted, ())
             self.removed[hosted.standing.uid] = hosted.standing.created_at
-        self.behind.pop(key, None)
-        self.halted.pop(key, None)
-
-    def _unindex(self, key: str) -> None:
-        for subject in self._indexed.pop(key, ()):
-            self._readers[subject].remove(self.programs[key])
-            if not self._readers[subject]:
-                del self._readers[subject]
-        self._route({each for each in self._patterns if each in self._readers})
+        for index in (self.behind, self.halted, self.warming):
+            index.pop(key, None)
 
 
 def _reason(error: Exception, what: str) -> str:
@@ -367,7 +388,3 @@ def _unchanged(hosted: Hosted, found: bytes | None) -> SavedProgram | None:
     if saved and (saved.state["cycle"], saved.standing.revision) == (instance.cycle, standing.revision):
         return msgspec.structs.replace(saved, standing=standing)
     return None
-
-
-def _key(hosted: Hosted) -> str:
-    return f"{hosted.standing.team}.{hosted.standing.name}"
