@@ -71,7 +71,7 @@ def test_a_message_ticks_each_feed_that_matches_once_and_in_one_cycle():
     assert [(each["cycle"], each["value"]) for each in copy.journal.outputs if each["program"] == "many"] == [
         *[(1, 0)] * 3, *[(2, 1)] * 2, (3, 2), (4, 6),
     ]  # fmt: skip
-    assert type(copy.lane._routes) is dict
+    assert type(copy.lane._readership.routes) is dict
 
 
 def test_a_wildcard_reads_only_its_own_teams_ticks_also_when_catching_up():
