@@ -10,11 +10,12 @@ import click
 
 from loadtest.figures import json_option, report
 from loadtest.options import POSITIVE
-from loadtest.peers import files, fleets, releases
+from loadtest.peers import engines, files, fleets, releases
 from loadtest.peers.rows import Row, show
 from loadtest.peers.running import Setup
 
 PARTS = {
+    "engine": engines.rows,
     "file": files.rows,
     "shared-feeds": fleets.shared_feeds,
     "own-feeds": fleets.own_feeds,
