@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.02
 
 
 async def measure(bench: Bench, seconds: float) -> dict[str, Any]:
-    """The fleet has one executor. `seconds` should span several checkpoints, which come every 10 s."""
+    """The fleet has one executor. `seconds` should span several checkpoints of each lane."""
     fleet, load = bench.fleet, bench.load
     (executor,) = fleet.executors
     pid = executor.process.pid
@@ -68,7 +68,7 @@ def _show(figures: dict[str, Any]) -> None:
 
 @click.command(help=__doc__, context_settings={"default_map": {"programs": 10_000}})
 @click.option("--hertz", type=POSITIVE, default=Load.hertz, show_default=True)
-@click.option("--seconds", type=POSITIVE, default=30, show_default=True, help="How long to measure.")
+@click.option("--seconds", type=POSITIVE, default=70, show_default=True, help="How long to measure.")
 @load_options
 def main(
     hertz: int, seconds: int, programs: int, feeds: int, seed: int, sync_always: bool, as_json: bool

@@ -22,7 +22,7 @@ def test_links_and_source_files_exist(page):
 
 def test_the_readme_lists_every_page_and_its_program_is_the_example():
     readme = PAGES[0].read_text()
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(re.findall(r"docs/\w+\.md", readme))
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(re.findall(r"docs/[\w-]+\.md", readme))
     (program,) = re.findall(r"```yaml\n(.*?)```", readme, re.DOTALL)
     files = [("README.md", program.encode()), ("example", (ROOT / "examples/breakout.yaml").read_bytes())]
     shown, example = compile_files(files, distinct_names=False).programs

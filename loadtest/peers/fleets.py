@@ -34,7 +34,7 @@ def own_feeds(setup: Setup) -> Iterator[Row]:
 
 
 def _duration(setup: Setup) -> tuple[str, int]:
-    return "--seconds", setup.sized(30)
+    return "--seconds", setup.sized(70)
 
 
 def _in_csp(setup: Setup, load: Load) -> dict[str, float]:

@@ -22,7 +22,12 @@ from baton.store.errors import DamagedError, StoreError
 # A failover replays the feed since the last checkpoint, so a busy lane takes them often.
 _BUSY_SECONDS: Final = 1.0
 _QUIET_SECONDS: Final = 10.0
-_BUSY_WORK: Final = 1_000  # messages and cycles since the last
+_BUSY_WORK: Final = 1_000  # to replay since the last, in messages; native cycles cost next to nothing
+_CYCLES_A_MESSAGE: Final = 3
+# Loading an executor's programs takes time in any case. A replay may add about a third to it.
+_WORK_A_PROGRAM: Final = 3
+_SECONDS_A_PROGRAM: Final = 0.003
+_MOST_PROGRAMS: Final = 20_000
 _SECONDS_A_LANE: Final = 0.1  # an executor with many lanes takes each one's less often
 _BYTES_A_SECOND: Final = 200_000  # and so does a large lane
 _PACKING_SHARE: Final = 0.1  # of the time, at most, for a lane with many keys
@@ -66,10 +71,14 @@ class Checkpointer:
             return True
         if lane.key_count > 2 * self._keys + _MANY_KEYS:  # a few bytes can begin a large key
             return True
-        work = lane.position - last.needs + lane.cycles - self._cycles
+        lanes = self._around.lanes()
+        cycles = (lane.python_cycles - self._cycles) * max(1, lanes // _CYCLES_A_MESSAGE)
+        work = lane.position - last.needs + cycles
+        programs = min(len(lane.programs) * lanes, _MOST_PROGRAMS)
+        is_busy = work >= max(_BUSY_WORK, programs * _WORK_A_PROGRAM)
         rest = last.size / _BYTES_A_SECOND + self._packed_in / _PACKING_SHARE
         waited = time.monotonic() - self._taken_at - rest
-        return work > 0 and waited > (0 if work >= _BUSY_WORK else _QUIET_SECONDS)
+        return work > 0 and waited > (0 if is_busy else max(_QUIET_SECONDS, programs * _SECONDS_A_PROGRAM))
 
     async def _pack(self) -> None:
         """While the lane runs, so that it stands still only for the keys that change meanwhile."""
@@ -83,7 +92,7 @@ class Checkpointer:
 
     async def _take(self) -> None:
         holding, lane, stored = self._holding, self._lane, self._store.checkpoints
-        self._cycles, self._bytes_read, self._keys = lane.cycles, lane.bytes_read, lane.key_count
+        self._cycles, self._bytes_read, self._keys = lane.python_cycles, lane.bytes_read, lane.key_count
         snapshot, trailing = await self._snapshot(), self._runner.trailing
         if holding.spoiled:
             return

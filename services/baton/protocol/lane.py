@@ -26,7 +26,7 @@ from baton.protocol.records import Frontier, Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.staged import FirstStage, class_of
 from baton.protocol.timers import Timers, key_of
-from baton.protocol.troops import Troop, likeness, may_enlist, note_cycles
+from baton.protocol.troops import Troop, is_small, likeness, may_enlist, note_cycles
 from baton.runtime.native import Code, Member
 
 _AT_ONCE: Final = 0  # as the position of a halt
@@ -135,7 +135,7 @@ class Lane:
         note_cycles(hosted)
         saved = hosted.save()
         # Before it is written out, where a text that many nodes share would be repeated.
-        if is_larger(saved.state, limits.STATE_BYTES):
+        if not is_small(hosted) and is_larger(saved.state, limits.STATE_BYTES):
             raise OverLimitError(f"its state has grown past the limit of {limits.STATE_BYTES:,} bytes")
         return codec.encode(saved, format)
 

@@ -18,6 +18,7 @@ from baton.runtime.messages import read_time
 from baton.runtime.native import Code, Cohort, Member
 from baton.runtime.running import Running
 
+_FEW_WORDS: Final = 100_000
 _BARRED: Final[WeakSet[Shape]] = WeakSet()
 
 
@@ -85,6 +86,14 @@ class Troop:
         hosted = self.programs[self.cohort.current or members[entry.seq % len(members)]]
         self.suspects.append(hosted)
         return hosted
+
+
+def is_small(hosted: Hosted) -> bool:
+    """Whether its state is known, without a look, to be far below any limit."""
+    member = hosted.instance
+    return (
+        isinstance(member, Member) and member.cohort.code.is_numeric and len(member.record.words) < _FEW_WORDS
+    )
 
 
 def note_cycles(hosted: Hosted) -> None:
