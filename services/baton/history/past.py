@@ -153,15 +153,17 @@ class Past:
         if max(cycle + ahead, 0) not in memory.prepared:
             low, high = sorted((cycle, max(cycle + 2 * ahead, 0)))
             memory.prepared = range(low, high + 1)
-            memory.preparing = asyncio.create_task(self._prepare(low, high))
+            memory.preparing = asyncio.create_task(self._prepare(low, high, high if ahead > 0 else low))
 
     def _is_stepping(self, cycle: int) -> bool:
         return self._memory.asked is not None and 0 < abs(cycle - self._memory.asked) <= _NEAR
 
-    async def _prepare(self, low: int, high: int) -> None:
+    async def _prepare(self, low: int, high: int, goal: int) -> None:
+        observer = Last(None, high)
+        observer.first = goal
         with suppress(HistoryError, StoreError, FormatError, TimeoutError):  # a call meets it again
             async with asyncio.timeout(_PREPARING_SECONDS):
-                await self.observe(await self.start_within(lambda each: each.cycle < low), Last(None, high))
+                await self.observe(await self.start_within(lambda each: each.cycle < low), observer)
 
     async def _start_with_margin(self, cycle: int) -> Start:
         """So that the first steps back need not read the whole stretch before."""

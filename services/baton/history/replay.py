@@ -30,6 +30,7 @@ from baton.runtime.witnessed import Witnessed, WitnessedKeys, witnessed
 _BREATH_SECONDS: Final = 0.002
 _BOOKMARK_SECONDS: Final = 0.005
 _TIMES_ITS_SAVING: Final = 10
+_NEAR: Final = 400  # cycles
 _SECONDS_A_BYTE: Final = 10**-7  # to save, until that has been timed
 
 
@@ -207,7 +208,9 @@ class Replay:
 
     def _bookmark(self, spent: float) -> None:
         hosted, self._unmarked = self._hosted, self._unmarked + spent
-        is_due = self._unmarked > max(_BOOKMARK_SECONDS, self._saving * _TIMES_ITS_SAVING)
+        # A large state is seldom worth saving, except just before the cycle to which the caller may return.
+        is_near = hosted is not None and 0 < self.observer.first - hosted.instance.cycle <= _NEAR
+        is_due = self._unmarked > max(_BOOKMARK_SECONDS, self._saving * (1 if is_near else _TIMES_ITS_SAVING))
         if is_due and hosted and self.bookmarks is not None and not (self._grafts or self.torn):
             began, standing, instance = perf_counter(), hosted.standing, hosted.instance
             position = max(self._heard, self.place)
