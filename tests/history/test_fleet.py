@@ -202,6 +202,9 @@ def test_the_commands(access):
     assert list(shown)[:3] == ["cycle", "time", "nodes"]
     assert (shown["cycle"], shown["nodes"]["total"], shown["nodes"]["out"]) == (3, {"value": 6}, {})
 
+    line = json.loads(baton("history", "sum", "-n", "1", "--json", env=access).stdout)
+    assert (line["cycle"], line["causes"]) == (30, [{"kind": "tick", "node": "x", "value": 30}])
+
     listed = baton("history", "sum", "--where", "total > 400", "--show", "before", env=access).stdout
     rows = [line.split() for line in listed.splitlines()]
     assert rows[0] == ["CYCLE", "TIME", "REV", "CAUSE", "VALUES", "OUTPUTS"]

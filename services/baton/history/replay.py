@@ -231,7 +231,7 @@ class Replay:
 
     def _take(self, entry: Entry) -> bool:
         """False if it needs the same entry again."""
-        hosted = self._hosted
+        hosted: Hosted | None = self._hosted
         if hosted and entry.is_tick and not hosted.next_halt:  # one that stands still is given no ticks
             self._apply(hosted, entry)
             return hosted.standing.position == entry.seq

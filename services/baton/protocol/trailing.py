@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Final, NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
 from baton.graph.bulk import is_larger
 from baton.graph.times import SECOND
 from baton.graph.wildcards import is_pattern
 from baton.protocol import codec, subjects
+from baton.protocol.checkpoints import SavedProgram
 from baton.protocol.hosted import Hosted
 from baton.protocol.lane import Lane
 from baton.protocol.routes import routes
@@ -40,6 +41,7 @@ _HEAD_START: Final = (0.2, 0.65)
 _MOST_BYTES: Final = 128 * 2**10
 _MOST_KEYS: Final = 256
 _SMALL_LANE_BYTES: Final = 2**20
+_NUMBER_BYTES: Final = 12  # of an envelope
 _MOST_HELD_BYTES: Final = 16 * 2**20
 
 
@@ -103,7 +105,7 @@ class Trailing:
     def _save(self, hosted: Hosted, tally: _Tally, format: int) -> None:
         began = perf_counter()
         try:
-            saved = hosted.save()
+            saved = _without_envelopes(hosted.save())
             part = None if is_larger(saved.state, _SMALL_LANE_BYTES) else codec.encode(saved, format)
         except Exception:  # the next checkpoint meets it again
             part = None
@@ -116,8 +118,11 @@ class Trailing:
         self._count()
         for hosted, part in zip(self._lane.programs.values(), parts, strict=True):
             tally = self._tallies[hosted.standing.uid]
-            tally.size = len(part)
-            if tally.cost >= _NEARLY * _stride(hosted, tally):
+            link = hosted.standing.link
+            envelopes = sum(len(each) + _NUMBER_BYTES for _, each in link.unconfirmed) if link else 0
+            tally.size = max(len(part) - envelopes, 0)
+            is_lean = envelopes <= tally.size or tally.size > _MOST_BYTES  # or else `look` does better
+            if is_lean and tally.cost >= _NEARLY * _stride(hosted, tally):
                 self._leave(hosted, tally, part)
 
     def _leave(self, hosted: Hosted, tally: _Tally, part: bytes) -> None:
@@ -128,7 +133,7 @@ class Trailing:
             return
         passed = lane.passed[f"{standing.team}.{standing.name}"]
         waypoint = waypoint_of(standing, instance.cycle, instance.clock, lane.position, passed)
-        waypoint = msgspec.structs.replace(waypoint, build=self._build, program=part)
+        waypoint = replace(waypoint, build=self._build, program=part)
         self.held.append(Left(standing.uid, standing.link.stage if standing.link else 0, waypoint))
         tally.work = tally.entries = tally.skipped = 0
         self._held_bytes += len(part)
@@ -184,6 +189,13 @@ class Trailing:
             for pattern in matching.get(subject) or ():
                 reads[pattern] += count
         return reads
+
+
+def _without_envelopes(saved: SavedProgram) -> SavedProgram:
+    """A stage that is ahead of the next holds thousands, and a replay needs none."""
+    if link := saved.standing.link:
+        return replace(saved, standing=replace(saved.standing, link=replace(link, unconfirmed=[], begun=[])))
+    return saved
 
 
 def _stride(hosted: Hosted, tally: _Tally | None) -> float:
