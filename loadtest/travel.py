@@ -179,7 +179,7 @@ def measure(cycles: int, picks: int, stories: list[str], load: Load) -> dict[str
         costs |= {story: round(run.live(story), 2) for story in stories}
         client.submit([as_file(load.definitions())])
         with other_traffic(fleet.nats_url, load):
-            time.sleep(2)
+            time.sleep(8)  # until their windows are full, and they emit
             left_alone = run.executor_load(lambda: time.sleep(3))
             meanwhile = run.executor_load(lambda: list(map(run.travel, stories)))
             run.baseline(stories[0])
