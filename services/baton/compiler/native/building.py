@@ -16,8 +16,9 @@ from numba.extending import lower_builtin
 
 from baton.compiler.native import kernels
 from baton.compiler.native.loading import ENTRY, target_machine
-from baton.compiler.native.lowering import TYPES, Record, built_ins
+from baton.compiler.native.lowering import TYPES, Record, built_ins, mark_rare
 from baton.compiler.native.records import Job
+from baton.nodes.kernels import fail
 
 config.OPT = config._OptLevel(0)  # the whole is optimised once, at the end
 
@@ -70,6 +71,8 @@ class _Unit:
         return str(self._compiled.fndesc.mangled_name)
 
     def _call(self, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if self._function.__code__ is fail.__code__:
+            mark_rare(builder)
         return context.call_internal(builder, self._compiled.fndesc, signature, arguments)
 
     def with_callees(self) -> Iterator["_Unit"]:

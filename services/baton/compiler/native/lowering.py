@@ -203,6 +203,19 @@ def _python(_: Any, address: Any, number: Any) -> Any:
     return types.int64(types.int64, types.int64), lower
 
 
+def mark_rare(builder: Any) -> None:
+    """Keeps the way here a branch. LLVM would otherwise work out both sides, and make the usual one wait."""
+    nothing = ir.FunctionType(ir.VoidType(), [])
+    if (rare := cgutils.get_or_insert_function(builder.module, nothing, "rare")).is_declaration:
+        rare.linkage = "linkonce_odr"
+        for attribute in ("cold", "noinline"):
+            rare.attributes.add(attribute)
+        inside = ir.IRBuilder(rare.append_basic_block())
+        inside.call(builder.module.declare_intrinsic("llvm.sideeffect", fnty=nothing), [])
+        inside.ret_void()
+    builder.call(rare, [])
+
+
 def built_ins(table: Record) -> dict[str, Callable[..., Any]]:
     """What generated source may call, beside kernels."""
 
