@@ -1,6 +1,7 @@
 """How code is made, kept and chosen: the child process, the cache, and the commands."""
 
 import itertools
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -169,3 +170,9 @@ CHAIN = "\n".join(f"n{at + 1}: {{type: add, a: $n{at}, b: 1}}" for at in range(2
 )
 def test_compile_tells_the_tier_and_why(nodes, said):
     assert said in described(compiled(nodes))
+
+
+def test_the_page_shows_what_compile_says(tmp_path):
+    program, said = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs" / "engine.md").read_text(), re.DOTALL)
+    (file := tmp_path / "heat.yaml").write_text(program)
+    assert baton("compile", file).stdout.startswith(f"# heat\n\n{said}\n")

@@ -31,6 +31,7 @@ _HINTS: Final = {
     list[int]: TYPES["ints"],
     None: types.none,
 }
+_LONGEST_WHOLE: Final = 60_000  # characters; LLVM's time grows faster than a function does
 _CODEGEN: Final = codegen.AOTCPUCodegen("baton")
 _numbers: Final = itertools.count()
 
@@ -91,7 +92,10 @@ def build(job: Job) -> bytes:
     known = kernels.by_name()
     scope: dict[str, Any] = {"__name__": f"shape{number}"}
     exec(job.source, scope)
-    scope |= {name: _Unit(it, inline=name != "_run") for name, it in scope.items() if callable(it)}
+    apart = ("_run", "cycle_part", "rest_part") if len(job.source) > _LONGEST_WHOLE else ("_run",)
+    scope |= {
+        name: _Unit(it, inline=not name.startswith(apart)) for name, it in scope.items() if callable(it)
+    }
     scope |= built_ins(table) | {name: _kernel(known[kernel]) for name, kernel in job.kernels.items()}
     scope["_run"].typed((frame,))
     return _object_code(scope["_run"])

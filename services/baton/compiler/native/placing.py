@@ -24,7 +24,7 @@ from baton.nodes.operators.texts import add_texts, concatenate
 NUMERIC: Final = (NUMBER, INT, BOOL, TIME)
 SINGLE: Final = (*NUMERIC, TEXT)
 MOST_BITS: Final = 62  # the mask of a cycle is one int
-MOST_TERMS: Final = 6_000  # which compile in about a minute
+MOST_TERMS: Final = 3_000  # which compile in about a minute
 # A node that might fail on a long text is put off only while no text that it reads is longer than this.
 SHORT_TEXT: Final = 1_000
 
@@ -34,7 +34,8 @@ _FIELD_LENGTH: Final = 3 * limits.FORMAT_WIDTH  # the most that one value takes 
 _GROWTH: Final = 8  # at most, of a text as it is escaped, and of a time's format as it is filled in
 
 # Rough costs in microseconds: of the Python tier's cycle, rule and step, and of native code calling Python.
-_CYCLE, _RULE, _STEP, _CALL = 2.0, 0.15, 0.4, 2.0
+_CYCLE, _RULE, _STEP, _CALL = 1.5, 0.15, 0.4, 2.0
+_WINDOW_CALLS: Final = 3  # what it costs to keep and show a producer's window
 
 
 class Place(Enum):
@@ -63,8 +64,21 @@ class Placement:
             raise PythonOnlyError("it is too large to compile in a minute")
         later = (part for id in self.of(Place.LATER) for part in _parts(plan.nodes[id]))
         self.joins_later = any(isinstance(part, Bounded) or _joins(part) for part in later)
-        called = [id for id in self.of(Place.PYTHON) if self.guard(plan.nodes[id]) == t.TRUE]
-        self.pays = _CYCLE + sum(map(_python_cost, native)) > _CALL * len(called)
+        self.pays = _CYCLE + sum(map(_python_cost, native)) > _CALL * sum(
+            map(self._calls, plan.nodes.values())
+        )
+
+    def _calls(self, node: PlannedNode) -> int:
+        """Roughly how often the node makes native code call Python in a cycle."""
+        if self.places[node.id] is Place.PYTHON:
+            return int(self.guard(node) == t.TRUE)
+        if isinstance(node.kind, ProducerKind):
+            return _WINDOW_CALLS * ("window" in node.wired)
+        if (
+            self.places[node.id] is Place.LATER or node.stateful
+        ):  # those with state ask only the calendar, seldom
+            return 0
+        return sum(isinstance(part, Call) and is_called_back(part.overload) for part in _parts(node))
 
     def of(self, place: Place) -> list[str]:
         return [id for id, each in self.places.items() if each is place]

@@ -16,6 +16,7 @@ from baton.compiler.native import kernels
 from baton.compiler.native.records import Job
 
 LONGEST_COMPILE: Final = 180  # seconds, on a machine that is busy with other work
+_MOST_JOBS: Final = 40  # of one child, since numba forgets nothing
 _FOLDER: Final = "native"
 _HERE: Final = Path(__file__).parent
 # Read at once, since an upgrade may replace the files. The child then has another stamp, and refuses.
@@ -58,10 +59,15 @@ class Child:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._connection: Any = None
+        self._jobs = 0
 
     def start(self) -> None:
+        """Before each job."""
         from multiprocessing import Pipe
 
+        if self._process and (self._jobs >= _MOST_JOBS or self._process.poll() is not None):
+            self.stop()
+        self._jobs = self._jobs + 1 if self._process else 1
         if self._process is None:
             self._connection, theirs = Pipe()
             with theirs:

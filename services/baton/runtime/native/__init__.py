@@ -1,5 +1,7 @@
 """The native tier: programs as flat records, run for many ticks or many programs in one call."""
 
+from contextlib import suppress
+
 from baton.compiler import Compiled
 from baton.compiler.native import workshop
 from baton.runtime import engines
@@ -29,4 +31,5 @@ def native_code(compiled: Compiled, *, compile: bool = True, wait: bool = False)
 def preload() -> None:
     """Load LLVM now, since all threads stop meanwhile. Raises ValueError if the engine is misnamed."""
     if engines.chosen() != engines.PYTHON:
-        workshop.stamp()
+        with suppress(workshop.CompileError, ImportError, OSError):  # then all stays on Python
+            workshop.stamp()

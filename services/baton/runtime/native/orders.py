@@ -27,18 +27,21 @@ class Order:
         self.refusal: str | None = None  # why there will be none
         self.settled = threading.Event()  # there is either of these
         self._blueprint: Blueprint | None = None
-        self._looked = self._asked = self._wanted = False
+        self._looked = False
+        self._asked: tuple[_Shop, bool] | None = None  # where, and whether to compile
 
     def ask(self, compiled: Compiled, *, compile: bool) -> None:
         """Look in the cache, and with `compile` go on from there. It returns at once."""
-        if not (self._wanted or (self._asked and not compile)):
-            self._asked, self._wanted = True, compile
-            _shop.looking.add(lambda: self._pursue(compiled, compile))
+        if self._asked not in ((_shop, True), (_shop, compile)):  # a forked process has a shop of its own
+            self._asked = _shop, compile
+            with self._trying():
+                _shop.looking.add(lambda: self._pursue(compiled, compile))
 
     def _pursue(self, compiled: Compiled, compile: bool) -> None:
         self.look(compiled)
         if compile and not self.settled.is_set():
-            _shop.compiling.add(self._compile)
+            with self._trying():
+                _shop.compiling.add(self._compile)
 
     def look(self, compiled: Compiled) -> None:
         """In the cache, once, and in this thread."""
@@ -51,8 +54,8 @@ class Order:
                 self._load(workshop.cached(self._blueprint.job))
 
     def _compile(self) -> None:
-        assert self._blueprint
         with self._trying():
+            assert self._blueprint
             if not (object_code := workshop.cached(self._blueprint.job)):  # another process may have made it
                 with _shop.lock:
                     _shop.child.start()
@@ -88,11 +91,11 @@ class _Errands:
 
     def add(self, errand: Callable[[], None]) -> None:
         with self._changed:
-            self._left.append(errand)
-            self._changed.notify()
             if not self._running:
                 threading.Thread(target=self._run, name="baton-native", daemon=True).start()
                 self._running = True
+            self._left.append(errand)
+            self._changed.notify()
 
     def _run(self) -> None:
         while True:
