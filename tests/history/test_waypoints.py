@@ -50,10 +50,12 @@ async def test_waypoints_go_with_the_ticks_after_them_and_with_their_program(sto
     assert (first.waypoint.position, await store.waypoints.uids()) == (2, {"ours"})
 
 
-@pytest.mark.parametrize("others", [0, 40])
-async def test_subjects_are_read_in_one_order(store, others, monkeypatch):
+@pytest.mark.parametrize(("others", "deep_bytes"), [(0, 2**30), (40, 2**30), (2, 0)])
+async def test_subjects_are_read_in_one_order(store, others, deep_bytes, monkeypatch):
+    monkeypatch.setattr(feeds, "_DEEP_BYTES", deep_bytes)
     monkeypatch.setattr(rationed, "_AHEAD", 20)
     sent = random.Random(1).choices(["a.x", "a.x", "a.y", "b", "c"], k=300)
+    sent[100:200] = ["c"] * 99 + ["a.y"]  # so that parts are wide where messages are crowded again
     await store.feed.publish([f"baton.feed.t.{each}" for each in sent], [b"1"] * len(sent))
     wanted = [f"baton.feed.t.{each}" for each in ("a.*", "a.x", "b", *range(others))]
     found = [each.seq async for batch in feeds.entries(store, wanted, 10, 290) for each in batch]

@@ -15,6 +15,7 @@ from baton.store import Store
 from baton.store.connection import translated
 
 _MOST_CONSUMERS: Final = 32  # for more subjects than this, it is cheaper to read all and sift
+_DEEP_BYTES: Final = 48 * 2**20  # from both ends of the feed; see store/fetching.py
 _PATIENCE_SECONDS: Final = 30.0
 _position: Final = attrgetter("seq")
 
@@ -37,9 +38,16 @@ async def entries(
     if len(wanted) > _MOST_CONSUMERS:
         sifted = routes({each: [each] for each in wanted}, list(filter(is_pattern, wanted)))
     async with AsyncExitStack() as stack:
-        sources = []
+        sources: list[AsyncIterator[list[Entry]]] = []
+        feed = await store.feed.extent()
+        is_deep = min(after - feed.first, feed.last - after) * feed.size > _DEEP_BYTES * feed.messages
         # A consumer with several filters costs the server a hundred times as much for each message.
         for subject in wanted if sifted is None else [None]:
+            if subject and is_deep:
+                sources.append(
+                    await stack.enter_async_context(aclosing(store.feed.fetch(subject, after, through)))
+                )
+                continue
             reader = await stack.enter_async_context(store.feed.rationed_reader(after, subject))
             sources.append(reader.read_through(through))
         async for batch in await stack.enter_async_context(aclosing(_merged(sources))):

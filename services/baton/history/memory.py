@@ -35,6 +35,7 @@ class Memory:
 
     def __init__(self) -> None:
         self.opened: dict[tuple[int, str], Waypoint | None] = {}
+        self.quiet: dict[int, int] = {}  # by the number of a command: a position before the next
         self.asked: int | None = None  # the cycle that was last
         self.prepared = range(0)  # cycles
         self.preparing: asyncio.Task[None] | None = None

@@ -235,8 +235,14 @@ class Past:
         return replay
 
     async def replay(self, start: Start, observer: Observer, kind: type[Replay] = Replay) -> Replay:
-        first = self._stages[0]
-        return await off_loop(partial(kind, first.lane, self.listing.uid, start, first.halts, observer))
+        first, passed, quiet = self._stages[0], start.waypoint.passed, self._memory.quiet
+        replay = await off_loop(partial(kind, first.lane, self.listing.uid, start, first.halts, observer))
+        if start.waypoint.program:
+            if passed not in quiet:
+                last, _ = await first.around(lambda each: each.passed <= passed)
+                quiet[passed] = last.position if last else 0
+            replay.quiet_through = quiet[passed]
+        return replay
 
     async def play(self, replay: Replay, through: int | None = None, between: Between | None = None) -> None:
         """Until it is done, or has read up to `through`. `between` comes after each slice of the work."""

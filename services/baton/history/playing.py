@@ -37,6 +37,8 @@ class Player:
 
     async def _play_turn(self, replay: Replay, end: int, between: Between | None) -> None:
         turn = replay.turn
+        if ends_quiet := replay.is_quiet and replay.quiet_through < end:
+            end = replay.quiet_through
         async with aclosing(self._entries(replay.subjects, replay.place, end)) as batches:
             async for entries in batches:
                 for entry in entries:
@@ -49,7 +51,7 @@ class Player:
                         await between()
                     if replay.done or replay.turn != turn:
                         return
-        await in_slice(partial(replay.reach, end))
+        await in_slice(partial(replay.reach, end, goes_on=ends_quiet))
         if between:
             await between()
 

@@ -116,6 +116,8 @@ class Replay:
         """It may compile and load much. Raises HistoryError."""
         self.observer, self.doubts = observer, start.doubts
         self.turn = 0
+        # It has no command up to here. The server might search far for its lane's next, so none is asked for.
+        self.quiet_through = 0
         self.bookmarks: list[Start] | None = None  # given a list, it adds states from which to start again
         self._unmarked = 0.0  # seconds since the last
         self._saving = len(start.waypoint.program) * _SECONDS_A_BYTE
@@ -173,8 +175,13 @@ class Replay:
         return hosted.standing.place(self._heard) if (hosted := self._running) else self._heard
 
     @property
+    def is_quiet(self) -> bool:
+        hosted = self._running
+        return bool(hosted and not hosted.standing.backlog and self.place < self.quiet_through)
+
+    @property
     def subjects(self) -> frozenset[str]:
-        wanted = {self._commands}
+        wanted = set() if self.is_quiet else {self._commands}
         if hosted := self._running:
             wanted.update(hosted.feeds)
             if hosted.instance.has_timers and hosted.instance.compiled.program.clock == "wall":
@@ -222,12 +229,15 @@ class Replay:
                 )
             self._unmarked, self._saving = 0.0, perf_counter() - began
 
-    def reach(self, end: int) -> None:
+    def reach(self, end: int, *, goes_on: bool = False) -> None:
         """There are no more entries for it up to there."""
         while (hosted := self._running) and (halt := hosted.next_halt) and self.place < halt.position <= end:
             self._apply(hosted, Entry(halt.position, 0, "", b""))
             if self.done:
                 return
+        if goes_on and hosted:
+            hosted.standing.position = end
+            self.turn += 1
 
     def _take(self, entry: Entry) -> bool:
         """False if it needs the same entry again."""

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import secrets
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from typing import Final, NamedTuple
 
 from nats.aio.msg import Msg
@@ -17,6 +17,7 @@ from baton.protocol.links import Parcel, Receipt
 from baton.protocol.retention import Extent, Risk, feed_risk
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
+from baton.store.fetching import Fetcher
 from baton.store.journal import ENDS_BATCH, batch_headers
 from baton.store.kept import KeptTicks
 from baton.store.rationed import RationedReader
@@ -60,6 +61,9 @@ class Feed:
 
     def rationed_reader(self, after: int, subject: str | None) -> Reader:
         return RationedReader(self._connection, subjects.FEED_STREAM, after, subject)
+
+    def fetch(self, subject: str, after: int, through: int) -> AsyncGenerator[list[Entry], None]:
+        return Fetcher(self._connection, subjects.FEED_STREAM, subject).between(after, through)
 
     async def first_position(self) -> int:
         return await self._connection.first_position(subjects.FEED_STREAM)
