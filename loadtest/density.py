@@ -13,9 +13,9 @@ import click
 from baton.cli.local.fleet import LocalFleet
 from baton.sdk.client import Client
 from loadtest.bench import Bench, run_bench
-from loadtest.figures import show_outputs
+from loadtest.figures import cpu_seconds, show_outputs
 from loadtest.options import POSITIVE, load_options
-from loadtest.processes import cpu_seconds, resident_bytes
+from loadtest.processes import resident_bytes
 from loadtest.reference import RARE, Load
 
 _POLL_SECONDS = 0.02

@@ -1,0 +1,1 @@
+"""Each kind of work at two sizes, through each interface."""
