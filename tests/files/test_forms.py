@@ -104,6 +104,12 @@ def test_a_surprise_far_down_a_large_file_is_judged_as_in_a_small_one(data, monk
     assert outcome(path, columns, zone=zone) == careful
 
 
+def test_a_thousand_far_down_a_large_file_is_not_guessed(data, monkeypatch):
+    monkeypatch.setattr(quick, "LARGE_BYTES", 0)
+    refusal = data.refusal("time;value\n" + "0;987\n" * 600 + "1;1.234\n")
+    assert refusal.startswith("data.csv:602: in the column 'value', '1.234' could be")
+
+
 def test_a_large_clean_file_is_not_read_twice(data, monkeypatch):
     monkeypatch.setattr(formats, "read_delimited", None)
     assert data.values("time,value,note\r\n" + "2024-03-01T00:00:00Z,1.5,fine\r\n" * 40_000) == [1.5] * 40_000

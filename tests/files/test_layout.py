@@ -34,7 +34,7 @@ SAME_AS_CLEAN = {
     "unnamed time column": ",heat\n2024-03-01,1.5\n2024-03-02,2\n",
     "date and time apart": "Date,Time,heat\n2024-03-01,00:00,1.5\n2024-03-02,0:00:00,2\n",
     "rubbish in an unused column": 'time,value,pipe\n2024-03-01,1.5,5" wide\n2024-03-02,2,inf\n',
-    "title, and no usual name": "Boiler report, March;;\nSite;North\n\nDatum;Wert\n1.3.2024;1,5\n2.3.2024;2\n",
+    "title, no usual name": "Boiler report, March;;\nSite;North\n\nDatum;Wert\n1.3.2024;1,5\n2.3.2024;2\n",
     "title, and no name at all": "Boiler report,\n,heat\n2024-03-01,1.5\n2024-03-02,2\n",
     "title that starts with a date": "2024-03-01 export\n" + CLEAN,
     "detail named time": "Time,UTC\n" + CLEAN,
@@ -42,6 +42,12 @@ SAME_AS_CLEAN = {
     "unnamed time column last": "heat,\n1.5,2024-03-01\n2,2024-03-02\n",
     "unnamed epochs second": "value,when\n1.5,1709251200000\n2,1709337600000\n",
     "day and time apart": "Day,Time,heat\n2024-03-01,00:00,1.5\n2024-03-02,0:00:00,2\n",
+    "title like a row": "2024,Berlin\n" + CLEAN,
+    "title that is a date, padded": "2024-04-01,\n" + CLEAN,
+    "table of details": "Date,Site,Author\n2024-04-01,North,7\n\n" + CLEAN,
+    "header as a remark": "Boiler, March\n# " + CLEAN,
+    "column named #": "#,time,value\n1,2024-03-01,1.5\n2,2024-03-02,2\n",
+    "cells that start with #": "tag,time,value\n#1,2024-03-01,1.5\n#2,2024-03-02,2\n",
     "short rows": "time,value,note\n2024-03-01,1.5\n2024-03-02,2,fine\n",
 }
 
@@ -101,6 +107,9 @@ def test_a_header_alone_is_no_rows(data, content):
         (b"PK\x03\x04\x00\x00\x08", "data.csv:1: this is not"),
         (b"time,value,unit\n2024-03-01,1,\xb0C\n", "data.csv:2: this is not UTF-8 text"),
         ("2024-03-01,1\n2024-03-02,2\n", "data.csv:1: this line holds data"),
+        ("a,2024-03-01,on\nb,2024-03-02,off\n", "data.csv:1: this line holds data"),
+        ("time,value\n2024-03-01,1\ntime,value\n2024-03-02,2\n", "data.csv:3: 'time' is not a time stamp"),
+        ("price,value\n10,1\n12,2\n11,3\n", "data.csv:1: no column holds times; if 'price' does"),
         ("time,value,value\n", "data.csv:1: 2 columns are named 'value'"),
         ("time\n2024-03-01\n", "data.csv:1: a file needs a column of time stamps and one of values"),
         ("time,a,b\n", "data.csv:1: there is no column 'value'; give the feed a `field`"),
@@ -149,6 +158,11 @@ def test_rows_are_sorted_with_ties_in_the_order_of_the_file(data):
     assert data.values(content) == [2, 4, 1, 3]
     assert "2 rows out of time order, first at line 3" in data.notes
     assert data.values(content, file_order=True) == [1, 2, 3, 4]
+
+
+def test_ties_in_a_file_that_runs_newest_first_are_noted(data):
+    assert data.values("time,value\n9,1\n5,2\n5,3\n0,4\n") == [4, 2, 3, 1]
+    assert "newest first, but rows with one stamp keep their order" in data.notes
 
 
 def test_a_clean_file_gets_no_note(data):

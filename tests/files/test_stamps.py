@@ -49,6 +49,8 @@ def times_of(data, *stamps, **options):
         ("20240301", "2024-03-01T00:00:00Z"),
         ("202403011430", "2024-03-01T14:30:00Z"),
         ("20240301143000", "2024-03-01T14:30:00Z"),
+        ("20240301143000250", "2024-03-01T14:30:00.250000Z"),
+        ("18991230", "1899-12-30T00:00:00Z"),
         ("1709303400,25", "2024-03-01T14:30:00.250000Z"),
         ("1709303400250", "2024-03-01T14:30:00.250000Z"),
         ("1709303400000001", "2024-03-01T14:30:00.000001Z"),
@@ -110,6 +112,40 @@ def test_an_unclear_stamp_is_not_guessed(data, stamp, advice):
 def test_one_row_settles_day_and_month_for_the_file(data):
     assert times_of(data, "01/02/2024", "13/02/2024") == ["2024-02-01T00:00:00Z", "2024-02-13T00:00:00Z"]
     assert "day-first" in data.notes
+
+
+@pytest.mark.parametrize(
+    ("stamps", "layout", "second"),
+    [
+        ("202403 202404", "%Y%m", "2024-04-01T00"),
+        ("240301 240302", "%y%m%d", "2024-03-02T00"),
+        ("12032024 13032024", "%d%m%Y", "2024-03-13T00"),
+        ("03122024 03132024", "%m%d%Y", "2024-03-13T00"),
+        ("2024030100 2024030101", "%Y%m%d%H", "2024-03-01T01"),
+        ("24.03.01 24.03.02", "year-first", "2024-03-02T00"),
+        ("24-Mar-01 24-Mar-02", "year-first", "2024-03-02T00"),
+        ("03.12.2024 03.13.2024", "month-first", "2024-03-13T00"),
+    ],
+)
+def test_the_flag_that_a_refusal_names_reads_the_file(data, stamps, layout, second):
+    assert f"--time-format {layout}" in data.refusal(file_of(*stamps.split()), skip_bad_rows=True)
+    assert times_of(data, *stamps.split(), time_format=layout)[1].startswith(second)
+
+
+@pytest.mark.parametrize("stamps", ["12/03/24 13/03/24", "12.03.24 13.03.24", "12-Mar-24 13-Mar-24"])
+def test_the_part_that_moves_daily_is_not_the_year(data, stamps):
+    assert times_of(data, *stamps.split()) == ["2024-03-12T00:00:00Z", "2024-03-13T00:00:00Z"]
+
+
+@pytest.mark.parametrize("name", ["time_ms", "Time (ms)", "millis"])
+def test_a_header_may_name_the_unit(data, name):
+    assert data.ticks(f"{name},value\n250,1\n") == [("1970-01-01T00:00:00.250000Z", 1)]
+
+
+def test_clock_readings_beside_dates_are_never_seconds_since_1970(data):
+    content = "date,time,value\n20240301,0930,1\n"
+    assert "'20240301 0930' is not a time stamp" in data.refusal(content)
+    assert data.ticks(content, time_format="%Y%m%d %H%M") == [("2024-03-01T09:30:00Z", 1)]
 
 
 def test_a_spreadsheet_may_leave_out_midnight(data):

@@ -104,6 +104,30 @@ def test_a_comma_that_could_be_either_takes_a_flag(data, content):
     assert data.values(content, decimal_comma=False)[0] == 1234
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        file_of("1.234", "987"),
+        file_of("1,234", "987"),
+        file_of("1.234", "2,5"),
+        file_of("1.234", "2,345"),
+        'time,value\n0,1.234\n1,"2,5"\n',
+    ],
+)
+def test_a_thousand_is_not_guessed_or_skipped(data, content):
+    refusal = data.refusal(content, skip_bad_rows=True)
+    assert refusal.startswith("data.csv:2: ")
+    assert "could be 1234 or 1.234; --decimal-comma" in refusal
+    with pytest.raises(DataError, match="could be 1234"):
+        messages_of(data, content)
+    firsts = {data.values(content, decimal_comma=comma, skip_bad_rows=True)[0] for comma in (True, False)}
+    assert firsts == {1234, 1.234}
+
+
+def test_push_reads_the_default_column_as_run_does_before_any_feed_exists(data):
+    assert [message["value"] for message in messages_of(data, file_of("1 234", "987"))] == [1234, 987]
+
+
 def test_only_numbers_lose_their_commas(data):
     content = "time;value;code;host;rate\n0;1,5;1,50;192.168.100.200;2,5\n"
     assert data.values(content, field="code", of=TEXT, decimal_comma=True) == ["1,50"]

@@ -57,7 +57,7 @@ def test_structs_become_columns(run):
         "list": '[{"at":"1970-01-01T00:00:00Z","x":-1.5}]',
         "value": "",
     }
-    assert (number["value"], word["value"]) == ("-1.5", "007")
+    assert (number["value"], word["value"]) == ("-1.5", "'007")
 
 
 def test_parquet_columns_have_the_types_of_the_outputs(run):
@@ -81,11 +81,11 @@ nodes:
   j: {type: feed, subject: x, field: value, of: json}
   out: {type: output, x: {"=head": $x, json: $j, padded: " =1", tab: "\\tx"}}
 """
-    texts = ["=1+1", "+1", "-2", "@SUM(A1)", 'a,"b"']
+    texts = ["=1+1", "+1", "-2", "@SUM(A1)", 'a,"b"', "007", "3/4", "10.0.0.1"]
     file = io.StringIO()
     csv.writer(file).writerows([("time", "host", "value"), *((0, text, text) for text in texts)])
     rows = rows_of(run(program, file.getvalue(), "--format", "csv").stdout)
-    inert = ["'=1+1", "'+1", "'-2", "'@SUM(A1)", 'a,"b"']
+    inert = ["'=1+1", "'+1", "'-2", "'@SUM(A1)", 'a,"b"', "'007", "'3/4", "10.0.0.1"]
     assert [row["key"] for row in rows] == [row["'=head"] for row in rows] == inert
     assert [row["json"] for row in rows] == [*inert[:2], "-2", *inert[3:]]
     assert (rows[0]["padded"], rows[0]["tab"]) == ("' =1", "'\tx")

@@ -10,6 +10,7 @@ import polars as pl
 from baton.graph.types import BOOL, INT, JSON, NUMBER, TEXT, TIME, Scalar, Value
 from baton.graph.values import UnreadableError, read_value
 
+MARKS_ADVICE: Final = "--decimal-comma reads numbers like 1.234,5 and --decimal-point like 1,234.5"
 _NO_TICK: Final = ["", "NaN", "nan", "NAN", "-nan"]
 _WITH_MARKS: Final = re.compile(r"[-+]?[0-9][0-9.,\s]*[,\s][0-9.,\s]*[0-9]")
 # JSON has no column type: it is checked here, kept as text, and parsed again as it is used.
@@ -136,9 +137,7 @@ def _read_cell(cell: str, of: Scalar, in_json: bool) -> Value:
         raise UnreadableError("this JSON is nested too deeply") from None
     except UnreadableError as error:
         if of in (NUMBER, INT) and _WITH_MARKS.fullmatch(cell[:100]):
-            raise UnreadableError(
-                f"{error}; --decimal-comma reads numbers like 1.234,5 and --decimal-point like 1,234.5"
-            ) from None
+            raise UnreadableError(f"{error}; {MARKS_ADVICE}") from None
         raise
 
 

@@ -106,33 +106,45 @@ def read_year_last(cells: pl.Series, order: str | None) -> tuple[Parsed, list[st
     first = start.is_not_null().arg_true()[0]
     century = "%Y" if len(year[first]) == 4 else "%y"
     is_numeric = not re.search("[a-zA-Z]", start[first])
-    if not is_numeric:
-        layouts, order = {DAY_FIRST: f"%d %B {century}", MONTH_FIRST: f"%B %d {century}"}, None
-    else:
-        layouts = {DAY_FIRST: f"%d %m {century}", MONTH_FIRST: f"%m %d {century}"}
-        if century == "%y":
-            layouts[YEAR_FIRST] = "%y %m %d"
-        if start[first].endswith("."):
-            order = order or DAY_FIRST  # as it is wherever dates are written with dots
-    if order in layouts:
+    month = "%m" if is_numeric else "%B"
+    layouts = {DAY_FIRST: f"%d {month} {century}", MONTH_FIRST: f"{month} %d {century}"}
+    is_dotted = is_numeric and start[first].endswith(".")
+    if century == "%y" and (order == YEAR_FIRST or _may_be_year_first(dates, is_dotted or not is_numeric)):
+        layouts[YEAR_FIRST] = f"%y {month} %d"
+    if order in layouts and (is_numeric or order == YEAR_FIRST):
         layouts = {order: layouts[order]}
+    elif order:
+        layouts.pop(YEAR_FIRST, None)
     readings = {name: _cast(dates, layout, cache=True) for name, layout in layouts.items()}
+    # Between dots the month is in the middle, unless the file says otherwise.
+    if is_dotted and not order and readings.pop(MONTH_FIRST).count() > readings[DAY_FIRST].count():
+        raise _unclear(cells[first], list(layouts))
     most = max(reading.count() for reading in readings.values())
     best, *others = (name for name, reading in readings.items() if reading.count() == most)
     if best == YEAR_FIRST != order:  # one impossible date, such as 31/02/24, is enough for it to win
-        raise _unclear(cells[first], list(layouts))
+        raise _unclear(cells[first], list(readings))
     for other in others:
         if len(unclear := cells.filter(readings[best].ne_missing(readings[other]))):
             raise _unclear(unclear[0], [best, *others])
 
     times = readings[best] + read_year_first("1970-01-01 " + clock.fill_null("00:00")).values
 
-    def refuse(cell: str) -> None:
-        raise ValueError(f"{reprlib.repr(cell)} is not a time stamp such as {cells[first]!r}, read {best}")
+    example = cells.filter(times.is_not_null()).first()
+    form = (
+        f"such as {example!r}, read {best}" if example else "of a usual form; --time-format takes a pattern"
+    )
 
-    return read_the_rest(cells, times, refuse), [f"dates are read {best}"] if len(
-        layouts
-    ) > 1 and is_numeric else []
+    def refuse(cell: str) -> None:
+        raise ValueError(f"{reprlib.repr(cell)} is not a time stamp {form}")
+
+    notes = [f"dates are read {best}; --time-format names another order"] if is_numeric and not order else []
+    return read_the_rest(cells, times, refuse), notes
+
+
+def _may_be_year_first(dates: pl.Series, is_seldom_so: bool) -> bool:
+    """Of three short parts, the one that takes the most values is hardly the year."""
+    first, middle, last = (part.n_unique() for part in dates.drop_nulls().str.splitn(" ", 3).struct.unnest())
+    return last > max(first, middle) if is_seldom_so else first <= max(middle, last)
 
 
 def read_formatted(cells: pl.Series, layout: str) -> Parsed:
@@ -142,7 +154,9 @@ def read_formatted(cells: pl.Series, layout: str) -> Parsed:
     try:
         if "%Z" in layout:
             raise DataError("--time-format cannot read zone names; write the name out and add --zone")
-        return read_the_rest(cells, _cast(cells, layout.replace(".%f", "%.f")), refuse)
+        minutes = "%H" in layout and "%M" not in layout  # polars takes no hour without them
+        times = _cast(cells + " 00" * minutes, layout.replace(".%f", "%.f") + " %M" * minutes)
+        return read_the_rest(cells, times, refuse)
     except pl.exceptions.PolarsError as error:
         raise DataError(f"--time-format {layout!r} cannot be used: {str(error).splitlines()[0]}") from None
 

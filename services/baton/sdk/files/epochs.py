@@ -1,5 +1,6 @@
 """Reads stamps that are numbers: counted from 1970, or a spreadsheet's days."""
 
+import re
 import reprlib
 from decimal import Decimal
 from typing import Final
@@ -18,16 +19,34 @@ UNITS: Final = {"seconds": 6, "milliseconds": 3, "microseconds": 0, "nanoseconds
 SPREADSHEET: Final = "spreadsheet"
 # The year 5138 in one unit is 1973 in the next, so the size of a stamp between them tells its unit.
 _UNIT_ENDS: Final = 10**11 * SECOND
-_DAY: Final = "^(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
+_YEAR, _MONTH, _DAY = "(18|19|20)[0-9]{2}", "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
+_HOURS: Final = f"^{_YEAR}{_MONTH}{_DAY}([01][0-9]|2[0-3])"
 _DATES: Final = {
-    _DAY + "$": "%Y%m%d",
-    _DAY + "[0-2][0-9][0-5][0-9]$": "%Y%m%d%H%M",
-    _DAY + "[0-2][0-9]([0-5][0-9]){2}$": "%Y%m%d%H%M%S",
+    f"^{_YEAR}{_MONTH}{_DAY}$": "%Y%m%d",
+    _HOURS + "[0-5][0-9]$": "%Y%m%d%H%M",
+    _HOURS + "([0-5][0-9]){2}$": "%Y%m%d%H%M%S",
+    _HOURS + "([0-5][0-9]){2}[0-9]{3}$": "%Y%m%d%H%M%S%3f",
 }
 _LOOKALIKES: Final = {
     r"^[34][0-9]{4}(\.[0-9]+)?$": ("a spreadsheet's day numbers", SPREADSHEET),
     "^(19|20)[0-9]{2}$": ("years", "%Y"),
+    f"^{_YEAR}{_MONTH}$": ("months", "%Y%m"),
+    f"^[0-9]{{2}}{_MONTH}{_DAY}$": ("dates", "%y%m%d"),
+    f"^{_DAY}{_MONTH}{_YEAR}$": ("dates", "%d%m%Y"),
+    f"^{_MONTH}{_DAY}{_YEAR}$": ("dates", "%m%d%Y"),
+    _HOURS + "$": ("dates with hours", "%Y%m%d%H"),
 }
+_NAMED_UNITS: Final = {
+    "ms|msec|millis": "milliseconds",
+    "us|µs|micros": "microseconds",
+    "ns|nanos": "nanoseconds",
+}
+
+
+def unit_in(name: str) -> str | None:
+    """That which ends a column's name, as in `time_ms` or `Time (ms)`."""
+    last = "".join(re.findall(r"[^\W_]+", name.lower())[-1:])
+    return next((unit for short, unit in _NAMED_UNITS.items() if last in (unit, *short.split("|"))), None)
 
 
 def layout_of_numbers(sample: pl.Series) -> str:

@@ -1,6 +1,7 @@
 """Decides which column holds the time, and which one a feed reads."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Final
@@ -16,6 +17,7 @@ from baton.sdk.files.options import DataError
 from baton.sdk.files.table import TIME_NAMES, TOP_ROWS, Table
 
 _TIME_OF_DAY: Final = r"^[0-9]{1,2}:[0-9]{2}"
+_LIKE_TIME: Final = re.compile("^t?$|time|sec|epoch", re.IGNORECASE)
 _COUNT_FROM_1970: Final = r"^1[0-9]{9}([0-9]{3}){0,3}([.,][0-9]+)?$"
 
 
@@ -64,16 +66,24 @@ class Header:
         names, tops = self._table.names, [cells.head(TOP_ROWS) for cells in self._table.columns]
         usual = {name: self._one(named) for name in TIME_NAMES if (named := self._named(name))}
         dated = (index for index, cells in enumerate(tops) if _holds_dates(cells))
-        if "time" in usual and usual.keys() <= {"date", "time"} and mostly(tops[usual["time"]], _TIME_OF_DAY):
-            date = usual["date"] if "date" in usual else next(dated, None)
+        if "time" in usual and usual.keys() <= {"date", "time"} and not _holds_instants(tops[usual["time"]]):
+            is_clock = mostly(tops[usual["time"]], _TIME_OF_DAY)
+            date = usual["date"] if "date" in usual else next(dated, None) if is_clock else None
             if date is not None:
                 return [date, usual["time"]]
         counts = (index for index, cells in enumerate(tops) if mostly(cells, _COUNT_FROM_1970))
-        index = next(chain(usual.values(), dated, counts), 0)
-        if _is_timed_by(tops[index], tops[index + 1 : index + 2]):
-            self.notes.append(f"the columns {names[index]!r} and {names[index + 1]!r} are read as one time")
-            return [index, index + 1]
-        if len(usual) > 1 or (not usual and names[index] and (index or mostly(tops[0], NUMERIC))):
+        found = next(chain(usual.values(), dated, counts), None)
+        if found is None and _wanders(tops[0]) and not _LIKE_TIME.search(names[0]):
+            raise self._fault(f"no column holds times; if {names[0]!r} does, --time-column says so")
+        index = found or 0
+        if _has_clock_beside(tops[index], tops[index + 1 : index + 2]):
+            if tops[index].is_duplicated().any():
+                self.notes.append(
+                    f"the columns {names[index]!r} and {names[index + 1]!r} are read as one time"
+                )
+                return [index, index + 1]
+            self.notes.append(f"the column {names[index + 1]!r} is no part of the stamps, unless named time")
+        if len(usual) > 1 or (not usual and (index or mostly(tops[0], NUMERIC))):
             self.notes.append(
                 f"the column {names[index]!r} is taken as the time; --time-column picks another"
             )
@@ -101,14 +111,22 @@ class Header:
         return DataError(f"{self._table.place(self._table.header_line)}: {cause}")
 
 
-def _is_timed_by(dates: pl.Series, beside: list[pl.Series]) -> bool:
-    """Whether bare dates repeat, and clock readings next to them tell those rows apart."""
+def _has_clock_beside(dates: pl.Series, beside: list[pl.Series]) -> bool:
     return (
         any(mostly(cells, _TIME_OF_DAY) for cells in beside)
         and _holds_dates(dates)
         and not mostly(dates, ":")
-        and dates.is_duplicated().any()
     )
+
+
+def _wanders(cells: pl.Series) -> bool:
+    """Whether numbers go both up and down, as a measurement does."""
+    steps = as_text(cells).cast(pl.Float64, strict=False).diff()
+    return 4 * min((steps > 0).sum(), (steps < 0).sum()) > steps.count()
+
+
+def _holds_instants(cells: pl.Series) -> bool:
+    return _holds_dates(cells) or mostly(cells, "^[0-9]{9}")
 
 
 def _holds_dates(cells: pl.Series) -> bool:

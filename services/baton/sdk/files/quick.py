@@ -45,10 +45,11 @@ def read_quickly(content: Content, options: ReadOptions, columns: Sequence[Colum
         wanted[header.time[0]] = pl.Int64
     elif len(header.time) == 1 and not options.time_format and (bulk := bulk_layout(stamps)):
         wanted[header.time[0]] = bulk
-    has_points = Decimals(top, options.decimal_comma).of_file != ","
+    decimals = Decimals(top, options.decimal_comma)
     for index, of in taken:
         dtype = pl.Float64 if of == NUMBER else pl.Int64 if of == INT else pl.String
         cells = top.columns[index]
+        has_points = of == INT or decimals.has_plain_points(cells)
         is_plain = has_points and cells.cast(dtype, strict=False).count() == cells.count()
         wanted[index] = dtype if is_plain and wanted.get(index, dtype) == dtype else pl.String
     table = _read_typed(content, top, wanted, header.time[0])

@@ -26,7 +26,7 @@ from baton.sdk.files.cells import (
     sample_of,
     ticking,
 )
-from baton.sdk.files.decimals import Decimals, holds_numbers
+from baton.sdk.files.decimals import Decimals, UnclearError, holds_numbers
 from baton.sdk.files.header import Header
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.stamps import read_stamps
@@ -62,12 +62,17 @@ class Reading:
         self._cells: dict[int, pl.Series] = {}
         self._as_text = self._columns_of(each for each in columns if each.of == TEXT)
         self._as_numbers = self._columns_of(each for each in columns if each.of in (NUMBER, INT))
+        stamps = self._stamps()
         try:
-            (self.times, faults), notes = read_stamps(self._stamps(), options)
+            (self.times, faults), notes = read_stamps(stamps, options, table.names[self.header.time[0]])
         except DataError as error:
             raise DataError(f"{table.place(table.lines[0] if len(table.lines) else None)}: {error}") from None
         self._decided += notes
         self.faults = either(table.faults, faults)
+
+    def expect_numbers(self, index: int) -> None:
+        """Reads a column as a feed of numbers would, though none has asked for it."""
+        self._as_numbers.add(index)
 
     def notes(self) -> list[str]:
         return list(dict.fromkeys(self.header.notes + self._decided))
@@ -80,7 +85,7 @@ class Reading:
             if index in self.header.keys:
                 cells = as_text(cells)
             elif not is_json(cells := ticking(cells)) and self._holds_numbers(index, cells):
-                cells = self._pointed(cells)
+                cells = self._pointed(index, cells)
             self._cells[index] = cells
         return self._cells[index]
 
@@ -125,18 +130,23 @@ class Reading:
             days = first.dt.date() if first.dtype == pl.Datetime else first
             return as_text(days) + " " + as_text(rest[0])
         has_comma = first.dtype == pl.String and mostly(first, "^[0-9]+,[0-9]+$")
-        return self._pointed(first) if has_comma else first
+        return self._pointed(self.header.time[0], first) if has_comma else first
 
     def _holds_numbers(self, index: int, cells: pl.Series) -> bool:
         if index in self._as_numbers or index in self._as_text:
             return index in self._as_numbers
-        # With no feed to say so, it takes a comma: 555 123 456 may be a telephone number.
+        # With no feed to say so, it takes a mark: 555 123 456 may be a telephone number.
         sample = sample_of(cells)
-        has_comma = self._decimals.of_file == "," or sample.str.contains(",", literal=True).any()
-        return has_comma and holds_numbers(sample)
+        return (self._decimals.of_file == "," or sample.str.contains("[.,]").any()) and holds_numbers(sample)
 
-    def _pointed(self, cells: pl.Series) -> pl.Series:
-        cells, decided = self._decimals.pointed(cells)
+    def _pointed(self, index: int, cells: pl.Series) -> pl.Series:
+        try:
+            cells, decided = self._decimals.pointed(cells)
+        except UnclearError as error:
+            cause = f"in the column {self.table.names[index]!r}, {error}"
+            if index in self._as_numbers or index in self.header.time:
+                raise DataError(f"{self.table.place(self.table.lines[error.row])}: {cause}") from None
+            decided = f"no feed reads it, so it is sent as it is written: {cause}"
         if decided and not any(note.endswith(decided.rpartition(";")[2]) for note in self._decided):
             self._decided.append(decided)
         return cells

@@ -9,13 +9,15 @@ import msgspec
 import polars as pl
 
 from baton.graph.types import NUMBER, Value
-from baton.sdk.files.cells import mostly
+from baton.sdk.files.cells import mostly, ticking
 from baton.sdk.files.content import STANDARD_INPUT, Content, load
+from baton.sdk.files.decimals import WRITTEN_NUMBER
 from baton.sdk.files.epochs import NUMERIC
 from baton.sdk.files.formats import open_reading
 from baton.sdk.files.options import Column, DataError, ReadOptions
 from baton.sdk.files.reading import WHOLE_ROW, Decoder, Packed, Reading
 
+_LIKE_NUMBER: Final = "|".join([NUMERIC, *WRITTEN_NUMBER.values()])
 _CHUNK_ROWS: Final = 4096
 _FAULTS_SHOWN: Final = 5
 
@@ -111,7 +113,8 @@ def read_messages(path: Path, options: ReadOptions, columns: Sequence[Column] = 
     """
     reading = open_reading(path, options, columns, every_column=True)
     default = reading.header.default()
-    if not columns and default is not None and mostly(reading.cells(default), NUMERIC + "|^[0-9]+,[0-9]{3}$"):
+    if not columns and default is not None and mostly(ticking(reading.table.columns[default]), _LIKE_NUMBER):
+        reading.expect_numbers(default)
         columns = [Column(None, NUMBER)]
     missing = {}
     for column in columns:
@@ -154,6 +157,8 @@ def _checked(reading: Reading, columns: Sequence[Packed]) -> Rows:
             notes.append(f"{what}; a late row counts at the present clock")
         else:
             notes.append(f"{what}; the rows were sorted (--file-order keeps them as they stand)")
+            if frame["time"].is_sorted(descending=True) and (frame["time"].diff() == 0).any():
+                notes.append(f"{table.name}: it runs newest first, but rows with one stamp keep their order")
             frame = frame.sort("time", maintain_order=True)
     return Rows(frame.drop("line"), [column.decode for column in columns], notes)
 

@@ -13,7 +13,7 @@ from baton.sdk.files.options import ReadOptions
 from baton.sdk.files.zones import from_local
 
 
-def read_stamps(cells: pl.Series, options: ReadOptions) -> tuple[Parsed, list[str]]:
+def read_stamps(cells: pl.Series, options: ReadOptions, name: str = "") -> tuple[Parsed, list[str]]:
     """The stamps, and notes on what had to be decided. Raises `DataError` if the whole column is unclear."""
     notes: list[str] = []
     if cells.dtype in (pl.Datetime, pl.Date):
@@ -21,10 +21,10 @@ def read_stamps(cells: pl.Series, options: ReadOptions) -> tuple[Parsed, list[st
         local = None if getattr(cells.dtype, "time_zone", None) else times
     else:
         cells = cells if cells.dtype == pl.Int64 else as_text(cells)
-        layout, notes = _layout_of(cells, options.time_format)
+        layout, notes = _layout_of(cells, options.time_format, name)
         if layout in epochs.UNITS:
             (times, faults), local = (
-                epochs.read_epochs(cells, layout, is_given=bool(options.time_format)),
+                epochs.read_epochs(cells, layout, is_given=bool(options.time_format or epochs.unit_in(name))),
                 None,
             )
         else:
@@ -71,10 +71,10 @@ def _micros(cells: pl.Series) -> pl.Series:
     return cells.dt.epoch("us")
 
 
-def _layout_of(cells: pl.Series, given: str | None) -> tuple[str | None, list[str]]:
+def _layout_of(cells: pl.Series, given: str | None, name: str) -> tuple[str | None, list[str]]:
     if given or not mostly(cells, NUMERIC):
         return given, []
-    layout = epochs.layout_of_numbers(as_text(sample_of(cells)))
+    layout = epochs.unit_in(name) or epochs.layout_of_numbers(as_text(sample_of(cells)))
     since = " since 1970" if layout in epochs.UNITS else ""
     return layout, [] if layout == "seconds" else [f"stamps are read as {layout}{since}"]
 

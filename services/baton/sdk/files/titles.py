@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 from baton.sdk.files.content import not_text
@@ -26,40 +28,25 @@ class Heading(NamedTuple):
 
 def find_heading(name: str, top: list[str], time_column: str | None) -> Heading:
     """Of the lines above the data: one that names a time column, or the last of words alone, or the first."""
-    filled = [index for index, line in enumerate(top) if not (_BLANK.fullmatch(line) or _REMARK.match(line))]
-    if not filled:
-        raise DataError(f"{name}: the file is empty; it needs at least a header, such as time,value")
-    if "\0" in top[filled[0]]:
-        raise not_text(name, filled[0] + 1, "plain")
-
     wanted = [time_column.casefold()] if time_column else TIME_NAMES
-    counts = [[*map(_QUOTED.sub("", line).count, _SEPARATORS)] for line in top]
-    above: list[Heading] = []
-    first_row: list[str] = []
-    for index in filled:
-        separator = _separator_of(counts[index], counts[index + 1 :])
-        cells = _split(top[index], separator)
-        if _is_data(cells):
-            first_row = cells
-            break
-        above.append(Heading(index + 1, separator, cells, has_title=bool(above)))
-    if not above:
+    lines = _filled_lines(top, wanted)
+    if not lines:
+        raise DataError(f"{name}: the file is empty; it needs at least a header, such as time,value")
+    if "\0" in top[lines[0].line - 1]:
+        raise not_text(name, lines[0].line, "plain")
+
+    start = _start_of_data(lines, wanted)
+    if not start:
         raise DataError(
-            f"{name}:{filled[0] + 1}: this line holds data; add a header above it, such as time,value"
+            f"{name}:{lines[0].line}: this line holds data; add a header above it, such as time,value"
         )
-    several = [each for each in above if any(each.names[1:])]
-    # "Date,2024-03-01" is a detail of the export, and no header.
-    naming = [
-        each
-        for each in several
-        if any(cell.casefold() in wanted for cell in each.names)
-        and not (sum(map(bool, each.names)) == 2 and is_date(each.names[1]))
-    ]
-    worded = [each for each in several if first_row and not any(map(_is_value, each.names))]
-    if naming:
-        heading = max(naming, key=lambda each: (sum(map(bool, each.names)), each.line if first_row else 0))
+    above, first_row = lines[:start], lines[start].names if start < len(lines) else []
+    naming = [each for each in above if _names_time(each.names, wanted)]
+    worded = [each for each in above if first_row and any(each.names[1:]) and _is_words(each.names)]
+    if naming and first_row:
+        heading = max(naming, key=lambda each: (min(_filled(each.names), _filled(first_row)), each.line))
     else:
-        heading = worded[-1] if worded else above[0]
+        heading = naming[0] if naming else worded[-1] if worded else above[0]
 
     # A separator at the end of each line makes no column, but stamps with no name over them do.
     names = heading.names
@@ -68,16 +55,55 @@ def find_heading(name: str, top: list[str], time_column: str | None) -> Heading:
     return heading
 
 
-def _is_data(cells: list[str]) -> bool:
-    """A stamp or a number first, or else one date and a number."""
+def _filled_lines(top: list[str], wanted: Sequence[str]) -> list[Heading]:
+    """Without remarks, but for one just above the data that names a time column, as numpy writes."""
+    counts = [[*map(_QUOTED.sub("", line).count, _SEPARATORS)] for line in top]
+    lines: list[Heading] = []
+    for index, (line, following) in enumerate(pairwise([*top, ""])):
+        separator = _separator_of(counts[index], counts[index + 1 :])
+        cells = _split(line, separator)
+        if _REMARK.match(line) and not _is_data(cells, []):
+            cells[0] = cells[0].lstrip("# ") or cells[0]
+            if not (_names_time(cells, wanted) and _is_data(_split(following, separator), [])):
+                continue
+        if not _BLANK.fullmatch(line):
+            lines.append(Heading(index + 1, separator, cells, has_title=bool(lines)))
+    return lines
+
+
+def _start_of_data(lines: list[Heading], wanted: Sequence[str]) -> int:
+    """One line like data, such as "2024,Berlin", belongs to the title if a new header follows it."""
+    rows = [each.names for each in lines]
+    data = (at for at, (cells, below) in enumerate(pairwise([*rows, []])) if _is_data(cells, below))
+    start = next(data, len(rows))
+    for following in data:
+        between = (cells for cells in rows[start + 1 : following] if cells not in rows[:start])
+        if not any(_names_time(cells, wanted) and _is_words(cells) for cells in between):
+            break
+        start = following
+    return start
+
+
+def _names_time(cells: list[str], wanted: Sequence[str]) -> bool:
+    is_detail = _filled(cells) == 2 and is_date(cells[1])  # as in "Date,2024-03-01"
+    return any(cells[1:]) and not is_detail and any(cell.casefold() in wanted for cell in cells)
+
+
+def _is_data(cells: list[str], below: list[str]) -> bool:
+    """A stamp or a number first; or else one date, with a number beside it or a row like it below."""
     numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
-    if len(cells) > 1 and (numbers[0] or is_date(cells[0])):
+    dates = [*map(is_date, cells)]
+    if len(cells) > 1 and (numbers[0] or dates[0]):
         return True
-    return any(numbers) and sum(map(is_date, cells)) == 1
+    return sum(dates) == 1 and (any(numbers) or (len(cells) > 2 and dates == [*map(is_date, below)]))
 
 
-def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) or is_date(cell)
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _is_words(cells: list[str]) -> bool:
+    return not any(_NUMBER.fullmatch(cell) or is_date(cell) for cell in cells)
 
 
 def _separator_of(counts: list[int], below: list[list[int]]) -> str:
@@ -92,4 +118,4 @@ def _separator_of(counts: list[int], below: list[list[int]]) -> str:
 
 def _split(line: str, separator: str) -> list[str]:
     cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+    return [cell.strip() for cell in cells] or [""]

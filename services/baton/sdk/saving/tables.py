@@ -16,6 +16,8 @@ from baton.sdk.saving.values import INSTANT, leaves, typed
 
 _FIXED: Final = ("program", "output", "seq", "cycle", "time", "key")
 _FORMULA: Final = "^([\t\r]|\\s*[-=+@\uff0b\uff0d\uff1d\uff20])"  # some spreadsheets take the wide forms too
+# What a spreadsheet would turn into a number or a date that no longer shows the text.
+_MANGLED: Final = r"^(0[0-9]+|[0-9]{12,}|[0-9]*\.[0-9]*0|[0-9.]+[eE][-+]?[0-9]+|[0-9]{1,2}[-/][0-9]{1,2})$"
 _CONTROLS: Final = r"[\p{Cc}--\n]"
 
 
@@ -129,5 +131,5 @@ class ParquetWriter(TableWriter):
 
 
 def _inert(text: pl.Series) -> pl.Series:
-    """With an apostrophe before whatever a spreadsheet would run as a formula."""
-    return text.str.replace(_FORMULA, "'$1")
+    """With an apostrophe before whatever a spreadsheet would run as a formula, or change."""
+    return text.str.replace(f"{_FORMULA}|{_MANGLED}", "'$0")
