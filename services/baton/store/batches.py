@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from baton.store.connection import EXPECT_LAST, TIMEOUT_SECONDS, Connection, answer, translated
 from baton.store.journal import ENDS_BATCH, batch_headers
@@ -17,6 +17,10 @@ class Write(NamedTuple):
     data: bytes
     after: int | None = None  # if given, this must still be the position of the subject's last message
 
+    @property
+    def condition(self) -> dict[str, str]:
+        return {} if self.after is None else {EXPECT_LAST: str(self.after)}
+
 
 class Batches:
     def __init__(self, connection: Connection) -> None:
@@ -25,18 +29,20 @@ class Batches:
 
     async def append(self, writes: Sequence[Write]) -> range:
         """Gives their positions. Raises ConflictError if any `after` does not hold."""
-        connection, id = self._connection, secrets.token_hex(8)
-        if len(writes) == 1:
-            last = await connection.append(writes[0].subject, writes[0].data, after=writes[0].after)
-            return range(last, last + 1)
-        *first, (subject, data, headers) = (
-            (subject, data, batch_headers(id, number) | ({} if after is None else {EXPECT_LAST: str(after)}))
-            for number, (subject, data, after) in enumerate(writes, 1)
-        )
+        last = (await self.acknowledged(writes, {}))["seq"]
+        return range(last + 1 - len(writes), last + 1)
+
+    async def acknowledged(self, writes: Sequence[Write], headers: dict[str, str]) -> dict[str, Any]:
+        """Gives the server's answer to the last, which also carries the `headers`."""
+        connection, (*first, last) = self._connection, writes
+        if not first:
+            return answer(await connection.request(last.subject, last.data, headers | last.condition or None))
+        id = secrets.token_hex(8)
+        headers = headers | last.condition | batch_headers(id, len(writes)) | ENDS_BATCH
         seconds = TIMEOUT_SECONDS + sum(len(each.data) for each in writes) / _BYTES_A_SECOND
         async with self._open:
             with translated():
-                for each in first:
-                    await connection.client.publish(each[0], each[1], headers=each[2])
-            last = answer(await connection.request(subject, data, headers | ENDS_BATCH, seconds))["seq"]
-        return range(last - len(first), last + 1)
+                for number, each in enumerate(first, 1):
+                    its = batch_headers(id, number) | each.condition
+                    await connection.client.publish(each.subject, each.data, headers=its)
+            return answer(await connection.request(last.subject, last.data, headers, seconds))
