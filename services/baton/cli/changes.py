@@ -13,6 +13,7 @@ from baton.cli.client_options import client_options, json_option
 from baton.cli.deliveries import dropped_with
 from baton.cli.printing import counted, print_json
 from baton.cli.program_files import read_files, set_option
+from baton.graph.drafts import LINKED_MARK
 from baton.graph.faults import listed, printable
 from baton.graph.files import has_import
 from baton.graph.types import Value
@@ -114,7 +115,7 @@ def send_files(files: Files, params: Mapping[str, Value], send: Callable[[Files]
         return response
     # The engine is slow to import, and of no use for files that stand alone.
     from baton.cli.check import accepted
-    from baton.compiler.files import LINKED_MARK, standalone_files
+    from baton.compiler.files import standalone_files
 
     sent, report = standalone_files(files, params)
     accepted(report)

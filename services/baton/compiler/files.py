@@ -12,7 +12,7 @@ from baton.compiler.linking import Linked, Unit, link
 from baton.graph import limits
 from baton.graph.context import INLINED_BYTES
 from baton.graph.definitions import NO_PROGRAM
-from baton.graph.drafts import drafts_in
+from baton.graph.drafts import LINKED_MARK, drafts_in
 from baton.graph.faults import Fault, Place, ProgramError, fault, printable, suggest
 from baton.graph.files import Document, FileError, has_import, read_documents
 from baton.graph.parameters import with_parameters
@@ -21,7 +21,6 @@ from baton.graph.types import Value
 
 INSTANCES: Final = 10_000
 _NO_PROGRAM_IN: Final = "{}:1:1: this is a library, and holds no program; import it in one"
-LINKED_MARK: Final = " (as sent)"  # ends the name of a file that `standalone_files` has written
 
 
 @dataclass

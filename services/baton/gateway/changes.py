@@ -23,7 +23,6 @@ from baton.gateway.warm_ups import WarmUps
 from baton.graph.faults import Fault, ProgramError, printable
 from baton.protocol import catalogue, formats
 from baton.protocol.accord import Accord
-from baton.protocol.archives import Revision
 from baton.protocol.catalogue import Action, Listing, Origin
 from baton.protocol.sinks import sinks_of
 from baton.runtime.fates import fates
@@ -66,9 +65,13 @@ class Changes:
         report = await off_loop(partial(_checked, request.files, await self._store.accord.read()))
         if report.faults:
             raise faulty(report.faults)
-        saves = await off_loop(partial(saves_of, request, report, origin))
+        position = await self._store.catalogue.last_position()
+        saves = await off_loop(partial(saves_of, request, report, origin, position))
         found = await self._listings.look_up([each.name for each in saves])
         made = await self._made_before(saves, found, since)
+        objections = (each.objection(listing_in(found, each.name)) for each in saves if each.name not in made)
+        if stale := list(filter(None, objections)):
+            raise StaleError(stale)
         if self.vet:
             await self.vet(report)
         known = [listing_in(found, each.name) for each in saves]
@@ -117,17 +120,14 @@ class Changes:
         return await self._alter(name, "remove", since, catalogue.removed)
 
     async def _made_before(self, saves: list[Save], found: Found, since: int | None) -> dict[str, Changed]:
-        """Refuses what is stale, unless an earlier try has made it and another edit has followed."""
-        made, objections = {}, []
+        """What an earlier try has made, though another edit has followed; a second would undo that one."""
+        made = {}
         for save in saves:
-            if objection := save.objection(listing := listing_in(found, save.name)):
-                past = await self._listings.revisions(listing) if listing and since is not None else []
-                if listing and (own := save.among(past)):
-                    made[save.name] = Changed(None, as_of(listing, own))
-                else:
-                    objections.append(objection)
-        if objections:
-            raise StaleError(objections)
+            listing, version = found.get(save.name) or (None, 0)
+            if since is None or not listing or version <= since or save.defines(listing.definition):
+                continue
+            if own := save.among(await self._listings.revisions(listing), range(since, version)):
+                made[save.name] = Changed(None, as_of(listing, own.number))
         return made
 
     async def _to_the_end(self, work: Coroutine[Any, Any, _T]) -> _T:
@@ -162,15 +162,16 @@ class Changes:
         return described(await self._to_the_end(change()))
 
 
-def as_of(listing: Listing, revision: Revision) -> Listing:
-    return msgspec.structs.replace(listing, action="submit", revision=revision.number)
+def as_of(listing: Listing, revision: int) -> Listing:
+    return msgspec.structs.replace(listing, action="submit", revision=revision)
 
 
 def _credited(changed: Changed, found: Found, since: int) -> Changed:
     """What a submit finds in place may be the work of its earlier try."""
     before, after = changed
     is_new = after.name not in found or found[after.name].version > since
-    return Changed(None, after) if after is before and after.action == "submit" and is_new else changed
+    is_own = after is before and is_new and after.origin.began_at >= since
+    return Changed(None, as_of(after, after.revision)) if is_own else changed
 
 
 def _checked(files: Sequence[pb.File], accord: Accord) -> Report:

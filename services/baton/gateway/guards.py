@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
+import msgspec
+
 from baton.compiler import Compiled
 from baton.compiler.files import Report
 from baton.compiler.linking import Unit
 from baton.gateway.listings import MOST_AT_ONCE
 from baton.gateway.refusals import invalid
 from baton.graph.alterations import are_same
-from baton.graph.drafts import drafts_in, without_headings
+from baton.graph.drafts import are_copies, drafts_in, without_headings
 from baton.graph.faults import printable
 from baton.protocol import catalogue
 from baton.protocol.archives import Revision
@@ -38,12 +40,18 @@ class Guard(NamedTuple):
             return f"'{name}' exists already, at revision {listing.revision}"
         if self.uid and self.uid != listing.uid:
             return f"this edit began from another '{name}', since removed or of another fleet; {advice}"
-        if self.revision != listing.revision:
+        if self.revision == listing.revision:
+            return None
+        if are_copies(self.draft, listing.origin.draft):
             return (
-                f"'{name}' is at revision {listing.revision}, but this edit began from {self.revision} "
-                f"(see `baton revisions {name}`); {advice}"
+                f"revision {listing.revision} of '{name}' came from another copy of this file. If this one "
+                f"has those changes too (see `baton diff`), submit it with --from-revision {listing.revision}"
+                f"; if not, {advice}"
             )
-        return None
+        return (
+            f"'{name}' is at revision {listing.revision}, but this edit began from {self.revision} "
+            f"(see `baton revisions {name}`); {advice}"
+        )
 
 
 class Save(NamedTuple):
@@ -67,17 +75,15 @@ class Save(NamedTuple):
     def defines(self, definition: object) -> bool:
         return are_same(self.compiled.program.definition, definition)
 
-    def among(self, revisions: Sequence[Revision]) -> Revision | None:
-        """The one that this save has made, if any."""
-        assert self.guard
-        later = [each for each in revisions if each.number > self.guard.revision]
-        own = later[:1]
-        if draft := self.guard.draft:
-            own = [each for each in later if each.origin.draft == draft][-1:]
-        return next((each for each in own if self.defines(each.definition)), None)
+    def among(self, revisions: Sequence[Revision], positions: range) -> Revision | None:
+        """The one that this save has made, if any, by a try that began at one of these positions."""
+        recent = (each for each in reversed(revisions) if each.origin.began_at in positions)
+        return next((each for each in recent if self.defines(each.definition)), None)
 
 
-def saves_of(request: pb.SubmitRequest, report: Report, origin: Origin | None) -> list[Save]:
+def saves_of(
+    request: pb.SubmitRequest, report: Report, origin: Origin | None, position: int = 0
+) -> list[Save]:
     drafts = {draft.name: draft for file in request.files for draft in drafts_in(file.content)}
     guards = {name: Guard(each.revision, each.uid, each.id) for name, each in drafts.items()}
     guards |= _given(request.bases, [each.program.name for each in report.programs])
@@ -85,6 +91,7 @@ def saves_of(request: pb.SubmitRequest, report: Report, origin: Origin | None) -
     for compiled, source in zip(report.programs, report.sources, strict=True):
         name = compiled.program.name
         own = origin or Origin(text=_text(source.unit), draft=drafts[name].id if name in drafts else "")
+        own = msgspec.structs.replace(own, began_at=position)
         saves.append(Save(compiled, own, None if request.force else guards.get(name)))
     if (count := sum(bool(each.guard) for each in saves)) > MOST_AT_ONCE:
         raise invalid(

@@ -72,7 +72,7 @@ class RevisionService(RevisionServiceServicer):
         listing, id = await self._program(request.name), f"rollback {request.request_id}"
         kept = await self._listings.revisions(listing)
         if made := next((each for each in kept if each.origin.draft == id), None):
-            change = described(Changed(None, as_of(listing, made)))
+            change = described(Changed(None, as_of(listing, made.number)))
             return pb.RollbackResponse(change=change, restored=made.origin.restored)
         if listing.revision == 1 and not request.HasField("revision"):
             raise not_found(f"'{listing.name}' is at its first revision, so there is none to return to")

@@ -20,6 +20,7 @@ class Origin(msgspec.Struct, frozen=True):
     text: str = ""  # the YAML as it was written, if that stands alone and is not too long
     restored: int = 0  # the revision that a rollback returned to
     draft: str = ""  # the id of the fetched file or of the rollback that made it
+    began_at: int = 0  # the catalogue's position before its submit, by which a retry knows its own work
 
 
 class Share(msgspec.Struct, frozen=True):

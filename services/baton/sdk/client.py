@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
 
 import grpc
 
+from baton.graph.drafts import marked_as_copy
 from baton.sdk import errors
 from baton.sdk.channel import TOKEN, open_channel
 from baton.sdk.comparisons import ComparisonCalls
@@ -109,7 +110,7 @@ class Client(DeliveryCalls, EditCalls, RevisionCalls, ExplainCalls, ComparisonCa
             raise errors.InvalidInputError("submit takes graphs, or files as pairs of a name and bytes")
         files = [each if isinstance(each, Sequence) else each.as_file() for each in given]
         request = pb.SubmitRequest(
-            files=[pb.File(name=name, content=content) for name, content in files],
+            files=[pb.File(name=name, content=marked_as_copy(name, content)) for name, content in files],
             bases=map(base_of, bases),
             force=force,
             warm_up=warm_up_mode(warm_up),
