@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Final, Generic, NamedTuple, TypeVar
 
 from baton.protocol import archives, codec, subjects
 from baton.protocol.archives import Archive
@@ -15,6 +15,7 @@ from baton.store.reader import Reader
 from baton.store.span import Span
 
 _T = TypeVar("_T")
+_COMMAND_BYTES: Final = 2**20
 
 
 class Versioned(NamedTuple, Generic[_T]):
@@ -62,11 +63,16 @@ class Catalogue:
         ]
 
     async def send(self, commands: Iterable[tuple[int, Command]]) -> None:
-        """Into the feed, in order, each for its lane."""
-        format = self._connection.format
-        writes = [Write(subjects.command(lane), codec.encode(each, format)) for lane, each in commands]
-        for start in range(0, len(writes), BATCH_MESSAGES):
-            await self._batches.append(writes[start : start + BATCH_MESSAGES])
+        """Into the feed, in order, each for its lane. Ticks wait behind a batch, so none is large."""
+        batch, size = list[Write](), 0
+        for lane, command in commands:
+            batch.append(Write(subjects.command(lane), codec.encode(command, self._connection.format)))
+            size += len(batch[-1].data)
+            if len(batch) == BATCH_MESSAGES or size >= _COMMAND_BYTES:
+                await self._batches.append(batch)
+                batch, size = [], 0
+        if batch:
+            await self._batches.append(batch)
 
     async def archive(self, listing: Listing) -> Archive:
         if listing.revision == 1:
