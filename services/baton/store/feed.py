@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from typing import Final, NamedTuple
 
@@ -15,10 +14,10 @@ from baton.protocol.catalogue import Command
 from baton.protocol.entries import ClockMark, Entry, Seed
 from baton.protocol.links import Parcel, Receipt
 from baton.protocol.retention import Extent, Risk, feed_risk
+from baton.store.batches import Batches, Write
 from baton.store.connection import Connection, answer, translated
 from baton.store.errors import StoreError
 from baton.store.fetching import Fetcher
-from baton.store.journal import ENDS_BATCH, batch_headers
 from baton.store.kept import KeptTicks
 from baton.store.rationed import RationedReader
 from baton.store.reader import Reader
@@ -26,7 +25,6 @@ from baton.store.sessions import Sessions
 from baton.store.span import Span
 
 _PUBLISH_SECONDS: Final = 30.0  # for all of one call; the server may write each message through to its disk
-_OPEN_BATCHES: Final = 8  # a stream takes 50 from all writers together
 _ID: Final = "Nats-Msg-Id"
 _DIGEST: Final = "Baton-Digest"
 _ID_IN_BATCH_SEEN: Final = 10201
@@ -54,7 +52,7 @@ class Feed:
         self.span = Span(connection, subjects.FEED_STREAM)
         self.kept = KeptTicks(connection)
         self.sessions = Sessions(connection)
-        self._batches = asyncio.Semaphore(_OPEN_BATCHES)
+        self._batches = Batches(connection)
 
     def reader(self, after: int, subject: str | None = None) -> Reader:
         return Reader(self._connection, subjects.FEED_STREAM, after, subject)
@@ -155,10 +153,7 @@ class Feed:
         """Store all or none, with nothing between them. Gives the last's position; None for a repeat."""
         headers = {_ID: once.id, _DIGEST: once.digest} if once else {}
         try:
-            if len(payloads) == 1:
-                ack = answer(await self._connection.request(subject, payloads[0], headers or None))
-            else:
-                ack = answer(await self._batch(subject, payloads, headers))
+            ack = await self._batches.acknowledged([Write(subject, each) for each in payloads], headers)
         except StoreError as error:
             if error.code != _ID_IN_BATCH_SEEN:
                 raise
@@ -171,15 +166,6 @@ class Feed:
             await self._require_same(ack["seq"], once)
             return None
         return int(ack["seq"])
-
-    async def _batch(self, subject: str, payloads: Sequence[bytes], last_headers: dict[str, str]) -> bytes:
-        id, connection = secrets.token_hex(8), self._connection
-        async with self._batches:
-            with translated():
-                for number, payload in enumerate(payloads[:-1], 1):
-                    await connection.client.publish(subject, payload, headers=batch_headers(id, number))
-            headers = last_headers | batch_headers(id, len(payloads)) | ENDS_BATCH
-            return await connection.request(subject, payloads[-1], headers)
 
     async def _require_same(self, position: int, once: Once) -> None:
         if position >= await self.first_position():  # or else it has been trimmed, and nothing tells
