@@ -210,7 +210,8 @@ async def test_no_backup_ends_in_the_middle_of_a_commit(store, nats_url):
     await commit(store, 0)
     start, committing = await store.journal.last_position(), asyncio.create_task(keep_committing())
     for _ in range(8):
-        assert (await take(nats_url))[0].state["last_seq"] % 201 == start
+        copies = {each.stream: each for each in await take(nats_url) if isinstance(each, Snapshot)}
+        assert copies[subjects.OUT_STREAM].state["last_seq"] % 201 == start
     committing.cancel()
     await commit(store, 1, outputs="ab")
     end, backup = (await store.journal.last_record(1)).position, Backup(store._connection, None)

@@ -12,7 +12,8 @@ from baton import AsyncClient
 from baton.gateway.changes import Changes
 from baton.gateway.listings import MOST_AT_ONCE, Listings
 from baton.gateway.refusals import RefusedError
-from baton.protocol import subjects
+from baton.graph.drafts import LINKED_MARK
+from baton.protocol import archives, codec, subjects
 from baton.protocol.archives import Archive
 from baton.protocol.backups import Snapshot
 from baton.protocol.directory import HOMES
@@ -125,6 +126,24 @@ def test_a_fetched_file_can_be_saved_again_until_someone_else_saves(client):
     assert save(client, file(mine.replace("name: trip", "name: copy"))) == [(pb.OUTCOME_CREATED, 1)]
 
 
+def test_copies_of_one_fetched_file_do_not_overwrite_each_other(client):
+    def copy(name, factor):
+        return name, scaled(fetched, factor)[1]
+
+    client.submit([file(text("copied"))])
+    fetched = client.fetch("copied").text
+    client.submit([copy("mine.yaml", 2)])
+    with pytest.raises(StaleError, match=r"another copy of this file.*--from-revision 2"):
+        client.submit([copy("theirs.yaml", 9)])
+    with patch("socket.gethostname", lambda: "elsewhere"), pytest.raises(StaleError):
+        client.submit([copy("mine.yaml", 9)])
+    client.submit([copy(f"./mine.yaml{LINKED_MARK}", 3)])
+    client.submit([copy("theirs.yaml", 4)], bases=[pb.Base(revision=3)])
+    client.submit([copy("theirs.yaml", 5)])
+    assert factors(client, "copied") == [1, 2, 3, 4, 5]
+    assert client.fetch("copied").text.count("# baton: ") == 1
+
+
 async def test_new_comments_are_kept_without_a_new_revision(client, store):
     client.submit([file(text("noted"))])
     before = await store.feed.last_position()
@@ -203,18 +222,17 @@ def test_bases_that_fit_no_program_or_are_too_many_are_refused(client):
             client.submit(map(echo, names), bases=[pb.Base(name=each) for each in bases])
 
 
-@pytest.mark.parametrize("how", ["draft", "base"])
-async def test_a_retry_after_a_gateway_died_is_not_stale_even_if_another_edit_followed(client, store, how):
+@pytest.mark.parametrize("how", ["draft", "base", "plain"])
+async def test_a_retry_after_a_gateway_died_is_made_once_even_if_another_edit_followed(client, store, how):
     async def die(_):
         raise StoreError("it dies between the catalogue and the feed")
 
     name = f"retried-{how}"
     client.submit([file(text(name))])
     fetched = client.fetch(name)
-    request = (
-        submission(scaled(fetched.text, 2))
-        if how == "draft"
-        else submission(file(text(name, 2)), bases=[fetched.base])
+    request = submission(
+        scaled(fetched.text, 2) if how == "draft" else file(text(name, 2)),
+        bases=[fetched.base] if how == "base" else [],
     )
     since, changes = await store.catalogue.last_position(), Changes(store, Listings(store, TEAM))
     with patch.object(store.catalogue, "send", die), pytest.raises(StoreError):
@@ -224,8 +242,20 @@ async def test_a_retry_after_a_gateway_died_is_not_stale_even_if_another_edit_fo
         assert (change.outcome, change.revision) == (pb.OUTCOME_EDITED, 2)
         client.submit([file(text(name, 3))])
     assert factors(client, name) == [1, 2, 3]
-    with pytest.raises(RefusedError):
-        await changes.submit(request)
+    if how != "plain":
+        with pytest.raises(RefusedError):
+            await changes.submit(request)
+
+
+async def test_a_retry_takes_no_revision_from_before_its_first_try_for_its_own(client, store):
+    for factor in (1, 2):
+        client.submit([file(text("older", factor))])
+    since, changes = await store.catalogue.last_position(), Changes(store, Listings(store, TEAM))
+    client.submit([file(text("older", 2) + "# A note.\n")])
+    for factor, outcome in ((2, pb.OUTCOME_UNCHANGED), (1, pb.OUTCOME_EDITED)):
+        (change,) = (await changes.submit(submission(file(text("older", factor))), since)).changes
+        assert change.outcome == outcome
+    assert factors(client, "older") == [1, 2, 1]
 
 
 async def test_a_repeated_rollback_is_made_once(gateway, client):
@@ -246,21 +276,41 @@ async def test_a_backup_has_the_revisions_even_of_edits_made_while_it_is_taken(
         await copy(backup)
         for factor in (3, 4):
             client.submit([file(text("saved", factor))])
+        client.remove("reborn")
+        client.submit([file(text("reborn", 3))])
 
     def meanwhile(part):
         if isinstance(part, Snapshot) and part.stream == subjects.FEED_STREAM:
-            client.submit([file(text("saved", 5))])
+            client.submit([file(text("saved", 5)), file(text("reborn", 4))])
 
     copy = Backup._copy_catalogue
     monkeypatch.setattr(Backup, "_copy_catalogue", copy_and_edit)
     for factor in (1, 2):
-        client.submit([file(text("saved", factor))])
+        client.submit([file(text(name, factor)) for name in ("saved", "reborn")])
     parts = await take(fleet.nats_url, meanwhile)
     await put_back(nats_url, parts)
     async with opened(nats_url) as restored:
         listings = Listings(restored, TEAM)
         kept = await listings.revisions(await listings.require("saved"))
+        subject = archives.subject(await listings.require("reborn"))
+        left = await restored._connection.get(subjects.CATALOGUE_STREAM, last_by_subj=subject)
+    assert codec.decode(left.data, Archive) == Archive()
     assert [each.origin.text for each in kept] == [text("saved", n) for n in (1, 2, 3, 4)]
+
+
+async def test_large_programs_are_guarded_together_but_enter_the_feed_in_small_batches(store):
+    async def append(writes):
+        sizes.append(len(writes))
+        return await real(writes)
+
+    nodes = {"x": {"type": "constant", "value": "." * 600_000}, "out": {"type": "output", "x": "$x"}}
+    names, sizes, real = [f"large-{n}" for n in range(3)], [], store.catalogue._batches.append
+    request = submission(*(program(each, nodes) for each in names), bases=[pb.Base(name=n) for n in names])
+    before = await store.feed.last_position()
+    with patch.object(store.catalogue._batches, "append", append):
+        await Changes(store, Listings(store, TEAM)).submit(request)
+    assert sizes[:3] == [3, 2, 1]
+    assert [command.name async for _, command in store.feed.commands(before)] == names
 
 
 def test_the_commands(cli, client, tmp_path):

@@ -145,6 +145,9 @@ class Backup:
             subject, lane = subjects.listing(command.team, command.name), lanes.get(entry.subject)
             if lane is not None and (listing := rolled_forward(self._listings.get(subject), command, lane)):
                 self._listings[subject] = amended[subject] = listing
+                if listing.removed:  # here, as its name may have been taken again
+                    empty = codec.encode(archives.Archive(), store.format)
+                    await self._write(Row(archives.subject(listing), empty))
         for subject, listing in amended.items():
             await self._write(Row(subject, codec.encode(await self._with_past(listing), store.format)))
 
@@ -152,9 +155,10 @@ class Backup:
         """Copies its earlier revisions and adds its origin, which no command carries, from the live fleet."""
         catalogue, subject = self._store.catalogue, archives.subject(listing)
         if listing.removed:
-            await self._write(Row(subject, codec.encode(archives.Archive(), self._store.format)))
-        elif (live := await catalogue.get(listing.team, listing.name)) and live.value.uid == listing.uid:
-            if (archive := await catalogue.archive(live.value)).uid == listing.uid:
+            return listing
+        if (live := await catalogue.get(listing.team, listing.name)) and live.value.uid == listing.uid:
+            archive = await catalogue.archive(live.value)
+            if archive.uid == listing.uid and listing.revision > 1:  # or a removal would leave it behind
                 await self._write(Row(subject, codec.encode(archive, self._store.format)))
             for revision in archive.revisions(live.value):
                 if revision.number == listing.revision:
