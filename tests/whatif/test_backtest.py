@@ -3,11 +3,13 @@
 import asyncio
 import itertools
 import json
+import re
 from contextlib import suppress
 
 import pytest
 
 from baton import AsyncClient, Client
+from baton.cli.differences import print_comparison
 from baton.gateway.comparison_service import AT_ONCE
 from baton.sdk import errors
 from baton.sdk.plain import plain
@@ -41,7 +43,41 @@ def test_since_begins_with_the_real_state_and_until_ends_it(user, client):
     found = client.backtest(file(limit("ranged", above=7)), **span)
     assert [(each.output, each.real.cycle) for each in found.differences] == [("out", 3), ("out", 4)]
     assert (found.stretch.after_cycle, found.stretch.last_cycle, found.outputs[0].outputs.same) == (2, 4, 2)
-    assert same(client.backtest(file(limit("ranged", above=7)), since="2024-01-01")) == 0
+    late = client.backtest(file(limit("ranged", above=7)), since="2024-01-01")
+    assert same(late) == 0
+    assert late.notes[0].endswith("its clock is at 2023-11-14T22:13:26Z")
+    assert not client.backtest(file(limit("ranged", above=7)), until="2001-01-01").stretch.HasField("since")
+
+
+def test_the_outputs_of_an_edit_count_on_both_sides(user, client):
+    def paging(output, wait):
+        level = {"type": "alert", "warn": "$high", "for": wait}
+        return edited(limit("paging"), level=level, **{output: {"type": "output", "x": "$level"}})
+
+    def since_the_rise(*program):
+        return client.backtest(file(paging(*program)), since="2023-11-14T22:13:25Z")
+
+    user.submit(paging("page", "1s"))
+    user.send("paging", *ticks(6), *ticks(6, first=3))
+    assert sorted(listed(since_the_rise("call", "1s"))) == [("call", None, "warn"), ("page", None, "ok")]
+    user.submit(paging("call", "1s"))
+    user.send("paging", *ticks(1, first=9))
+    undone = [("call", "ok", None), ("call", "warn", None), ("page", "ok", None), ("page", None, "ok")]
+    assert set(listed(since_the_rise("page", "1s"))) == set(undone)
+    assert same(since_the_rise("call", "2s")) == 4
+    again = client.what_if("paging", program=file(paging("call", "1s")))
+    assert same(again.comparison) == 4
+
+
+def test_a_page_that_comes_just_before_since_is_not_lost(user, client):
+    def holding(wait):
+        level = {"type": "alert", "warn": "$high", "for": wait}
+        return edited(limit("holding"), level=level, page={"type": "output", "x": "$level"})
+
+    user.submit(holding("8s"))
+    user.send("holding", *ticks(6), *ticks(6, first=20))
+    found = client.backtest(file(holding("2s")), since="2023-11-14T22:13:25Z")
+    assert listed(found) == [("page", None, "warn"), ("page", "warn", None)]
 
 
 def test_new_nodes_warm_up_as_in_an_edit(user, client):
@@ -98,7 +134,7 @@ def test_other_subjects_and_a_program_that_the_fleet_lacks(user, client):
     assert listed(client.backtest(file(seeded))) == [("out", 6, [6, 8])]
     unknown = client.backtest(file(edited(limit("unknown"), x=feed)))
     assert (listed(unknown), unknown.baseline) == ([("out", None, 7), ("out", None, 8)], pb.BASELINE_NONE)
-    assert "no tick is recorded for x" in client.backtest(file(limit("unfed"))).notes
+    assert "it gets no tick for x" in client.backtest(file(limit("unfed"))).notes
     keyless = client.backtest(file(limit("moved", each="host")))
     assert "it cannot read 1 of its messages" in keyless.notes[0]
     assert "unknown" not in [each.name for each in client.list()]
@@ -203,9 +239,27 @@ def test_the_command_over_files(tmp_path):
     ]
 
 
-def test_an_edit_with_no_cycle_since_leaves_nothing_to_compare(user, client):
+def test_an_edit_with_no_cycle_since_leaves_nothing_to_compare(user, client, capsys):
     user.submit(limit("fresh"))
-    user.send("fresh", *ticks(6))
+    user.send("fresh", *ticks(6, 1))
     user.submit(limit("fresh", above=7))
     found = client.backtest(file(limit("fresh", above=7)))
     assert (same(found), found.stretch.revisions, len(found.notes)) == (0, [2], 1)
+    print_comparison(found)
+    assert capsys.readouterr().out.endswith("Nothing was compared: there is no tick here.\n")
+    before = client.backtest(file(limit("fresh", above=7)), until="2023-11-14T22:13:21Z")
+    assert listed(before) == [("out", 6, None)]
+
+
+def test_long_values_show_where_they_part_and_fields_have_no_order(user, client, capsys):
+    def wordy(format, fields):
+        words = {"type": "text", "text": f"{'very ' * 30}high: {{x:{format}}}"}
+        outputs = {"out": {"type": "output", "x": "$words"}, "mean": {"type": "output", "x": fields}}
+        return edited(limit("wordy"), words=words, **outputs)
+
+    user.submit(wordy(".0f", {"a": "$x", "b": 1}))
+    user.send("wordy", *ticks(6))
+    found = client.backtest(file(wordy(".1f", {"b": 1, "a": "$x"})))
+    assert [each.output for each in found.differences] == ["out"]
+    print_comparison(found)
+    assert re.findall(r'high: (.*?)"', capsys.readouterr().out) == ["6", "6.0"]

@@ -40,7 +40,7 @@ async def test_from_any_cycle(seed):
         past = await world.past()
         moment = await past.moment(cycle=number)
         experiment = Experiment(world, None, past, End(past.end, timers_before=world._feed.now))
-        await experiment.begin(await past.start_before(number), number - 1)
+        await experiment.begin(number - 1)
         if not (is_edited or is_ever_halted):  # the same program again, as if it were another
             await experiment.replace(moment.compiled)
         trial = experiment.trial

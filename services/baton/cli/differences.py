@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any, Final
 
 import click
@@ -62,7 +63,17 @@ def print_comparison(comparison: pb.Comparison) -> None:
         heads = "DIFFERENCE", "OUTPUT", "KEY", "CYCLE", "TIME", "WAS", "WOULD BE"
         _print_list(heads, rows, "outputs", comparison)
     if not comparison.differs:
-        click.echo("\nNo output differs.")
+        click.echo(f"\n{_agreement(comparison)}")
+
+
+def _agreement(comparison: pb.Comparison) -> str:
+    if any(each.outputs.same for each in comparison.outputs):
+        return "No output differs."
+    return (
+        "Neither has an output here."
+        if comparison.stretch.ticks
+        else "Nothing was compared: there is no tick here."
+    )
 
 
 def print_tables(found: pb.WhatIfResponse) -> None:
@@ -90,11 +101,8 @@ def _ports(real: _Table, trial: _Table) -> Iterator[tuple[str, str, str]]:
             old, new = (
                 json.dumps(each[port], ensure_ascii=False) if port in each else "-" for each in (was, now)
             )
-            yield (
-                f"{node}.{port}".removesuffix(".value"),
-                _shortened(old),
-                "" if old == new else _shortened(new),
-            )
+            shown = _shortened(old, new)
+            yield f"{node}.{port}".removesuffix(".value"), shown[0], "" if old == new else shown[1]
 
 
 def _preamble(comparison: pb.Comparison) -> Iterator[str]:
@@ -133,12 +141,17 @@ def _naming(found: pb.Episode | pb.OutputDifference) -> list[str]:
 
 
 def _difference(found: pb.OutputDifference) -> list[str]:
-    values = (_shortened(each.value_json) or "-" for each in (found.real, found.trial))
+    values = _shortened(found.real.value_json or "-", found.trial.value_json or "-")
     return [*_naming(found), format_time(found.time.ToMicroseconds()), *values]
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _VALUE_WIDTH else f"{text[: _VALUE_WIDTH - 3]}..."
+def _shortened(old: str, new: str) -> list[str]:
+    """So that the place where they part stays on view."""
+    texts = [old, new]
+    parting = next((at for at, pair in enumerate(zip_longest(old, new)) if pair[0] != pair[1]), 0)
+    if max(map(len, texts)) > _VALUE_WIDTH and parting > _VALUE_WIDTH // 2:
+        texts = [f"...{each[parting - _VALUE_WIDTH // 3 :]}" for each in texts]
+    return [each if len(each) <= _VALUE_WIDTH else f"{each[: _VALUE_WIDTH - 3]}..." for each in texts]
 
 
 def _episode(found: pb.Episode) -> list[str]:

@@ -14,6 +14,8 @@ from baton.history.starts import Starts
 from baton.history.trials import End
 from baton.protocol import catalogue, sources, subjects
 from baton.protocol.waypoints import Waypoint
+from baton.runtime.instance import UNSTARTED
+from baton.runtime.running import Running
 from baton.store import Store
 
 
@@ -40,41 +42,43 @@ async def prepare_backtest(
         past = Past(store, listing, [Starts(store, listing, 0)], await store.feed.extent())
         experiment = Experiment(store, executors, past, await up_to_now(store, past, until))
         position, stamp = await _birth(store, past, compiled, since)
-        await experiment.begin_afresh(Start(Waypoint(position - 1, position - 1)))
+        await experiment.begin_afresh(Start(Waypoint(position - 1, position - 1)), since)
         await experiment.replace(compiled, (position, stamp))
         return experiment
 
     past = await Past.open(store, listing)
     experiment = Experiment(store, executors, past, await up_to_now(store, past, until))
     is_running_now = catalogue.resubmitted(listing, "", program.definition) is listing
-    edited_after = await _last_edit(store, past) if is_running_now else None
-    if since is not None:
-        after = await _last_cycle_before(past, since)
-    elif edited_after is not None:
-        after = edited_after
+    edited = await _last_edit(store, past) if is_running_now else None
+    if since is not None and (first := await past.first(at=since)) is not None:
+        after = first - 1
+    elif since is not None:
+        latest = (await past.scene()).instance
+        after = latest.cycle
+        if latest.clock != UNSTARTED:
+            experiment.notes.append(
+                f"it has run no cycle since {format_time(since)}; its clock is at {format_time(latest.clock)}"
+            )
+    elif edited and (until is None or edited.clock <= until):
+        after = edited.cycle
         experiment.notes.append(
             f"this is revision {listing.revision}, so the backtest begins where that did; "
             "--since compares it with earlier ones"
         )
     else:
         after = -1
-    await experiment.begin(await past.start_within(lambda each: after >= 0 and each.cycle <= after), after)
+    await experiment.begin(after)
     if experiment.trial.after > after and (instance := experiment.trial.instance):
         experiment.notes.append(f"what came before {format_time(instance.clock)} is no longer retained")
-    if is_running_now and (edited_after is None or edited_after <= experiment.trial.after):
+    if is_running_now and (edited is None or edited.cycle <= experiment.trial.after):
         experiment.first_revision = listing.revision  # the real edit, if still to come, precedes every cycle
     else:
         await experiment.replace(compiled)
     return experiment
 
 
-async def _last_cycle_before(past: Past, time: int) -> int:
-    first = await past.first(at=time)
-    return (await past.scene()).instance.cycle if first is None else first - 1
-
-
-async def _last_edit(store: Store, past: Past) -> int | None:
-    """The latest cycle when the present revision had taken over, if the feed still holds that edit."""
+async def _last_edit(store: Store, past: Past) -> Running | None:
+    """The program when the present revision had taken over, if the feed still holds that edit."""
     listing, earliest = past.listing, await past.earliest()
     if listing.revision == 1 or earliest is None:
         return None
@@ -83,7 +87,7 @@ async def _last_edit(store: Store, past: Past) -> int | None:
         async for entries in commands:
             for entry in entries:
                 if (each := entry.command()) and (each.uid, each.revision) == (listing.uid, listing.revision):
-                    return (await past.scene(entry.seq)).instance.cycle
+                    return (await past.scene(entry.seq)).instance
     return None
 
 

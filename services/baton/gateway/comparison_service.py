@@ -45,7 +45,7 @@ class ComparisonService(ComparisonServiceServicer):
                 experiment = await prepare_backtest(
                     self._store, main.listings, main.executors, compiled, since, until
                 )
-                last = await experiment.run(_sender(context, pb.BacktestResponse), _limit(request), since)
+                last = await experiment.run(_sender(context, pb.BacktestResponse), _limit(request))
             await context.write(pb.BacktestResponse(comparison=last))
 
     async def WhatIf(self, request: pb.WhatIfRequest, context: Context) -> None:  # type: ignore[override]

@@ -20,7 +20,7 @@ from baton.history.past import Past
 from baton.history.replay import Observer, Start
 from baton.history.slices import in_slice
 from baton.history.tally import Tally
-from baton.history.trials import Bounded, End, Trial
+from baton.history.trials import Bounded, End, Interlude, Trial
 from baton.history.warm_trials import warm_trial
 from baton.protocol import subjects
 from baton.protocol.catalogue import Command
@@ -45,10 +45,13 @@ class Experiment:
     def __init__(self, store: Store, executors: Executors, past: Past, end: End) -> None:
         self.notes: list[str] = []
         self.real: Bounded | None = None  # at the end, if the fleet has the program
+        self._since: int | None = None
         self._store, self._executors, self._past, self._end = store, executors, past, end
 
-    async def begin(self, start: Start, after: int) -> None:
-        """Bring the trial to the real state after that cycle, or to the start's own if that is later."""
+    async def begin(self, after: int) -> None:
+        """Bring the trial to the real state after that cycle, or to the oldest retained if that is later."""
+        # A state that was saved after that cycle may hold an edit, which the trial is not to inherit.
+        start = await self._past.start_within(lambda each: each.cycle < after)
         self._start, self.trial = start, await self._replay(Trial, start, after)
         if (instance := self.trial.instance) and instance.cycle > after:
             after = instance.cycle
@@ -58,9 +61,9 @@ class Experiment:
         self.first_revision = self.trial.hosted.standing.revision if self.trial.hosted else 1
         await self._find_real_end()
 
-    async def begin_afresh(self, start: Start) -> None:
-        """For a program that the fleet does not have."""
-        self.trial = await self._replay(Trial, start, -1)
+    async def begin_afresh(self, start: Start, since: int | None) -> None:
+        """For a program that the fleet does not have. Its outputs before `since` are left out."""
+        self.trial, self._since = await self._replay(Trial, start, -1), since
 
     async def _replay(self, kind: type[_B], start: Start, after: int) -> _B:
         replay = await self._past.replay(start, Observer(), kind)
@@ -99,9 +102,9 @@ class Experiment:
             self.notes += notes
         await in_slice(partial(trial.replace, order, warmed))
 
-    async def run(self, send: Send, limit: int | None, since: int | None = None) -> pb.Comparison:
+    async def run(self, send: Send, limit: int | None) -> pb.Comparison:
         """Sends the parts that list differences, and gives the last."""
-        trial, real = self.trial, self.real
+        trial, real, since = self.trial, self.real, self._since
         await off_loop(trial.go_on)
         if (hosted := trial.hosted) is None:
             raise HistoryError(f"'{self._past.listing.name}' had not been submitted by then")
@@ -141,10 +144,13 @@ class Experiment:
         # The all-clears of a later edit may bear the last cycle's number, so a replay gives its outputs.
         is_cut = hosted.standing.revision < listing.revision and last > after
         stored = Stored(self._store, listing, after, last - is_cut)
+        # A trial under another program has its own edit's outputs, so those of a real one there count too.
+        is_edited = self.trial.is_replaced and after >= 0 and hosted.standing.revision > self.first_revision
+        first = [await self._interlude()] if is_edited else []
         if not (reports and all([await stored.are_kept(each.seqs) for each in reports])):
-            return pb.BASELINE_REBUILT, await self._rebuilt(self._start, after)
+            return pb.BASELINE_REBUILT, _joined(*first, await self._rebuilt(self._start, after))
         rest = [await self._rebuilt(await self._past.start_before(last), last - 1)] if is_cut else []
-        return pb.BASELINE_STORED, _joined(stored.batches(), *rest)
+        return pb.BASELINE_STORED, _joined(*first, stored.batches(), *rest)
 
     async def _once_stored(self, cycle: int) -> list[ProgramReport]:
         """The reports of its stages, once the outputs up to that cycle are stored; none if that is slow."""
@@ -161,6 +167,11 @@ class Experiment:
 
     async def _rebuilt(self, start: Start, after: int) -> Batches:
         return replayed(self._past, await self._replay(Bounded, start, after))
+
+    async def _interlude(self) -> Batches:
+        interlude = await self._replay(Interlude, self._start, self.trial.after)
+        interlude.revision = self.first_revision
+        return replayed(self._past, interlude)
 
     def _stretch(self, since: int | None) -> pb.Stretch:
         trial, real = self.trial, self.real and self.real.hosted
@@ -194,7 +205,7 @@ class Experiment:
             ):
                 yield "the two tell time by different clocks, so few of their outputs can be paired"
             if idle := sorted({feed.node for feed in instance.compiled.feeds} - instance.ticked().keys()):
-                yield f"no tick is recorded for {listed(idle)}"
+                yield f"it gets no tick for {listed(idle)}"
         for node, count in sorted(found.errors.items()):
             yield f"node '{node}' fails in {count:,} of the trial's cycles"
 

@@ -42,7 +42,7 @@ async def prepare_what_if(
         for id, ports in _as_they_ran(real, step, other).items():
             values[id] = ports | values.get(id, {})
     experiment = Experiment(store, executors, past, await _end(store, past, real, request))
-    await experiment.begin(await past.start_before(moment.number), moment.number - 1)
+    await experiment.begin(moment.number - 1)
     if other:
         await experiment.replace(other)
     experiment.trial.change = Change(moment, values, 0 if other else step)

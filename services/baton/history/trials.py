@@ -113,6 +113,21 @@ class Bounded(Replay):
         return instance.table() if instance else {}
 
 
+class Interlude(Bounded):
+    """It keeps only what edits emit between the cycle `after` and the next, under the former's number."""
+
+    revision: int  # that ran that cycle
+
+    @property
+    def done(self) -> bool:
+        return super().done or bool(self.hosted and self.hosted.instance.cycle > self.after)
+
+    def emit(self, output: Outgoing) -> None:
+        hosted = self.hosted
+        if hosted and hosted.standing.revision > self.revision and output.emitted.cycle == self.after:
+            self.outputs.append(output.emitted)
+
+
 class Change(NamedTuple):
     """Values for the cycle that answers to a real one, as `tracing.changed` takes them."""
 
@@ -190,8 +205,8 @@ class Trial(Bounded):
     def witness(self, instance: Witnessed, ticks: Ticks | None, take: Callable[[], object]) -> None:
         if not self._has_forked and instance.cycle >= self.after:
             raise PutOffError
-        if self.began is None and self._has_forked:
-            self.began = _time_of(instance, ticks)
+        if self.began is None and self._has_forked and (time := _time_of(instance, ticks)) <= self.end.time:
+            self.began = time
         if self.change and self._answers_to(self.change.moment, instance, ticks):
             take = partial(self._take_changed, self.change, instance, ticks, take)
         super().witness(instance, ticks, take)
@@ -222,10 +237,8 @@ class Trial(Bounded):
             if has_run:
                 self.change = None
                 self.changed_table = tracing.trace(moment, change.values, change.after_step).table()
-                if (
-                    trail := instance._trail
-                ):  # or undoing a later failure would take this step again, unchanged
-                    trail.forget()
+                if trail := instance._trail:
+                    trail.forget()  # or undoing a later failure would take this step again, unchanged
 
 
 def _time_of(instance: Witnessed, ticks: Ticks | None) -> int:

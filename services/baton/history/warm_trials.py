@@ -20,6 +20,7 @@ from baton.protocol.hosted import Hosted
 from baton.protocol.warming import Warmed
 from baton.runtime.warming import plan_warm_up
 from baton.store import Store
+from baton.store.errors import StoreError
 
 _SECONDS: Final = 60.0
 
@@ -55,8 +56,12 @@ async def warm_trial(
             warmed = await warm_up.finish(waiting, Entry(order.seq, order.stamp, "", b""))
             await warm_up.take_stock()
             lacking |= warm_up.short
-        except (ColdError, HistoryError) as error:
-            warmed, lacking = None, dict.fromkeys(plan.warm, str(error)) | lacking
+        except StoreError:
+            raise
+        except Exception as error:  # the edit would start cold too, and meet the program's own fault later
+            is_worded = isinstance(error, ColdError | HistoryError)
+            why = str(error) if is_worded else f"the replay raised {error!r}"
+            warmed, lacking = None, dict.fromkeys(plan.warm, why) | lacking
     notes = [
         f"not fully warmed up: {listed(id for id in lacking if lacking[id] == why)} ({why})"
         for why in dict.fromkeys(lacking.values())

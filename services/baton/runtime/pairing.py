@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile, zip_longest
 from typing import Final, Literal, NamedTuple
 
+import msgspec
+
+from baton.graph.alterations import are_same
 from baton.graph.times import NEVER
 from baton.runtime.outputs import Emitted
 
@@ -31,8 +34,15 @@ class Pair(NamedTuple):
     @property
     def match(self) -> Match:
         if self.real and self.trial:
-            return "same" if self.real.value == self.trial.value else "changed"
+            return "same" if _are_equal(self.real.value, self.trial.value) else "changed"
         return "gone" if self.real else "new"
+
+
+def _are_equal(one: bytes, other: bytes) -> bool:
+    """The order of an object's fields means nothing, and does not change its length."""
+    if one == other or len(one) != len(other) or b"{" not in one:
+        return one == other
+    return are_same(msgspec.json.decode(one), msgspec.json.decode(other))
 
 
 class Side:

@@ -43,9 +43,15 @@ def compare_over_files(
     if new.instance.clock != UNSTARTED:
         found.stretch.until.FromDatetime(to_datetime(new.instance.clock))
     found.errors.update(new.instance.failures)
-    if new.paused:
-        found.stopped = f"it would pause, as {new.paused}"
+    if (failure := _failure(new)) and failure != _failure(old):
+        found.stopped = failure
     found.notes.extend(dict.fromkeys([*old.notes, *new.notes]))
     found.notes.extend(f"the old program: {line}" for line in old.troubles())
     found.notes.extend(f"the new program: {line}" for line in new.troubles())
     return found
+
+
+def _failure(run: Backtest) -> str | None:
+    if run.paused:
+        return f"it pauses, as {run.paused}"
+    return f"it is halted: {run._halt}" if run._halt else None
