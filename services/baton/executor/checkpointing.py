@@ -33,6 +33,7 @@ _BYTES_A_SECOND: Final = 200_000  # and so does a large lane
 _PACKING_SHARE: Final = 0.1  # of the time, at most, for a lane with many keys
 _MOST_BYTES_READ: Final = 64 * 2**20  # state grows with these, and only a checkpoint measures it
 _MANY_KEYS: Final = 200
+_BETWEEN_LANES_SECONDS: Final = 0.005
 _TRIM_SECONDS: Final = 30.0
 _LONGEST_STALL_SECONDS: Final = 0.02
 # Of CPU time. On a starved machine all lanes are late, and each one's catching up would starve it further.
@@ -59,6 +60,8 @@ class Checkpointer:
             await around.changed.until(lambda: holding.can_checkpoint)
             if not (holding.can_checkpoint and self._is_due()):
                 continue
+            async with around.saving:  # a newcomer asks all at once, and ticks must get in between
+                await asyncio.sleep(_BETWEEN_LANES_SECONDS)
             await self._pack()
             if holding.can_checkpoint:
                 await self._take()

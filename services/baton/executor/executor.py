@@ -86,6 +86,7 @@ class Executor:
                 roster=self._steward.roster,
                 egress=self._egress,
                 secrets=Secrets(store),
+                saving=asyncio.Lock(),
             )
             self._services = Services(_SERVICES, self._around)
             await store.fleet.answer(self._me.id, partial(report_on, self._keepers, self._around))

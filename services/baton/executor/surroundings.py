@@ -29,3 +29,4 @@ class Surroundings(NamedTuple):
     roster: Roster
     egress: Egress
     secrets: Secrets
+    saving: asyncio.Lock  # lanes begin their checkpoints in turn
