@@ -17,10 +17,12 @@ _NODE_RED_MICROSECONDS = 85  # 4.1.18, measured apart on a like machine
 
 def shared_feeds(setup: Setup) -> Iterator[Row]:
     load = Load(setup.sized(10_000), setup.sized(100), least_threshold=RARE)
-    ours = load_test("density", "--programs", load.programs, "--feeds", load.feeds, *_duration(setup))
+    flags = "--programs", load.programs, "--feeds", load.feeds, *_duration(setup)
+    ours, shared = load_test("density", *flags), load_test("density", *flags, "--executors", 2)
     theirs, work = _in_csp(setup, load), f"{load.programs:,} programs on {load.feeds} feeds"
     cycle, memory = theirs["seconds"] / _BEATS / load.programs, theirs["bytes"] / load.programs
     yield Row(f"{work}: CPU a cycle", "µs", ours["cycle_microseconds"], "csp", cycle * 1e6)
+    yield Row(f"{work}: the same on two executors", "µs", shared["cycle_microseconds"], "csp", cycle * 1e6)
     yield Row(f"{work}: memory a program", "KiB", ours["program_kib"], "csp", memory / 1024)
     yield Row(f"{work}: submit", "s", ours["submit_seconds"], "csp's start", theirs["start_seconds"])
     yield Row(f"{work}: restore", "s", ours["restore_seconds"], "csp's start", theirs["start_seconds"])

@@ -24,6 +24,11 @@ def test_a_small_failover_benchmark_is_exact():
     assert figures["milliseconds"]["failover"]["count"] == 1
 
 
+def test_a_small_density_benchmark_is_exact():
+    figures = measured("density", "--seconds=1", "--hertz=200")
+    assert figures["cycle_microseconds"] > 0
+
+
 def test_a_small_soak_is_exact_and_too_short_to_judge():
     figures = measured("soak", "--minutes=0.15")
     assert figures["programs_added"] > 0
