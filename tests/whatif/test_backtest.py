@@ -10,8 +10,12 @@ import pytest
 
 from baton import AsyncClient, Client
 from baton.cli.differences import print_comparison
+from baton.cli.run import parse_inputs
+from baton.compiler import compile_program
 from baton.gateway.comparison_service import AT_ONCE
 from baton.sdk import errors
+from baton.sdk.file_comparison import compare_over_files
+from baton.sdk.files.options import ReadOptions
 from baton.sdk.plain import plain
 from baton.store import Store
 from baton.v1 import comparison_pb2 as pb
@@ -237,6 +241,19 @@ def test_the_command_over_files(tmp_path):
         ["gone", "out", "1", "2024-01-01T00:00:00Z", "6.0", "-"],
         ["and", "1", "more;", "see", "--limit"],
     ]
+
+
+def test_over_files_only_a_failure_of_the_new_program_stops_it_early(tmp_path):
+    (tmp_path / "x.csv").write_text("time,value\n2024-01-01,0\n")
+    sound = limit("local", on_error="pause")
+    failing = edited(sound, inverse={"type": "expr", "expr": "1 / x"})
+
+    def stopped(*programs):
+        inputs = parse_inputs([f"x={tmp_path / 'x.csv'}"])
+        return compare_over_files(*map(compile_program, programs), inputs, ReadOptions()).stopped
+
+    assert "division by zero" in stopped(sound, failing)
+    assert not stopped(failing, failing)
 
 
 def test_an_edit_with_no_cycle_since_leaves_nothing_to_compare(user, client, capsys):

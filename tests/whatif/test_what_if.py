@@ -49,6 +49,12 @@ def test_a_port_changes_what_follows_and_no_state(client, name):
     assert listed(client.what_if(name, {"x": None}, cycle=6).comparison) == [("mean", 5, None)]
 
 
+def test_a_value_for_a_feed_that_does_not_tick_is_pointed_out(client, name):
+    (note,) = client.what_if(name, {"x": 9}, cycle=0).comparison.notes
+    assert note.startswith("cycle 0 has no tick of x")
+    assert not client.what_if(name, {"x": 9}, cycle=1).comparison.notes
+
+
 def test_the_nodes_up_to_a_step_stay_as_they_ran(client, name):
     found = client.what_if(name, {"x": 0}, cycle=4, step="high", cycles=0)
     assert ("out", 9, 0) in listed(found.comparison)

@@ -12,6 +12,7 @@ from baton.gateway.experiments import Experiment
 from baton.gateway.refusals import invalid
 from baton.gateway.tasks import off_loop
 from baton.gateway.traces import step_number
+from baton.graph.faults import listed
 from baton.graph.kinds import ProducerKind
 from baton.graph.times import format_time
 from baton.graph.types import Value
@@ -45,6 +46,11 @@ async def prepare_what_if(
     await experiment.begin(moment.number - 1)
     if other:
         await experiment.replace(other)
+    elif idle := _idle_producers(real, values):
+        experiment.notes.append(
+            f"cycle {moment.number:,} has no tick of {listed(idle)}, and --set makes none; "
+            "`baton history` shows the cycles that have"
+        )
     experiment.trial.change = Change(moment, values, 0 if other else step)
     return experiment
 
@@ -61,6 +67,12 @@ def _assigned(compiled: Compiled, assignments: Sequence[pb.Assignment]) -> _Valu
             raise invalid(f"{each.node}.{port} is set twice")
         values[each.node][port] = value
     return values
+
+
+def _idle_producers(real: Trace, values: _Values) -> list[str]:
+    nodes = real.moment.compiled.shape.plan.nodes
+    producers = (id for id in values if isinstance(nodes[id].kind, ProducerKind))
+    return [id for id in producers if real.last[id].get("ticked") is False]
 
 
 def _as_they_ran(real: Trace, step: int, other: Compiled) -> _Values:
