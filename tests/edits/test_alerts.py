@@ -2,6 +2,7 @@
 
 import pytest
 
+from baton.runtime.fates import fates
 from tests.edits.support import Run
 
 PAGE = "page: {type: output, x: $level}"
@@ -68,7 +69,9 @@ def test_it_holds_while_its_window_fills_again():
 
 
 def test_a_level_that_is_removed_falls_to_the_next_at_once():
-    assert firing().edit(5, "crit:", "warn:").wait(100).drain() == [(5, "page", "warn")]
+    before = (run := firing()).program.compiled
+    assert run.edit(5, "crit:", "warn:").wait(100).drain() == [(5, "page", "warn")]
+    assert fates(before, run.program.compiled)["level"].why.endswith("its level, but falls from crit to warn")
 
 
 def test_a_change_of_clock_keeps_the_level_and_makes_up_no_reminders():
@@ -118,6 +121,53 @@ def test_an_all_clear_is_not_left_waiting_in_a_node_that_goes(between):
     paced = f"paced: {{type: {between}}}\npage: {{type: output, x: $paced}}"
     run = firing(ALARM.replace(PAGE, paced)).edit(5, paced, "")
     assert set(run.drain()) == {(5, "page", "ok")}
+
+
+PACED = "paced: {type: throttle, x: $level, every: 1h}\npage: {type: output, x: $paced}"
+
+
+@pytest.mark.parametrize("after", ["", PAGE, PACED.replace("paced", "slowed")])
+@pytest.mark.parametrize("key", [None, "a"])
+def test_an_all_clear_that_already_waits_is_not_lost_with_its_node(after, key):
+    run = firing(ALARM.replace(PAGE, PACED), key, **({"each": "host"} if key else {})).tick(5, key, x=1.0)
+    assert run.edit(6, PACED, after).wait(9999).drain() == [(6, "page", *([key] if key else []), "ok")]
+
+
+def test_what_waits_for_two_alerts_at_once_is_sent_once():
+    both = "twin: {type: alert, warn: $high}\nany: {type: merge, from: [$level, $twin]}\n"
+    run = Run(ALARM.replace(PAGE, both + PACED.replace("$level", "$any"))).tick(1, x=9.0).tick(5, x=1.0)
+    assert run.edit(6, "paced", "slowed").drain() == [(1, "page", "warn"), (6, "page", "ok")]
+
+
+def test_a_level_that_waits_is_not_lost_with_its_node():
+    run = Run(ALARM.replace(PAGE, PACED)).tick(1, x=9.0).tick(4, x=1.0).tick(3700, x=9.0).wait(3710)
+    assert [level for *_, level in run.drain()] == ["crit", "ok"]
+    assert run.edit(3711, PACED, PAGE).tick(3712, x=9.0).drain() == [(3711, "page", "crit")]
+
+
+def test_a_node_that_stays_keeps_the_all_clear_for_the_outputs_that_stay():
+    log = "log: {type: output, x: $paced}\n"
+    run = firing(ALARM.replace(PAGE, log + PACED)).tick(5, x=1.0).edit(6, log, "")
+    assert run.wait(9999).drain() == [(6, "log", "ok"), (3603, "page", "ok")]
+
+
+@pytest.mark.parametrize("is_over", [False, True])
+@pytest.mark.parametrize(("before", "after"), [(None, "host"), ("host", None)])
+def test_a_change_of_each_lets_the_all_clear_through_a_throttle(before, after, is_over):
+    key = before and "a"
+    run = firing(ALARM.replace(PAGE, PACED), key, **({"each": before} if before else {}))
+    run.tick(5, key, x=1.0 if is_over else 9.0)
+    assert run.edit(6, each=after).drain() == [(6, "page", *([key] if key else []), "ok")]
+
+
+def test_a_slice_beyond_a_lowered_limit_gets_its_all_clear_when_the_spread_shrinks():
+    patches = "{watch: {inputs: [v], nodes: {it: {type: alert, crit: $v}}, outputs: {value: $it}}}"
+    nodes = """x: {type: feed, subject: x}
+        high: {type: expr, expr: "[false, true] if x > 5 else [false]"}
+        m: {type: map, patch: watch, v: $high, limit: 2}
+        page: {type: output, x: $m}"""
+    run = Run(nodes, patches=patches).tick(1, x=9.0).edit(2, "limit: 2", "limit: 1").tick(3, x=1.0)
+    assert run.drain() == [(1, "page", ["crit"]), (3, "page", ["ok"])]
 
 
 @pytest.mark.parametrize(("before", "after"), [(None, "host"), ("host", "zone"), ("host", None)])

@@ -9,6 +9,7 @@ import pytest
 from baton.compiler import compile_program
 from baton.graph.times import NEVER
 from baton.runtime.recuts import recut_faults
+from tests.protocol.test_rehearsal import Archive
 from tests.stages.pipeline import Pipeline
 from tests.stages.test_rehearsal import rehearse
 
@@ -24,6 +25,7 @@ CHOICES = {
     "clock": ["wall", "data"],
     "inside": [False, False, True],
 }
+PLAIN = {name: values[0] for name, values in CHOICES.items()}
 
 
 def definition(has, cut=None):
@@ -94,10 +96,7 @@ async def test_no_level_is_repeated_and_each_ends_in_ok(cuts):
 
 
 def test_an_alert_that_moves_to_a_later_stage_leaves_no_timer_behind():
-    pipeline, has = (
-        Pipeline(2),
-        {name: values[0] for name, values in CHOICES.items()} | {"waits": {"for": "1h"}},
-    )
+    pipeline, has = Pipeline(2), PLAIN | {"waits": {"for": "1h"}}
     pipeline.feed.submit(definition(has))
     send(pipeline.feed, 9, "a", "y")
     pipeline.feed.submit(definition(has, "alert"))
@@ -105,3 +104,31 @@ def test_an_alert_that_moves_to_a_later_stage_leaves_no_timer_behind():
     assert pipeline.stage(0).instance.next_due() == NEVER
     send(pipeline.feed, 9, "a", "y")
     assert pipeline.finish().values() == ["warn"]
+
+
+def test_a_node_with_state_in_a_later_stage_sees_the_level_fall():
+    pipeline, before = Pipeline(2), definition(PLAIN, "outputs")
+    before["nodes"] |= {
+        "news": {"type": "changed", "x": "$level.level", "first": False, "stage": "late"},
+        "page": {"type": "output", "x": "$level.level", "when": "$news", "stage": "late"},
+    }
+    pipeline.feed.submit(before)
+    for value in (0, 9):
+        send(pipeline.feed, value, "a", "y")
+    pipeline.feed.submit(definition(PLAIN | {"alert": None}, "outputs"))
+    assert pipeline.finish().values() == ["warn", "ok"]
+
+
+async def test_a_stage_that_was_the_last_is_not_rehearsed_against_the_notices_of_its_heir(monkeypatch):
+    pipeline = Pipeline(2)
+    pipeline.feed.submit(definition(PLAIN))
+    send(pipeline.feed, 9, "a", "y")
+    pipeline.feed.submit(definition(PLAIN | {"outputs": ("pager",)}, "outputs"))
+    assert pipeline.finish().values() == ["warn", "ok", "warn"]
+
+    async def of_all_lanes(*_):  # as in a fleet, which has one stream for them
+        return [each for journal in pipeline.journals for each in journal.messages]
+
+    monkeypatch.setattr(Archive, "outputs", of_all_lanes)
+    for owner in pipeline.owners:
+        assert (await rehearse(owner)).differences == []

@@ -1,11 +1,13 @@
 """Which outputs tell of each alert, and how an edit changes that."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from baton.graph.bodies import keys_port
 from baton.graph.terms import Wire
 from baton.nodes.output import Output
+from baton.nodes.pacing import Debounce, Throttle
+from baton.nodes.queues import Defer, Merge
 from baton.nodes.sinks import SinkKind
 from baton.runtime.fates import Comparison
 from baton.runtime.graphs import Graph
@@ -22,22 +24,49 @@ class Turnover(NamedTuple):
     joined: Audiences  # outputs that wait for the pulse of a carried alert, and have not heard of it
 
 
+class Stranded(NamedTuple):
+    """In the old revision."""
+
+    holders: tuple[str, ...]
+    outputs: frozenset[str]
+
+
 def turnover(comparison: Comparison) -> Turnover:
     old, new = comparison.old, comparison.new
     found, successors = Turnover({}, {}, {}), dict(_successors(comparison))
     for path in alerts_in(old):
         before, successor = _audience(old, path), successors.get(path)
-        after = (
-            _audience(new, successor)
-            if successor
-            else frozenset(id for id in before if isinstance(new.kind(id), Output))
-        )
+        after = _audience(new, successor) if successor else _outputs(new, before)
         found.left[path] = _strangers(before, old, after, new)
         if successor is None:
             found.ended[path] = before
         elif joined := _strangers(after, new, before, old):
             found.joined[successor] = joined & _audience(new, successor, ("value", keys_port("value")))
     return Turnover(*({path: outputs for path, outputs in each.items() if outputs} for each in found))
+
+
+def holders(graph: Graph, ids: Iterable[str]) -> list[str]:
+    """Of these nodes and all after them, those in which a value may wait; in the order in which they run."""
+    kinds = Debounce, Throttle, Defer, Merge
+    return graph.in_order(id for id in graph.downstream(ids) if isinstance(graph.kind(id), kinds))
+
+
+def stranded(comparison: Comparison) -> dict[Path, Stranded]:
+    """For each alert, the outputs that would never get what waits on its way to them."""
+    old, new, found = comparison.old, comparison.new, dict[Path, Stranded]()
+    for path in alerts_in(old):
+        for id in holders(old, path[:1]):
+            lost = _audience(old, path) & old.downstream([id])
+            if id in comparison.fates and comparison.fates[id].is_carried:
+                lost = _strangers(lost, old, _outputs(new, new.downstream([id])), new)
+            if lost:
+                ids, outputs = found.get(path, ((), frozenset()))
+                found[path] = Stranded((*ids, id), outputs | lost)
+    return found
+
+
+def _outputs(graph: Graph, ids: Iterable[str]) -> frozenset[str]:
+    return frozenset(id for id in ids if isinstance(graph.kind(id), Output))
 
 
 def alerts_in(graph: Graph) -> Iterator[Path]:
@@ -82,7 +111,7 @@ def _audience(graph: Graph, path: Path, ports: Collection[str] | None = None) ->
         pulses = (wire for wire in graph.wires(id, "when") if wire.port in graph.plan.nodes[wire.node].pulses)
         return any(map(reach.has, (*graph.wires(id, "x"), *pulses)))
 
-    return frozenset(id for id in reach.below if isinstance(graph.kind(id), Output) and tells(id))
+    return frozenset(filter(tells, _outputs(graph, reach.below)))
 
 
 class _Reach:

@@ -25,6 +25,7 @@ class Edit(msgspec.Struct, array_like=True, tag=1):
     time: int
     moved: States  # of the nodes that it moves to a later stage
     sink_edits: dict[str, list[int]]  # for a stage that it makes the last
+    parted_sinks: dict[str, tuple[str, dict[str, Any]]] = {}  # likewise
 
 
 Envelope = Cycle | Edit

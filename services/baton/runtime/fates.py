@@ -9,6 +9,7 @@ from baton.graph.bodies import INLET, KEY, Mode
 from baton.graph.keys import feeds_of, shared_feeds
 from baton.graph.kinds import WAKE, MemoryKind, ProducerKind
 from baton.graph.plan import Plan
+from baton.graph.program import Node
 from baton.nodes.adjusting import LENGTHS
 from baton.nodes.alert import Alert
 from baton.nodes.output import Output
@@ -155,7 +156,7 @@ class Comparison:
             return _afresh(fate, why)
         return fate._replace(
             outcome="adjusted" if set(changed).isdisjoint(LENGTHS) else "resized",
-            why=f"{why}; it keeps {keeping.what}",
+            why=f"{why}; it keeps {keeping.what}{_fall(before, after) if isinstance(kind, Alert) else ''}",
             lacks_past=not keeping.is_whole,
         )
 
@@ -232,6 +233,12 @@ class Comparison:
         if fate.is_carried:
             return fate.outcome != "kept" and not isinstance(self.new.kind(id), ProducerKind | Alert)
         return _is_shown(self.new, id) and fate.outcome != "added" and fate.why != _CLOCK
+
+
+def _fall(before: Node, after: Node) -> str:
+    had, has = (dict(each.outline.inputs) for each in (before, after))
+    steps = (("crit", "warn"), ("warn", "ok"))
+    return "".join(f", but falls from {at} to {to}" for at, to in steps if at in had and at not in has)
 
 
 def _has_state(graph: Graph, id: str) -> bool:

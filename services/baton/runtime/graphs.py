@@ -40,6 +40,13 @@ class Graph:
     def _reads(self) -> wiring.Edges:
         return wiring.readers_of(self.plan.readers)
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {id: place for place, id in enumerate(self.plan.nodes)}
+
+    def in_order(self, ids: Iterable[str]) -> list[str]:
+        return sorted(ids, key=self._places.__getitem__)
+
     def wires(self, id: str, *inputs: str) -> list[Wire]:
         """To these inputs of a node, or to all."""
         given = self.nodes[id].outline.inputs if id in self.nodes else ()

@@ -18,10 +18,8 @@ from baton.graph.kinds import WAKE
 from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.nodes.pacing import Debounce, Throttle
-from baton.nodes.queues import Defer, Merge
 from baton.runtime import alerts, tables
-from baton.runtime.audiences import Audiences, Path, turnover
+from baton.runtime.audiences import Audiences, Path, holders, stranded, turnover
 from baton.runtime.carriage import Carriage
 from baton.runtime.fates import Comparison
 from baton.runtime.graphs import Graph
@@ -50,30 +48,50 @@ class Herald:
     def __init__(self, old: Compiled, new: Compiled, comparison: Comparison, carriage: Carriage) -> None:
         self._old, self._carriage = old, carriage
         self._ended, self._left, self._joined = turnover(comparison)
+        self._stranded = stranded(comparison) if _is_first(old) else {}
         self._was = {id: fate.was or id for id, fate in comparison.fates.items()}
         joined = (self._was[path[0]] for path in self._joined)
         self.watched = {*(path[0] for path in (*self._ended, *self._left)), *joined}  # in the old revision
-        if self.watched:
+        if self:
             self._before, self._after = with_later_stages(old), with_later_stages(new)
 
     def __bool__(self) -> bool:
-        return bool(self.watched)
+        return bool(self.watched or self._stranded)
+
+    @property
+    def needs_open_alert(self) -> bool:
+        """Otherwise an alert that is back at `ok` may have that still on its way."""
+        return not self._stranded
 
     def __call__(self, nodes: Nodes, occasion: Occasion) -> tuple[Nodes, list[Notice]]:
         """Gives the old revision's nodes too, as those after an ended alert have then seen its all-clear."""
-        if not any(alerts.is_raised(nodes, (id,)) for id in self.watched):
+        if not self:
             return nodes, []
         told: list[Notice] = []
         if run := self._run(self._before, nodes, occasion, self._ended, alerts.end_alerts):
             told += run.tell(is_all_clear=True)
             nodes = nodes | {id: node for id, node in run.state().items() if _runs(self._old, id)}
-            told += run.release(self._left)
+        told += self._unstranded(nodes, occasion)
         if run := self._run(self._before, nodes, occasion, self._left, alerts.end_alerts):
-            told += [*run.tell(is_all_clear=True), *run.release(self._left)]
-        carried = self._carriage.nodes(nodes, occasion.time) if self._joined else {}
-        if run := self._run(self._after, carried, occasion, self._joined, alerts.repeat_alerts):
-            told += [*run.tell(is_all_clear=False), *run.release(self._joined, is_all_clear=False)]
+            told += [*run.tell(is_all_clear=True), *run.release(is_all_clear=True)]
+        if any(alerts.is_raised(nodes, (self._was[path[0]],)) for path in self._joined):
+            carried = self._carriage.nodes(nodes, occasion.time)
+            if run := self._run(self._after, carried, occasion, self._joined, alerts.repeat_alerts):
+                told += [*run.tell(is_all_clear=False), *run.release(is_all_clear=False)]
         return nodes, told
+
+    def _unstranded(self, nodes: Nodes, occasion: Occasion) -> Iterator[Notice]:
+        """What waits for an output goes at once, unless an all-clear is about to follow the same way."""
+        waiting: Audiences = {}
+        for path, (ids, outputs) in self._stranded.items():
+            if any(_due(nodes.get(id)) < NEVER for id in ids):
+                ending = self._left.get(path, ()) if alerts.is_raised(nodes, path) else ()
+                waiting[path] = outputs.difference(ending)
+        if waiting:
+            run = _Run(self._before, self._own(self._before, nodes), occasion, waiting)
+            for path in waiting:
+                is_over = not alerts.is_raised(nodes, path)
+                yield from run.release_from(self._stranded[path].holders, path[0], is_all_clear=is_over)
 
     def _run(
         self,
@@ -83,14 +101,42 @@ class Herald:
         audiences: Audiences,
         make_due: Callable[[Nodes, int, Path], bool],
     ) -> "_Run | None":
-        raised = [path for path in audiences if alerts.is_raised(nodes, path)]
-        nodes = nodes | {id: deepcopy(nodes[id]) for id in {path[0] for path in raised}}
-        if not (due := {path: audiences[path] for path in raised if make_due(nodes, occasion.time, path)}):
+        if not (due := {path: each for path, each in audiences.items() if alerts.is_raised(nodes, path)}):
             return None
-        # A stage has only ports of the nodes that others ran.
+        nodes = self._own(compiled, nodes)
+        if make_due is alerts.end_alerts and _has_later_stages(self._old):
+            # Their state is in other lanes. Told the open level first, a `changed` there sees it fall.
+            primer = _Run(compiled, _made_due(nodes, occasion, due, alerts.repeat_alerts), occasion, due)
+            primer.tell(is_all_clear=False)
+            nodes |= {id: node for id, node in primer.state().items() if not _runs(self._old, id)}
+        return _Run(compiled, _made_due(nodes, occasion, due, make_due), occasion, due)
+
+    def _own(self, compiled: Compiled, nodes: Nodes) -> Nodes:
+        """A stage has only ports of the nodes that others ran."""
         was = self._was if compiled is self._after else {}
-        own = {id for id in nodes if _runs(self._old, was.get(id, id)) or not _runs(compiled, id)}
-        return _Run(compiled, {id: nodes[id] for id in own}, occasion, due)
+        return {id: nodes[id] for id in nodes if _runs(self._old, was.get(id, id)) or not _runs(compiled, id)}
+
+
+def _made_due(
+    nodes: Nodes, occasion: Occasion, paths: Collection[Path], make_due: Callable[[Nodes, int, Path], bool]
+) -> Nodes:
+    nodes = nodes | {id: deepcopy(nodes[id]) for id in {path[0] for path in paths}}
+    for path in paths:
+        make_due(nodes, occasion.time, path)
+    return nodes
+
+
+def _due(node: Value) -> int:
+    return (node and node["ports"].get(WAKE)) or NEVER
+
+
+def _is_first(compiled: Compiled) -> bool:
+    """No other stage has timers."""
+    return not (isinstance(compiled.shape, StageShape) and compiled.shape.index)
+
+
+def _has_later_stages(compiled: Compiled) -> bool:
+    return isinstance(compiled.shape, StageShape) and compiled.shape.pushes
 
 
 def _runs(compiled: Compiled, id: str) -> bool:
@@ -107,31 +153,31 @@ class _Run:
         self._ran = START
         self._emitted: list[tuple[str, bytes]] = []
 
-    def tell(self, *, is_all_clear: bool) -> Iterator[Notice]:
+    def tell(self, *, is_all_clear: bool) -> list[Notice]:
         """One alert at a time, as several may share an output."""
-        for alert, outputs in self._due.items():
-            for output, value in self._wake(alert, self._occasion.time, outputs):
-                yield self._notice(output, value, alert, is_all_clear)
+        return [
+            self._notice(output, value, alert, is_all_clear)
+            for alert, outputs in self._due.items()
+            for output, value in self._wake(alert, self._occasion.time, outputs)
+        ]
 
     def state(self) -> Nodes:
         saved = tables.save_table(self._compiled, self._table)
         return {id: saved[id] for id in self._graph.downstream(self._due)}
 
-    def release(self, audiences: Audiences, *, is_all_clear: bool = True) -> Iterator[Notice]:
+    def release(self, *, is_all_clear: bool) -> Iterator[Notice]:
         """What a node such as `throttle` holds back from these outputs will have no later chance."""
-        for alert, outputs in _by_node(audiences).items():
-            below = self._graph.downstream([alert]) if alert in self._due else ()
-            for id in filter(self._holds_back, [id for id in self._graph.plan.nodes if id in below]):
-                for _ in range(_MOST_HELD_BACK):
-                    if (
-                        due := getattr(self._table, self._compiled.shape.layout.ports[id][WAKE]) or NEVER
-                    ) == NEVER:
-                        break
-                    for output, value in self._wake(id, due, outputs):
-                        yield self._notice(output, value, alert, is_all_clear)
+        for alert in self._due:
+            yield from self.release_from([alert], alert, is_all_clear=is_all_clear)
 
-    def _holds_back(self, id: str) -> bool:
-        return isinstance(self._graph.kind(id), Debounce | Throttle | Defer | Merge)
+    def release_from(self, ids: Collection[str], alert: str, *, is_all_clear: bool) -> Iterator[Notice]:
+        for id in holders(self._graph, ids):
+            timer = self._compiled.shape.layout.ports[id][WAKE]
+            for _ in range(_MOST_HELD_BACK):
+                if (due := getattr(self._table, timer) or NEVER) == NEVER:
+                    break
+                for output, value in self._wake(id, due, self._due[alert]):
+                    yield self._notice(output, value, alert, is_all_clear)
 
     def _wake(self, id: str, now: int, outputs: Collection[str]) -> list[tuple[str, bytes]]:
         shape, self._emitted = self._compiled.shape, []

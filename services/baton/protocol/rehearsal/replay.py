@@ -211,9 +211,7 @@ class Replay:
                 for each in self._emitted[uid]
                 if first <= each.emitted.cycle and hosted.has_stored(each.emitted.cycle)
             ]
-            open_cycle = (
-                last if not to_present and any(alerts_in(Graph.of(hosted.instance.compiled))) else None
-            )
+            open_cycle = _open_cycle(hosted, to_present=to_present)
             if found := await contrast_outputs(stored, emitted, past, self._archive, open_cycle):
                 self._found.append((hosted.standing, *found))
             await self._archive.breathe()
@@ -231,6 +229,14 @@ class Replay:
             if is_new and (hosted.damaged or self._past.frontier.next_mark(halt.uid)[0] > halt.position):
                 found = Contrast("", "status", "running", halt.reason)
                 self._found.append((hosted.standing, halt.cycle + 1, found))
+
+
+def _open_cycle(hosted: Hosted, *, to_present: bool) -> int | None:
+    """One that may have stored notices which this replay does not reach, or which a new last stage gave."""
+    if (link := hosted.standing.link) and not hosted.gives_outputs:
+        return link.last_through
+    has_alerts = any(alerts_in(Graph.of(hosted.instance.compiled)))
+    return hosted.instance.cycle if has_alerts and not to_present else None
 
 
 def _after(entries: list[Entry], position: int) -> int:

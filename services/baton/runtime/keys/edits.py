@@ -61,9 +61,10 @@ def rekeyed(old: Instance | Keyed, new: Compiled, seeds: Mapping[str, Value]) ->
 def notices_of_keys(old: Keyed, new: Compiled) -> Iterator[Notice]:
     """With those of earlier edits that a key has yet to go through. It changes nothing."""
     revisions = old.revisions.followed_by(new)
-    watched, is_in_round = revisions.swaps[-1].herald.watched, old.save_but_keys()["editing"]
+    herald, is_in_round = revisions.swaps[-1].herald, old.save_but_keys()["editing"]
     for key in old.pages.keys.values() if any(swap.herald for swap in revisions.swaps) else ():
-        if (is_in_round and key.revision != old.revisions.number) or key.may_alert(watched):
+        is_behind = is_in_round and key.revision != old.revisions.number
+        if is_behind or not herald.needs_open_alert or key.may_alert(herald.watched):
             told: list[Notice] = []
             revisions.carried(key.state(), key.revision, Occasion(old.clock, key.name), told)
             yield from told

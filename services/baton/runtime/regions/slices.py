@@ -9,7 +9,7 @@ from baton.graph.kinds import WAKE
 from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import Value
-from baton.runtime.alerts import end_alerts
+from baton.runtime.alerts import end_alerts, is_alerting
 from baton.runtime.regions.driver import View, column
 from baton.runtime.regions.instances import Instances, Part
 
@@ -19,7 +19,7 @@ _WAKE_OF: Final = attrgetter("wake")
 class Slices(Instances):
     def _load(self, saved: Value) -> None:
         self._limit = MOST_INSTANCES if self._region.lifted else self._settings["limit"]
-        self._parts = [self._restored(each) for each in saved["instances"][: self._limit]] if saved else []
+        self._parts = list(map(self._restored, self._fitting(saved["instances"]))) if saved else []
         self._own_tables = [part.table for part in self._parts]
         self._number_from(0)
         self._started: bool = saved["started"] if saved else False
@@ -27,6 +27,11 @@ class Slices(Instances):
         self._given: Sequence[Value] | None = None
         self._skips = not self._region.lifted and self._settings["gaps"] == "skip"
         self._gather()
+
+    def _fitting(self, saved: list[Value]) -> list[Value]:
+        """Past a lowered limit, an alert stays until the spread has shrunk, and then gives its all-clear."""
+        beyond = saved[self._limit :]
+        return saved if any(is_alerting(each["nodes"]) for each in beyond) else saved[: self._limit]
 
     def save(self) -> Value:
         instances = [self._saved(part) for part in self._parts]
