@@ -49,6 +49,7 @@ class Chooser:
         order = importlib.import_module("baton.runtime.native.orders").order_for(compiled)
         order.look(compiled)
         if waits or max(left if is_measured else 0, so_far) > self._compiling:
+            order.urgent = True
             order.ask(compiled, compile=True)
         self._is_off, self._since = order.settled.wait(None if waits else 0), time.thread_time()
         if not (self._is_off and order.code):

@@ -2,17 +2,15 @@
 
 import os
 import signal
+import sys
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
-from typing import Final
 
 import msgspec
 
 from baton.compiler.native.workshop import Request, stamp
-
-_NICENESS: Final = 5  # programs that run go first
 
 
 def _listen(parent: Connection, requests: SimpleQueue[bytes]) -> None:
@@ -34,7 +32,7 @@ def _answer(request: bytes) -> bytes | str:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(_NICENESS)
+    os.nice(int(sys.argv[1]))
     parent, requests = Connection(0), SimpleQueue[bytes]()
     threading.Thread(target=_listen, args=(parent, requests), daemon=True).start()
     while True:

@@ -17,6 +17,7 @@ from baton.compiler.native.records import Job
 
 LONGEST_COMPILE: Final = 180  # seconds, on a machine that is busy with other work
 _MOST_JOBS: Final = 40  # of one child, since numba forgets nothing
+_NICENESS: Final = 5
 _FOLDER: Final = "native"
 _HERE: Final = Path(__file__).parent
 # Read at once, since an upgrade may replace the files. The child then has another stamp, and refuses.
@@ -61,8 +62,8 @@ class Child:
         self._connection: Any = None
         self._jobs = 0
 
-    def start(self) -> None:
-        """Before each job."""
+    def start(self, *, urgent: bool) -> None:
+        """Before each job. Unless the first is `urgent`, programs that run get the CPU first."""
         from multiprocessing import Pipe
 
         if self._process and (self._jobs >= _MOST_JOBS or self._process.poll() is not None):
@@ -72,7 +73,7 @@ class Child:
             self._connection, theirs = Pipe()
             with theirs:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", f"{__package__}.child"],
+                    [sys.executable, "-P", "-m", f"{__package__}.child", str(0 if urgent else _NICENESS)],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,

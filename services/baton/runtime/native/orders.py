@@ -26,6 +26,7 @@ class Order:
         self.code: Code | None = None
         self.refusal: str | None = None  # why there will be none
         self.settled = threading.Event()  # there is either of these
+        self.urgent = False  # a run that would be over sooner with it, and not one that goes on for ever
         self._blueprint: Blueprint | None = None
         self._looked = False
         self._asked: tuple[_Shop, bool] | None = None  # where, and whether to compile
@@ -58,7 +59,7 @@ class Order:
             assert self._blueprint
             if not (object_code := workshop.cached(self._blueprint.job)):  # another process may have made it
                 with _shop.lock:
-                    _shop.child.start()
+                    _shop.child.start(urgent=self.urgent)
                 object_code = _shop.child.compile(self._blueprint.job)
             with _shop.lock:
                 self._load(object_code)
