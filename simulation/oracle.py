@@ -6,6 +6,7 @@ It shares no code with lanes. Of the journal it takes only the halts, which do n
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from baton.graph.types import Value
@@ -37,7 +38,7 @@ class Life:
         self.name, self.created_at = name, created_at
         self.removed_at: int | None = None
         self.commands: dict[int, Command] = {}  # by position, without repeats
-        self.shares: dict[int, dict[int, Share]] = {}  # by the number of their command, and their own
+        self.shares: dict[int, list[Share]] = {}  # by the number of their command, with repeats
 
 
 def lives(feed: Sequence[Message]) -> dict[str, Life]:
@@ -47,9 +48,7 @@ def lives(feed: Sequence[Message]) -> dict[str, Life]:
         if message.subject.startswith(subjects.COMMANDS):
             command = codec.decode(message.data, Command)
             if command.share and command.number == numbers[command.name]:
-                found[command.uid].shares.setdefault(command.number, {}).setdefault(
-                    command.share.number, command.share
-                )
+                found[command.uid].shares.setdefault(command.number, []).append(command.share)
             if command.number > numbers.get(command.name, 0) and not command.stage:
                 numbers[command.name] = command.number
                 life = found.setdefault(command.uid, Life(command.name, message.seq))
@@ -178,7 +177,8 @@ class Oracle:
 
     def _warm(self, command: Command, position: int) -> None:
         """The feed does not tell how far back the gateway has looked, but what it must have found."""
-        shares = list(self._shares.get(command.number, {}).values())
+        in_time = takewhile(lambda each: each.count, self._shares.get(command.number, []))
+        shares = list({each.number: each for each in in_time}.values())
         if not shares or len(shares) != shares[0].count:
             return
         warmed = codec.decode(zlib.decompress(b"".join(each.data for each in shares)), Warmed)

@@ -35,6 +35,7 @@ from baton.protocol import (
     steward,
     warming,
 )
+from baton.protocol.build import build_digest
 from baton.runtime.instance import Instance, Ticks
 from baton.store import connection, feed, rationed, reader
 from simulation import network, releases
@@ -55,7 +56,7 @@ _SCALED: Final[dict[ModuleType, dict[str, float]]] = {
     series: {"_ALL_KEPT_FOR": SECOND},
     rehearsing: {"_FRESH_CHECKPOINT_SECONDS": 0.6, "_POLL_SECONDS": 0.1},
     relay: {"_RECEIPT_SECONDS": 0.1},
-    warming: {"LONGEST_WAIT_SECONDS": 1.5},
+    warming: {"LONGEST_WAIT_SECONDS": 1.5, "SHARE_BYTES": 400},
     tasks: {"_AT_ONCE": 2},
 }
 # Each seed draws one value of each, so that small programs meet the bounds too.
@@ -118,6 +119,7 @@ def substituted() -> Iterator[None]:
                 (feed._LastOfEach, network.LastOfEach),
                 (tasks.off_loop, _without_thread),
                 (in_slice, _without_thread),
+                (build_digest, lambda: releases.FIRST.build),
                 (compile_program, compiled),
             )
         )

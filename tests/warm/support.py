@@ -42,7 +42,7 @@ def outputs(feed, output="out"):
 
 
 class MemoryArchive:
-    team, doubts = "default", ()
+    team = "default"
 
     def __init__(self, feed, trimmed=0):
         self._feed, self._trimmed, self.messages_read = feed, trimmed, 0
@@ -64,6 +64,9 @@ class MemoryArchive:
         while copy.lane.behind:
             copy.catch_up()
         return codec.decode(codec.encode(copy.hosted(NAME).save()), SavedProgram)
+
+    async def doubt(self):
+        return None
 
     async def earliest(self):
         return self._trimmed + 1

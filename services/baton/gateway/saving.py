@@ -15,7 +15,7 @@ from baton.gateway.guards import Save
 from baton.gateway.listings import MOST_AT_ONCE, Changed, Found, Listings, Wish, listing_in
 from baton.gateway.refusals import StaleError, faulty
 from baton.gateway.tasks import for_each, off_loop
-from baton.gateway.warm_ups import Job
+from baton.gateway.warm_jobs import WARM_UPS_AT_ONCE, Job, Together
 from baton.graph.faults import Fault
 from baton.protocol import catalogue
 from baton.protocol.catalogue import Listing, Stages
@@ -25,7 +25,6 @@ from baton.store import Store
 
 _BATCH_BYTES: Final = 2**20  # of definitions
 _BATCHES_AT_ONCE: Final = 2  # one is prepared while NATS stores the other
-_WARM_UPS_AT_ONCE: Final = 8  # each of a batch's programs waits until its own is complete
 
 
 class Saving:
@@ -67,23 +66,24 @@ class Saving:
             batch.append(save)
             size += len(msgspec.msgpack.encode(save.compiled.program.definition))
             jobs += save.name in self._jobs and self._jobs[save.name].replays
-            if len(batch) == MOST_AT_ONCE or size > _BATCH_BYTES or jobs == _WARM_UPS_AT_ONCE:
+            if len(batch) == MOST_AT_ONCE or size > _BATCH_BYTES or jobs == WARM_UPS_AT_ONCE:
                 yield batch
                 batch, size, jobs = [], 0, 0
         if batch:
             yield batch
 
     async def _change(self, batch: list[Save]) -> list[Changed]:
-        jobs = {each.name: self._jobs[each.name] for each in batch if each.name in self._jobs}
-        await for_each(jobs.values(), Job.prepare, _WARM_UPS_AT_ONCE)
+        warming = Together(
+            self._store, {it.name: self._jobs[it.name] for it in batch if it.name in self._jobs}
+        )
+        await warming.prepare()
         now = await self._store.catalogue.now()
         wishes = [
             Wish(each.name, partial(self._decide, each, now, secrets.token_hex(8)), each.compiled)
             for each in batch
         ]
         changes = await self._listings.change(wishes, self._found)
-        warming = (each for each in changes if each.after.name in jobs)
-        await for_each(warming, lambda each: jobs[each.after.name].follow(*each))
+        await warming.follow(changes)
         return changes
 
     def _decide(self, save: Save, now: int, uid: str, listing: Listing | None) -> Listing:

@@ -13,6 +13,7 @@ from baton.history.errors import NoSuchCycleError
 from baton.history.past import Past
 from baton.history.understudy import time_of
 from baton.protocol import subjects
+from baton.protocol.build import build_digest
 from baton.protocol.catalogue import Command, Listing
 from baton.protocol.checkpoints import Order, SavedProgram
 from baton.protocol.entries import Entry
@@ -33,7 +34,7 @@ class Archive:
         self.team = team
         self._store, self._listing = store, listing
         self._past: Past | None = None
-        self.doubts: tuple[str, ...] = ()  # why the last state that it gave may not be the one that was live
+        self._doubts: tuple[str, ...] = ()
 
     async def open(self) -> tuple[int, SavedProgram | None]:
         """The feed's end, and the program as it stands there."""
@@ -51,10 +52,18 @@ class Archive:
     async def _scene(self, past: Past, position: int | None) -> SavedProgram:
         """It has a position of its own only if it stands still."""
         scene = await past.scene(position)
-        self.doubts = scene.doubts
+        self._doubts = scene.doubts
         if not (scene.standing.pause or scene.standing.halt or scene.standing.waiting):
             scene.standing.position = None
         return await off_loop(scene.saved)
+
+    async def doubt(self) -> str | None:
+        """Why the last state that it gave may not be the one that was live."""
+        assert self._listing
+        last = await self._store.journal.last_record(self._listing.lane)
+        if last and last.record.release.build != build_digest():  # no rehearsal vouches for a gateway
+            return "this gateway and its executor are of different releases"
+        return next(iter(self._doubts), None)
 
     async def earliest(self) -> int | None:
         """The first position at which the program's state is known."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
 from functools import partial
 from typing import Final
@@ -29,8 +30,7 @@ MOST_KEYS: Final = 20_000
 NO_HISTORY: Final = "the feed holds no history for it"
 _NO_UID: Final = "new"  # a new program's sources have fetched nothing, whatever its uid
 _NO_MORE: Final = "the feed holds no more history for it"
-_FEW_MESSAGES: Final = 1_000  # for one slice of a replay, or for the time in which the program waits
-_CHASES: Final = 4
+_SLICE_SECONDS: Final = 0.02  # a program that waits has its last slices queued behind those of others
 
 
 def subjects_of(plan: WarmUpPlan, team: str, uid: str | None) -> dict[str, str]:
@@ -72,11 +72,10 @@ class WarmUp:
             if self._furthest is None:
                 raise error if isinstance(error, ColdError) else ColdError(TOO_SLOW) from None
             self._limit = str(error) or TOO_SLOW  # a shorter replay has been made
-        for _ in range(_CHASES):
-            before = self.understudy.messages
-            await self._follow(await self._archive.end())
-            if self.understudy.messages - before < _FEW_MESSAGES:
-                break
+
+    async def catch_up(self) -> None:
+        """Just before the command is sent, so that little is left to do while the program waits."""
+        await self._follow(await self._archive.end())
 
     async def finish(self, order: Order, entry: Entry) -> Warmed:
         """Once the command is in the feed."""
@@ -101,8 +100,9 @@ class WarmUp:
             if self._plan.compiled.program.each:
                 self._keys = self._double.keys_kept_by(self._plan.compiled)
             _require_few(len(self._keys))
-            if self._keys and self._archive.doubts:  # the lane would take their kept nodes from here too
-                raise ColdError(f"the state of its keys is in doubt: {self._archive.doubts[0]}")
+            # The lane would take their kept nodes from here too.
+            if self._keys and (doubt := await self._archive.doubt()):
+                raise ColdError(f"the state of its keys is in doubt: {doubt}")
         self._subjects = subjects_of(self._plan, self._standing.team, self._standing.uid)
 
     @property
@@ -124,8 +124,8 @@ class WarmUp:
             if not (understudy.messages or opening.lasts or self._plan.runs_on_timers):
                 raise ColdError(NO_HISTORY)
             _require_few(understudy.instance.key_count)
-            self._furthest = understudy
             hungry = {id for id, _ in await off_loop(partial(understudy.unfilled, self._keys))}
+            self._furthest = understudy  # only now, as a time-out would leave that thread at work on it
             # Messages are shared among keys, and a new program's have only now been counted.
             more_keys, keys = understudy.instance.key_count // keys, max(keys, understudy.instance.key_count)
             if is_last and not hungry:
@@ -227,16 +227,25 @@ class WarmUp:
         await self._require_kept(after, through)
 
     async def _play(
-        self, take: Callable[[list[Entry]], None], read: set[str], after: int, through: int
+        self, take: Callable[[Iterable[Entry]], None], read: set[str], after: int, through: int
     ) -> None:
         async with aclosing(self._archive.entries(read, after, through)) as batches:
             async for entries in batches:
-                for first in range(0, len(entries), _FEW_MESSAGES):
-                    await in_slice(partial(take, entries[first : first + _FEW_MESSAGES]))
+                left = deque(entries)
+                while left:
+                    await in_slice(partial(take, _for_a_slice(left)))
 
     async def _require_kept(self, after: int, through: int) -> None:
         if after < min(through, await self._archive.trimmed_through()):
             raise ColdError("its history left the feed during the replay")
+
+
+def _for_a_slice(left: deque[Entry]) -> Iterator[Entry]:
+    until = time.monotonic() + _SLICE_SECONDS
+    while left:
+        yield left.popleft()
+        if time.monotonic() > until:
+            return
 
 
 def _require_few(keys: int) -> None:
