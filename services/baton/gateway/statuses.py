@@ -132,5 +132,7 @@ def _details(report: ProgramReport) -> pb.Details:
         last_bad_message=report.last_bad_message,
         failure=report.pause_error,
         cause=_CAUSES[report.cause] if report.cause else None,
+        awaits_warm_up=report.awaits_warm_up,
+        missed_warm_up=report.missed_warm_up,
         table_json=msgspec.json.encode(report.table).decode() if report.table else None,
     )

@@ -72,6 +72,7 @@ class Standing(msgspec.Struct):
     lost_messages: int = 0  # gone from the feed, on any subject, before it read that far
     sink_edits: SinkEdits = {}
     parted_sinks: PartedSinks = {}
+    cold_revision: int = 0  # the last that waited for a warm-up in vain
     link: Link | None = None  # if it is a stage of a pipeline
     ticked_by: int = 0  # the last entry whose tick it has taken, but had yet to pass on to every key
 

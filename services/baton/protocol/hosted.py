@@ -22,7 +22,7 @@ from baton.protocol.records import Halt, Outgoing
 from baton.protocol.revisions import Revisions
 from baton.protocol.seeds import seeds_for
 from baton.protocol.sinks import note_edit
-from baton.protocol.warming import ends_wait, warmed_for, with_wait
+from baton.protocol.warming import Warmed, ends_wait, warmed_for, with_wait
 from baton.runtime import running
 from baton.runtime.errors import PausedError
 from baton.runtime.instance import UNSTARTED
@@ -215,8 +215,14 @@ class Hosted(Listener):
         self._adopt(self._warmed(self.instance, order, order.seq))
 
     def _warmed(self, cold: Running, order: Order, position: int) -> Running:
-        warmed = warmed_for(order, position, cold.cycle)
-        return warmed.onto(cold) if warmed else cold
+        if warmed := warmed_for(order, position, cold.cycle):
+            return self._onto(cold, warmed)
+        if order.wait:
+            self.standing.cold_revision = order.command.revision
+        return cold
+
+    def _onto(self, cold: Running, warmed: Warmed) -> Running:
+        return warmed.onto(cold)
 
     def halt_at(self, halt: Halt, position: int) -> None:
         """Stop as it stands, having read as far as `position`."""

@@ -52,6 +52,8 @@ def full_report(hosted: Hosted, holding: Holding) -> ProgramReport:
         last_bad_message=standing.last_bad_message,
         pause_error=standing.halt.reason if standing.halt else standing.pause and standing.pause.error,
         cause=_cause(hosted),
+        awaits_warm_up=hosted.awaits_warm_up,
+        missed_warm_up=standing.cold_revision == standing.revision,
         table=standing.pause.table if standing.pause else {},
     )
     return report if len(codec.encode(report)) < _MOST_BYTES else msgspec.structs.replace(report, table={})

@@ -51,6 +51,8 @@ class ProgramReport(msgspec.Struct, frozen=True):
     last_bad_message: str | None = None
     pause_error: str | None = None
     cause: Cause | None = None
+    awaits_warm_up: bool = False
+    missed_warm_up: bool = False
     table: dict[str, dict[str, Any]] = {}  # of a failed program, up to the node that failed
 
 

@@ -20,7 +20,7 @@ from baton.protocol.migrations import newest
 from baton.protocol.passing import Stage
 from baton.protocol.records import Outgoing
 from baton.protocol.sealing import unseal
-from baton.protocol.warming import warmed_for
+from baton.protocol.warming import Warmed
 from baton.runtime import running
 from baton.runtime.envelopes import Cycle, Edit
 from baton.runtime.recuts import can_go_first
@@ -49,13 +49,12 @@ class FirstStage(Stage):
         self._gather_rest(compiled)
         return running.edit(self.instance, new, seeds)
 
-    def _warmed(self, cold: Running, order: Order, position: int) -> Running:
+    def _onto(self, cold: Running, warmed: Warmed) -> Running:
         """The nodes of later stages go on with the edit, like those that it moves."""
-        warmed, shape = warmed_for(order, position, cold.cycle), cold.compiled.shape
-        if warmed and isinstance(shape, StageShape):
+        if isinstance(shape := cold.compiled.shape, StageShape):
             nodes = warmed.program.state["nodes"]
             self._moving.append([(None, {id: nodes.pop(id) for id in list(nodes) if not shape.runs(id)})])
-        return warmed.onto(cold) if warmed else cold
+        return warmed.onto(cold)
 
     def _begin_warm(self, order: Order) -> None:
         super()._begin_warm(order)

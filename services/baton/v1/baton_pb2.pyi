@@ -656,6 +656,8 @@ class Details(_message.Message):
     FAILURE_FIELD_NUMBER: _builtins.int
     TABLE_JSON_FIELD_NUMBER: _builtins.int
     CAUSE_FIELD_NUMBER: _builtins.int
+    AWAITS_WARM_UP_FIELD_NUMBER: _builtins.int
+    MISSED_WARM_UP_FIELD_NUMBER: _builtins.int
     definition_json: _builtins.str
     """The latest revision."""
     last_error: _builtins.str
@@ -665,6 +667,10 @@ class Details(_message.Message):
     table_json: _builtins.str
     """A failed program's execution table up to the node that failed: {"node": {"port": value}}."""
     cause: Global___Cause.ValueType
+    awaits_warm_up: _builtins.bool
+    """It stands just before its latest revision, until the gateway has sent that one's warmed-up state."""
+    missed_warm_up: _builtins.bool
+    """That state never reached the running revision, so its new nodes started cold."""
     @_builtins.property
     def next_timer(self) -> _timestamp_pb2.Timestamp:
         """When its next timer is due, on its own clock."""
@@ -697,10 +703,12 @@ class Details(_message.Message):
         failure: _builtins.str | None = ...,
         table_json: _builtins.str | None = ...,
         cause: Global___Cause.ValueType | None = ...,
+        awaits_warm_up: _builtins.bool = ...,
+        missed_warm_up: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_cause", b"_cause", "_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "cause", b"cause", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "next_timer", b"next_timer", "table_json", b"table_json"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cause", b"_cause", "_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "cause", b"cause", "definition_json", b"definition_json", "errors_by_node", b"errors_by_node", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "missed_outputs", b"missed_outputs", "next_timer", b"next_timer", "seqs", b"seqs", "stale", b"stale", "table_json", b"table_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cause", b"_cause", "_failure", b"_failure", "_last_bad_message", b"_last_bad_message", "_last_error", b"_last_error", "_table_json", b"_table_json", "awaits_warm_up", b"awaits_warm_up", "cause", b"cause", "definition_json", b"definition_json", "errors_by_node", b"errors_by_node", "failure", b"failure", "last_bad_message", b"last_bad_message", "last_error", b"last_error", "missed_outputs", b"missed_outputs", "missed_warm_up", b"missed_warm_up", "next_timer", b"next_timer", "seqs", b"seqs", "stale", b"stale", "table_json", b"table_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__cause: _TypeAlias = _typing.Literal["cause"]  # noqa: Y015
     _WhichOneofArgType__cause: _TypeAlias = _typing.Literal["_cause", b"_cause"]  # noqa: Y015
