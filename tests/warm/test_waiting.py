@@ -78,6 +78,7 @@ def test_state_for_another_place_is_not_taken(feed, sent):
     halt = Halt(feed.listings[NAME].uid, 1, 4, 0, 4, "too slow")
     lane = Copy("only", feed, Journal(), [halt]).claim().finish()
     assert lane.journal.values(NAME) == [1, [2, 3, 4]]
+    assert lane.hosted(NAME).standing.cold_revision == 2
 
 
 def test_a_checkpoint_during_the_wait_holds_the_feed_and_needs_no_history(feed, sent):
