@@ -198,7 +198,8 @@ class Stage(Hosted):
         if self.gives_outputs or link.made[:2] > (standing.revision, 0):  # it took the edit ahead
             return
         for share in shares:
-            edit = Edit(standing.revision, instance.cycle, instance.clock, share, standing.sink_edits)
+            sinks = standing.sink_edits, standing.parted_sinks
+            edit = Edit(standing.revision, instance.cycle, instance.clock, share, *sinks)
             edit = self._converted(edit, newest(), link.format)
             index = link.made[2] + 1 if link.made[0] == standing.revision else 0
             link.add((standing.revision, 0, index), seal(edit, link.format))

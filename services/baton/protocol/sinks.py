@@ -7,7 +7,7 @@ from baton.graph.program import Node, Outline
 from baton.graph.times import HOUR
 from baton.nodes import LIBRARY
 from baton.nodes.sinks import SinkKind
-from baton.runtime.audiences import turnover
+from baton.runtime.audiences import stranded, turnover
 from baton.runtime.fates import Comparison
 from baton.runtime.graphs import Graph
 
@@ -30,7 +30,12 @@ def note_edit(edits: SinkEdits, parted: PartedSinks, before: Compiled, after: Co
     for id in parted.keys() & after.program.nodes.keys():
         del parted[id]
     if removed := had.keys() - after.program.nodes.keys():
-        for id in sorted(removed & set().union(*turnover(Comparison.of(before, after)).left.values())):
+        comparison = Comparison.of(before, after)
+        owed = [
+            *turnover(comparison).left.values(),
+            *(each.outputs for each in stranded(comparison).values()),
+        ]
+        for id in sorted(removed & set().union(*owed)):
             kind, settings = Graph.of(before).kind(id), had[id].settings
             patience = _LAST_TRIES if settings["retry_for"] is None else settings["retry_for"]
             parted[id] = kind.name, {**settings, "retry_for": patience}

@@ -168,7 +168,8 @@ class NextStage(Stage):
         self.drain(entry)
         standing = self.standing
         if edit.revision == standing.revision and self._stage.cycle < 0:  # the one that added this stage
-            self.link.last_after, standing.sink_edits = edit.cycle, edit.sink_edits
+            self.link.last_after = edit.cycle
+            standing.sink_edits, standing.parted_sinks = edit.sink_edits, edit.parted_sinks
         if order := self._order_for(edit.revision):
             self._edit(order, entry.seq)
         edit = self._converted(edit, format, newest())
