@@ -131,6 +131,10 @@ async def test_keys(fleet, client, cli):
         assert (await awaited.why("four", key="web-1", last=True)).firing.seq == 1
         assert (await awaited.trace("four", key="web-1")).started_by == "the timer of overheat"
     assert 'there is no key "web1" (did you mean "web-1"?)' in client.why("four", key="web1").verdict
+    unnamed = client.why("four")
+    assert unnamed.verdict.startswith('for the key "db", page is not firing')
+    assert json.loads(unnamed.notes[0].facts_json)["keys"] == ["web-1", "\x1b[31m"]
+    assert "\x1b" not in cli("why", "four")
     assert not client.why("four", key="db").HasField("last_firing")
     assert "\x1b" not in cli("why", "four", "--last")
 
@@ -174,6 +178,33 @@ def test_a_webhook_in_a_later_stage_whose_receiver_fails(client):
         eventually(lambda: [note.code for note in client.why("six").notes] == ["undelivered"])
         assert client.why("six").firing.seq == 1
         client.remove("six")
+
+
+def test_a_source_that_fails_and_an_output_that_is_given_up(client):
+    with Receiver() as receiver:
+        receiver.answers |= {"hush-in": 503, "hush-out": 400}
+        client.set_secret("in", f"{receiver.url}/hush-in")
+        client.set_secret("out", f"{receiver.url}/hush-out")
+        nodes = {
+            "polled": {"type": "poll", "url": "{secret.in}", "every": "1s"},
+            "idle": {"type": "output", "x": "$polled"},
+            "hook": {"type": "webhook", "x": 1, "url": "{secret.out}"},
+        }
+        User(client).submit({"name": "eight", "nodes": nodes})
+        eventually(lambda: [note.code for note in client.why("eight", "idle").notes] == ["source"])
+        eventually(lambda: [note.code for note in client.why("eight", "hook").notes] == ["dead_letters"])
+        told = "".join(str(client.why("eight", node)) for node in nodes) + str(client.trace("eight"))
+        assert "the source polled is failing: HTTP 503" in told
+        assert "hush" not in told
+        client.remove("eight")
+
+
+def test_a_key_that_was_refused(client):
+    program = Overheating(client, "nine", "each: {field: host, max_keys: 1}")
+    program.send((0, 1), host="a").send((1, 1), host="b")
+    answer = client.why("nine", key="b")
+    assert answer.verdict.endswith('no key "b": it was refused, as max_keys is 1')
+    assert [(each.code, each.count) for each in answer.dropped] == [("refused", 1)]
 
 
 def test_a_halt_comes_before_a_pause():

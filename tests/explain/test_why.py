@@ -264,3 +264,53 @@ def test_a_custom_node_is_told_by_its_inputs(scratch_library):
     run = fed(X + "c: {type: is_round, x: $x}" + WHEN_C, 3.0)
     assert now(run).summary == "c is false: is_round, given x = 3"
     assert now(run.tick(2, x=0.0)).summary.startswith("c failed: ZeroDivisionError")
+
+
+HOT = X + 'warm: {type: expr, expr: "x > 1"}\nhot: {type: expr, expr: "x > 5"}\n'
+
+
+@pytest.mark.parametrize("asks", ["a == a.level", "a == a"])
+def test_the_verdict_goes_past_a_test_for_a_pulse(asks):
+    nodes = HOT + f'a: {{type: alert, crit: $hot}}\nc: {{type: expr, expr: "{asks}"}}' + WHEN_C
+    run = fed(nodes, 9.0)
+    assert now(run).summary == "a rose to crit; hot is true: x is 9, above 5"
+    assert now(run.tick(2, x=9.0), "c").reasons[0].text == "c has no value: a has no value"
+
+
+def test_the_verdict_goes_past_a_change():
+    assert now(fed(HOT + "c: {type: changed, x: $hot}" + WHEN_C, 1.0, 9.0)).summary == (
+        "c is true: hot is true, and was false; hot is true: x is 9, above 5"
+    )
+
+
+def test_of_two_holds_the_one_that_ends_first_is_told():
+    run = fed(HOT + "a: {type: alert, warn: $warm, crit: $hot, for: 10s}", 2.0, 9.0)
+    assert brief(now(run, "a").verdict).startswith("a turns warn at 00:00:11Z")
+
+
+def test_a_filling_window_is_told_beside_a_false_condition():
+    nodes = X + 'r: {type: rolling, x: $x, n: 3}\nc: {type: expr, expr: "r.mean > 0 and x > 5"}'
+    answer = now(fed(nodes + WHEN_C, 1.0))
+    assert answer.summary == "c is false: x is 1, not above 5; r.mean has no value"
+    assert answer.reasons[-1].text == "r is still filling: 1 of 3 values"
+
+
+@pytest.mark.parametrize(
+    ("node", "said"),
+    [
+        ("{type: select, from: [$r.mean, $twice]}", "twice is 8: x * 2, with x = 4"),
+        (
+            "{type: default, x: $r.mean, else: -1}",
+            "c is -1, as a fallback; r is still filling: 2 of 3 values",
+        ),
+        ("{type: lag, x: $x}", "c is 3: x as it was 1 value earlier"),
+    ],
+)
+def test_a_value_is_put_down_to_where_it_came_from(node, said):
+    nodes = X + f"r: {{type: rolling, x: $x, n: 3}}\ntwice: {{type: mul, a: $x, b: 2}}\nc: {node}\n"
+    assert now(fed(nodes + "out: {type: output, x: $c}", 3.0, 4.0)).summary == said
+
+
+def test_a_stale_feed_is_not_blamed_for_an_output_that_it_fired():
+    run = recording(XY.replace("x}", "x, max_age: 5s}") + "out: {type: output, x: 1, when: $x.stale}")
+    assert now(run.tick(9, y=1.0)).summary.startswith("nothing that it reads is new; x is stale")

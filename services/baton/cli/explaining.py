@@ -48,7 +48,11 @@ def _cycle(told: Told, when: str) -> str:
 
 def _step(step: Told) -> tuple[int, str, str, str, str]:
     result, values = step["result"].replace("unreached", "not reached"), step["values"]
-    ports = [port for port in dict.fromkeys([step["main_port"], *step["wired"]]) if port in values]
+    ports = [
+        port
+        for port in dict.fromkeys([step["main_port"], *step["wired"]])
+        if port in values and port != "ticked"
+    ]
     if step["type"] == "alert":  # its pulse only repeats its level
         ports = ports[:1]
     gave = ", ".join(
@@ -56,6 +60,8 @@ def _step(step: Told) -> tuple[int, str, str, str, str]:
     )
     if step["emitted"] is not None:
         result, gave = "emitted", shown(step["emitted"])
+    elif result == "ticked" and values.get("stale"):
+        result, gave = "stale", ""
     elif step["result"] in ("skipped", "unreached"):
         gave = f"keeps {gave}" if gave and step["result"] == "skipped" else ""
     elif not gave and step["main_port"] and result != "failed":
@@ -102,7 +108,7 @@ def _rows(told: Told, *, key_was_given: bool) -> Iterator[tuple[str, str]]:
         when = instant(parse_time(told["time"]), now) if told["now"] else told["time"]
         yield "latest cycle" if told["now"] else "cycle", _cycle(told, when) + seq
     if told["now"] and told["key"] is not None and not key_was_given:
-        yield "key", f"{shown(told['key'])}, which ran last; --key names another"
+        yield "key", "this one ran last; --key names another"
     if told["now"] and not told["firing"] and (last := told["last_firing"]):
         key = "" if told["key"] is None else f" --key {shlex.quote(told['key'])}"
         ask = f"baton why {told['program']} {shlex.quote(told['node'])}{key} --last"

@@ -5,6 +5,7 @@ from functools import partial
 from baton.gateway.choices import moment_of, past_of, step_of
 from baton.gateway.refusals import Context
 from baton.gateway.service import Service
+from baton.gateway.statuses import Statuses
 from baton.gateway.traces import trace_message
 from baton.gateway.whys import Inquiry
 from baton.history.slices import in_slice
@@ -16,6 +17,7 @@ from baton.v1.explain_pb2_grpc import ExplainServiceServicer
 class ExplainService(ExplainServiceServicer):
     def __init__(self, store: Store, main: Service) -> None:
         self._store, self._main = store, main
+        self._statuses = Statuses(store, main.listings, main.executors)
 
     async def Trace(self, request: pb.TraceRequest, context: Context) -> pb.TraceResponse:
         async def work() -> pb.TraceResponse:
@@ -30,6 +32,6 @@ class ExplainService(ExplainServiceServicer):
         async def work() -> pb.WhyResponse:
             listings, choice = self._main.listings, request.choice
             past = await past_of(self._store, listings, choice.name, choice.uid)
-            return await Inquiry(self._store, listings, past, request).answer()
+            return await Inquiry(self._store, listings, self._statuses, past, request).answer()
 
         return await self._main.repeating(request, context, work)

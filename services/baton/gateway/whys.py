@@ -11,14 +11,14 @@ from baton.gateway.choices import key_of, moment_of
 from baton.gateway.deliveries import TeamDeliveries
 from baton.gateway.listings import Listings
 from baton.gateway.refusals import invalid, not_found
-from baton.gateway.statuses import timestamp
+from baton.gateway.statuses import Statuses, timestamp
 from baton.gateway.tasks import for_each, off_loop
 from baton.graph.faults import listed, printable
 from baton.graph.times import parse_time
 from baton.graph.words import counted, stamp
 from baton.history.firings import SEARCHED, Firings
 from baton.history.past import Past
-from baton.history.whys import Asked, ask_of_cycle, ask_of_firing, ask_of_now
+from baton.history.whys import WANTING_TICKS, Asked, ask_of_cycle, ask_of_firing, ask_of_now
 from baton.runtime.outputs import Rendered
 from baton.runtime.why.following import Reason
 from baton.runtime.why.naming import NoSuchNodeError, outputs_behind
@@ -29,8 +29,10 @@ _MOST_OUTPUTS: Final = 16  # whose firings are looked up, of a node that leads t
 
 
 class Inquiry:
-    def __init__(self, store: Store, listings: Listings, past: Past, request: pb.WhyRequest) -> None:
-        self._store, self._past, self._request = store, past, request
+    def __init__(
+        self, store: Store, listings: Listings, statuses: Statuses, past: Past, request: pb.WhyRequest
+    ) -> None:
+        self._store, self._statuses, self._past, self._request = store, statuses, past, request
         self._deliveries, self._name = TeamDeliveries(store, listings), past.listing.name
         self._firing: Rendered | None = None  # that the request names
 
@@ -45,7 +47,7 @@ class Inquiry:
         if not firing and moment and answer.is_output and answer.fired:
             firing = await stored[0].in_cycle(moment.number)
         last = await self._last(stored, asked.key) if asked.standing else None
-        notes = [each async for each in self._notes(asked, stored)]
+        notes = [*answer.notes, *[each async for each in self._notes(asked, stored)]]
         return pb.WhyResponse(
             verdict=answer.verdict,
             program=self._name,
@@ -125,6 +127,12 @@ class Inquiry:
             if (latest.cycle < moment.number) if latest else standing:
                 text = f"this output is not stored yet; `baton status {self._name}` tells if it is behind"
                 yield note("not_stored", text)
+        if standing and answer.cause.code in WANTING_TICKS:  # only its executor knows how its sources fare
+            for source in (await self._statuses.program(self._name)).sources:
+                if source.HasField("failing_since"):
+                    yield note(
+                        "source", f"the source {listed(source.nodes)} is failing: {source.last_failure}"
+                    )
         if standing and standing.silent_through and stored:
             resume = await self._store.feed.span.next(standing.silent_through - 1)
             if (

@@ -23,7 +23,7 @@ from baton.runtime.why.answers import Answer, why_now, why_then
 from baton.runtime.why.following import Reason
 from baton.runtime.why.timers import Dropped
 
-_WANTING_TICKS: Final = frozenset(
+WANTING_TICKS: Final = frozenset(
     {"never_ticked", "stale", "waiting", "no_tick", "not_started", "unknown_key"}
 )
 
@@ -41,7 +41,7 @@ class Asked(NamedTuple):
 async def ask_of_cycle(past: Past, moment: Moment, node: str) -> Asked:
     """Raises NoSuchNodeError."""
     answer = await in_slice(lambda: why_then(trace(moment), node))
-    if answer.cause.code in _WANTING_TICKS:  # only then is a second replay worth its time
+    if answer.cause.code in WANTING_TICKS:  # only then is a second replay worth its time
         with suppress(NoSuchCycleError):
             _add_unread(answer, (await past.scene(moment.position)).standing)
     return Asked(answer, moment, moment.key, moment.revision, moment.doubts)
@@ -81,9 +81,13 @@ async def ask_of_now(past: Past, node: str, key: str | None) -> Asked:
     if not isinstance(program, Keyed) or key is None or key in program.pages.keys:
         with suppress(NoSuchCycleError):  # it has not started, or has been idle for longer than is retained
             moment = await past.moment(key=key)
-    if isinstance(program, Keyed) and key is None:
-        key = moment.key if moment else next(iter(program.pages.keys), None)
-    return await in_slice(partial(_now, scene, moment, node, key))
+    if not isinstance(program, Keyed) or key is not None:
+        return await in_slice(partial(_now, scene, moment, node, key))
+    key = moment.key if moment else next(iter(program.pages.keys), None)
+    asked = await in_slice(partial(_now, scene, moment, node, key))
+    asked.answer.key = key
+    asked.answer.notes = await in_slice(lambda: list(keys.others_alerting(program, key)))
+    return asked
 
 
 def _now(scene: Scene, moment: Moment | None, node: str, key: str | None) -> Asked:
@@ -131,5 +135,5 @@ def _add_unread(answer: Answer, standing: Standing) -> None:
     if count := standing.bad_messages:
         text = f"{counted(count, 'message')} that could not be read; the last was {standing.last_bad_message}"
         answer.dropped.append(Dropped("", "unreadable", count, text))
-        if answer.cause.code in _WANTING_TICKS:
+        if answer.cause.code in WANTING_TICKS:
             answer.summary += f"; {counted(count, 'message')} could not be read"

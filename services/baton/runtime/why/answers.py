@@ -1,11 +1,12 @@
 """The answer to "why?": a verdict, the reasons behind it, and what is pending or was left out."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
 from baton.graph.faults import listed
+from baton.graph.words import shown
 from baton.nodes.sinks import SinkKind
 from baton.runtime.instance import Instance
 from baton.runtime.tracing import Trace
@@ -36,10 +37,13 @@ class Answer:
     outputs: list[str]  # the node itself, or those that it leads to
     is_output: bool
     is_sink: bool
+    key: str | None = None  # for the verdict to name, if the question did not
+    notes: Sequence[Reason] = ()
 
     @property
     def verdict(self) -> str:
-        return f"{self.headline}: {self.summary}" if self.headline else self.summary
+        key = "" if self.key is None else f"for the key {shown(self.key)}, "
+        return key + (f"{self.headline}: {self.summary}" if self.headline else self.summary)
 
     def overrule(self, code: str, text: str) -> None:
         """By what stops the whole program."""
@@ -76,7 +80,9 @@ def _answer(scene: Scene, name: str, instance: Instance, trace: Trace | None, *,
     firsts = [(leads[0], each) for each in obstacles]
     starts, told = findings + firsts if fired or not node.emits else firsts + findings, set[Lead]()
     ways = [follow(lead, first, told) for lead, first in starts]
-    reasons = list({each.text: each for way in ways for each in way.reasons}.values())
+    reasons: dict[str, Reason] = {}
+    for reason in (each for way in ways for each in way.reasons):
+        reasons.setdefault(reason.text, reason)
     if node.emits:
         headline = _headline(node.name, trace, fired=bool(fired), is_now=is_now)
     else:
@@ -84,7 +90,7 @@ def _answer(scene: Scene, name: str, instance: Instance, trace: Trace | None, *,
         headline = "" if own else node.claim(port) if findings else f"{node.name} did not run"
     pending = list(timers(upstream))
     return Answer(
-        *(node.name, fired, headline, ways[0].summary, ways[0].cause, reasons),
+        *(node.name, fired, headline, ways[0].summary, ways[0].cause, list(reasons.values())),
         *(heapq.nsmallest(MOST_LISTED, pending), max(len(pending) - MOST_LISTED, 0)),
         dropped=list(dropped(reversed(upstream), instance.failures, instance.missed))[:MOST_LISTED],
         outputs=outputs_after(scene, leads),
@@ -96,7 +102,7 @@ def _answer(scene: Scene, name: str, instance: Instance, trace: Trace | None, *,
 def _has_fired(node: Seen) -> bool | None:
     if node.emits:
         return node.id in node.scene.emitted
-    return "value" in node.ports if node.planned.kind.name == "alert" else None
+    return "value" in node.ports if node.is_alert else None
 
 
 def _headline(name: str, trace: Trace | None, *, fired: bool, is_now: bool) -> str:
@@ -121,8 +127,9 @@ def _obstacles(node: Seen, upstream: list[Seen], trace: Trace | None, *, is_now:
     if is_now:
         yield from _waiting(upstream)
     elif not node.outermost.ran and not node.produces:
-        only = causes.runs_only(node.outermost.planned.runs_on, causes.starters(scene.compiled.shape.plan))
-        started = causes.joined(list(causes.causes_of(scene)), "and")
+        plan = scene.compiled.shape.plan
+        only = causes.runs_only(node.outermost.planned.runs_on, causes.starters(plan))
+        started = causes.joined(list(causes.causes_of(plan, scene.ran, scene.read)), "and")
         yield Finding("skipped", f"it was skipped; {only}, and this cycle came from {started}")
 
 

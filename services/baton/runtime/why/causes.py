@@ -1,12 +1,12 @@
 """What starts cycles: the meaning of a mask's bits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Final, Literal, NamedTuple
 
 from baton.graph.faults import listed
 from baton.graph.kinds import ProducerKind
 from baton.graph.plan import START, Plan
-from baton.runtime.why.scenes import Scene
+from baton.graph.types import Value
 
 _MOST_NAMED: Final = 4
 _WORDS: Final = {
@@ -34,13 +34,13 @@ def starters(plan: Plan) -> dict[int, Cause]:
     }
 
 
-def causes_of(scene: Scene) -> Iterator[Cause]:
-    """Of the cycle that has just ended."""
-    if scene.ran & START:
+def causes_of(plan: Plan, ran: int, read: Callable[[str, str], Value]) -> Iterator[Cause]:
+    """Of a cycle with the bits `ran`. `read` gives a node's port at its end."""
+    if ran & START:
         yield Cause("start")
-    for bit, cause in starters(scene.compiled.shape.plan).items():
-        if bit & scene.ran:
-            is_stale = cause.kind == "tick" and scene.read(cause.node, "stale")
+    for bit, cause in starters(plan).items():
+        if bit & ran:
+            is_stale = cause.kind == "tick" and read(cause.node, "stale")
             yield Cause("stale", cause.node) if is_stale else cause
 
 

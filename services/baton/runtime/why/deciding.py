@@ -47,6 +47,13 @@ def derived(node: Seen, port: str) -> Finding:
 def _formula(node: Seen, port: str, term: Term) -> Finding:
     found = because(node, "value" if port in node.ports else "absent", node.claim(port), term)
     first = next(_deciding(node, term))
+    if (
+        isinstance(_bare(term), t.First)
+        and found.passes
+        and port in node.ports
+        and found.leads[0].port not in found.leads[0].node.ports
+    ):
+        return found._replace(gist=f"{node.claim(port)}, as a fallback")
     if found.leads and first == _bare(term) and isinstance(first, t.Apply) and not _says_more(node, first):
         values = _listing(_values(node, [first]))
         return found._replace(text=f"{node.claim(port)}: {node.spelt(first)}, with {values}")
@@ -99,7 +106,7 @@ def because(node: Seen, code: str, claim: str, *terms: Term) -> Finding:
     parts = [part for part in every if any(t.wires(part))][:_MOST_PARTS]
     if not parts:
         return Finding(code, claim, quiet=code == "value")
-    text = f"{claim}: {'; '.join(_told(node, part) for part in parts)}"
+    text = f"{claim}: {'; '.join(dict.fromkeys(_told(node, part) for part in parts))}"
     facts = {"parts": [_part(node, part) for part in parts]} | _facts(_values(node, parts))
     return Finding(code, text, node.leads(*parts), facts, passes=isinstance(_bare(parts[0]), t.Wire))
 
@@ -124,6 +131,8 @@ def _deciding(node: Seen, term: Term) -> Iterator[Term]:
     match term:
         case t.Logic() if not isinstance(value(term), list):
             chosen = [item for item in items if value(item) is value(term)]
+            if value(term) is False:  # these stand in its way too, as a window that is filling does
+                chosen += [item for item in items if value(item) is None]
         case t.Choice((condition, then, otherwise)) if not isinstance(value(condition), list):
             chosen = (
                 [condition]
@@ -132,7 +141,11 @@ def _deciding(node: Seen, term: Term) -> Iterator[Term]:
             )
         case t.First():
             taken = next((at for at, item in enumerate(items) if value(item) is not None), len(items))
-            chosen = list(items[: taken + 1])
+            chosen = [*items[taken : taken + 1], *items[:taken]]
+        case t.Apply("==", (t.Wire() as left, t.Wire() as right)) if left.node == right.node and (
+            value(term) is True and (left.port == right.port or node.scene[left.node].is_alert)
+        ):
+            chosen = [left]  # it only asks whether a pulse is there
         case t.Apply("not") if isinstance(value(term), bool):
             chosen = list(items)
         case t.Apply("concatenate") | t.StructOf():

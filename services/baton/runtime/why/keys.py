@@ -1,12 +1,19 @@
 """What a program's keys add to an answer."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import Final
 
 from baton.graph.faults import nearest
 from baton.graph.times import format_duration
 from baton.graph.words import counted, shown
+from baton.runtime.alerts import is_alerting
 from baton.runtime.keys import Keyed
+from baton.runtime.why.following import Reason
 from baton.runtime.why.timers import Dropped, Timer
+
+_MOST_NAMED: Final = 5
+_MOST_SEARCHED: Final = 2_000  # each has to be unpacked
 
 
 def unknown_key(program: Keyed, key: str | None) -> str:
@@ -36,6 +43,17 @@ def dropped_by_keys(program: Keyed) -> Iterator[Dropped]:
         yield Dropped("", "refused", census.refused, f"{text}; the last for {shown(census.last_refused)}")
     if census.expired:
         yield Dropped("", "expired", census.expired, f"{counted(census.expired, 'key')}, which expired")
+
+
+def others_alerting(program: Keyed, key: str | None) -> Iterator[Reason]:
+    every = program.pages.keys
+    searched = islice(every.items(), _MOST_SEARCHED)
+    if others := [name for name, kept in searched if name != key and is_alerting(kept.state()["nodes"])]:
+        named = others[:_MOST_NAMED]
+        names = ", ".join(map(shown, named)) + (", ..." if len(others) > len(named) else "")
+        among = f" of the first {_MOST_SEARCHED:,}" if len(every) > _MOST_SEARCHED else ""
+        text = f"an alert is open or on its way for {counted(len(others), 'other key')}{among}: {names}"
+        yield Reason(0, "", "", "other_keys", text, {"has": len(others), "keys": named})
 
 
 def expiry(program: Keyed, key: str) -> Iterator[Timer]:

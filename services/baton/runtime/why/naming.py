@@ -104,7 +104,7 @@ def _port(node: Seen, port: str) -> Lead:
 
 def main_port(node: Seen) -> str:
     """Empty if it has none."""
-    if "level" in node.public and node.planned.kind.name == "alert" and not node.planned.region:
+    if "level" in node.public and node.is_alert and not node.planned.region:
         return "level"
     read = [port for port in node.public if port in node.planned.wired] or node.public
     if "value" in read or node.produces:

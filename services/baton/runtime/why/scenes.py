@@ -129,6 +129,10 @@ class Seen:
         return isinstance(self.planned.kind, Output)
 
     @property
+    def is_alert(self) -> bool:
+        return self.planned.kind.name == "alert"
+
+    @property
     def produces(self) -> bool:
         return isinstance(self.planned.kind, ProducerKind)
 

@@ -42,7 +42,10 @@ def told(trace: Trace) -> Told:
                 yield "no tick" if step.outcome is Outcome.SKIPPED else ""
 
     ports = (main_port(scene[step.node]) for step in trace.steps)
-    return Told(list(causes.causes_of(scene)), list(map(Note, ports, notes())))
+    return Told(
+        list(causes.causes_of(scene.compiled.shape.plan, scene.ran, scene.read)),
+        list(map(Note, ports, notes())),
+    )
 
 
 def _is_notable(node: Seen, step: Step) -> bool:
@@ -56,6 +59,6 @@ def _is_notable(node: Seen, step: Step) -> bool:
 def _note(node: Seen) -> str:
     port = main_port(node)
     text = explain(node, port).text
-    for said in (f"{node.claim(port)}: ", f"{node.name} failed: "):  # its row says as much
+    for said in (f"{node.claim(port)}: ", f"{node.name} failed: ", f"{node.name} is ok: "):  # its row says so
         text = text.removeprefix(said)
     return "" if text == node.claim(port) else text

@@ -40,9 +40,7 @@ def dropped(
             yield Dropped(node.name, "missed", count, text)
         for id in inner.get(node.id.partition("/")[0], ()):
             if f"{id}/".startswith(f"{node.id}/"):
-                yield Dropped(
-                    id, "errors", failures[id], f"{counted(failures[id], 'result')} of {id}, which failed"
-                )
+                yield Dropped(id, "errors", failures[id], f"{counted(failures[id], 'error')} in {id}")
         if count := _left_out(node):
             kind = node.planned.kind.name
             yield Dropped(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
+from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.graph.words import length, stamp
 from baton.runtime.why.deciding import notably
@@ -49,9 +50,11 @@ def _settled(node: Seen, code: str, claim: str, *inputs: str, **facts: Value) ->
 def _quiet(node: Seen, rank: int) -> Finding:
     cells, level, name = node.memory, _LEVELS[rank], node.name
     latched = 2 if cells["crit"] else cells["warn"]
-    for each in reversed(_LEVELS[max(latched, 1) :]):
-        if (flips := pending(cells[f"{each}_flips"])) is not None:
-            return _holding(node, level, each, flips)
+    first = min(
+        reversed(_LEVELS[max(latched, 1) :]), key=lambda each: pending(cells[f"{each}_flips"]) or NEVER
+    )
+    if (flips := pending(cells[f"{first}_flips"])) is not None:
+        return _holding(node, level, first, flips)
     if _is_behind(node, latched):
         text = f"{name} stays at {level} until it next runs, though its inputs have changed"
         return _settled(node, "no_news", text, *node.inputs)

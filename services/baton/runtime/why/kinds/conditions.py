@@ -3,7 +3,7 @@
 from baton.graph.terms import apply
 from baton.graph.words import counted, length, shown, stamp
 from baton.runtime.why.deciding import because, notably
-from baton.runtime.why.kinds.registry import explains, wakes
+from baton.runtime.why.kinds.registry import explains, times, wakes
 from baton.runtime.why.scenes import Finding, Seen, as_json
 
 
@@ -37,8 +37,10 @@ def _changed(node: Seen, port: str) -> Finding:
         how = ", its first value" if node.earlier["ports"] else ""
     else:
         how = f", and was {shown(before)}" if node.ports.get(port) else ", as it was before"
+    text, leads = f"{claim}: {node.told(x)}{how}", node.leads(x)
+    is_decided = len(leads) == 1 and not leads[0].node.produces and isinstance(node.value(x), bool | str)
     return Finding(
-        "changed" if node.ports.get(port) else "unchanged", f"{claim}: {node.told(x)}{how}", node.leads(x)
+        "changed" if node.ports.get(port) else "unchanged", text, leads, gist=text if is_decided else ""
     )
 
 
@@ -75,7 +77,7 @@ def _silence(node: Seen, port: str) -> Finding | None:
     if (since := node.ports.get("since")) is None:
         return None
     x = node.inputs["x"]
-    text = f"{node.claim(port)}: {node.spelt(x)} has given no new value since {node.at(since)}"
+    text = f"{node.claim(port)}: {node.spelt(x)} has been quiet since {node.at(since)}"
     if node.wake is None:
         return Finding("quiet", text, node.leads(x), {"since": stamp(since)})
     text += f", and a silence takes {length(node.settings['for'])}, until {node.at(node.wake)}"
@@ -103,4 +105,8 @@ def _catch(node: Seen, port: str) -> Finding:
 
 wakes("streak", "turns true, if its condition holds")
 wakes("silence", "turns true, unless a value arrives")
-wakes("during", "enters or leaves its schedule")
+
+
+@times("during")
+def _edge(node: Seen) -> list[tuple[int | None, str]]:
+    return [(node.wake, "turns false" if node.ports.get("value") else "turns true")]

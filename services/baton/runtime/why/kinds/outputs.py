@@ -27,7 +27,8 @@ def _output(node: Seen, port: str) -> Finding:
     producers = [Lead(each) for each in node.scene.upstream([node.id]) if each.produces]
     if not producers:
         return Finding("skipped", "no producer feeds it, so it runs only at its start")
-    return Finding("skipped", "nothing that it reads is new", producers[:_MOST_PRODUCERS], passes=True)
+    text = "nothing that it reads is new"
+    return Finding("skipped", text, producers[:_MOST_PRODUCERS], passes=True, gist=text)
 
 
 def _unconditional(node: Seen, x: t.Term) -> Finding:

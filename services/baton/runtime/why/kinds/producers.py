@@ -65,7 +65,7 @@ def _producer(node: Seen, port: str) -> Finding:
     if time is None:
         return Finding("never_ticked", f"{source(node)} has not started", facts=facts)
     since = f"{node.name} last ticked at" if claim else f"{node.claim(port)}, with no tick since"
-    return Finding("no_tick", f"{claim}{since} {node.at(time)}", facts=facts)
+    return Finding("no_tick", f"{claim}{since} {node.at(time)}", facts=facts, quiet=node.settings["passive"])
 
 
 @times(PRODUCER)

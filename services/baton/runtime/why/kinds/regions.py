@@ -35,13 +35,17 @@ def _region(node: Seen, port: str) -> Finding:
         return given(node, port)
     id, inner_port = region.outputs[output]
     noun = "key" if region.mode is Mode.KEYS else "slice"
+    if not instances:
+        leads = node.leads(*node.inputs.values())
+        text = f"{claim}: it has no {noun}s"
+        return Finding("value" if present else "absent", text, leads, gist=text if leads else "")
     having = [each for each in instances if each.read(id, inner_port) is not None]
     if (present and having) or len(having) == len(instances):
         true = [each for each in having if each.read(id, inner_port) is not False]
         text, chosen = f"{claim}, from {len(having):,} of {counted(len(instances), noun)}", true or having
     else:
         chosen = [each for each in instances if each.read(id, inner_port) is None]
-        text = f"{claim}: none comes from {len(chosen):,} of {counted(len(instances), noun)}"
+        text = f"{claim}: there is none for {len(chosen):,} of its {counted(len(instances), noun)}"
     leads = [Lead(each[id], inner_port) for each in most_telling(chosen)]
     passes = bool(leads) and (not (present and having) or region.is_pulse(output))
     facts = {"has": len(having), "instances": len(instances)}

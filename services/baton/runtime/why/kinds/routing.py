@@ -13,7 +13,7 @@ def _gate(node: Seen, port: str) -> Finding:
     if not node.value(when):
         return notably(node, "closed_gate", f"the gate {node.name} is closed", when)
     if port in node.ports:
-        return notably(node, "value", f"the gate {node.name} is open", when, x)
+        return because(node, "value", f"the gate {node.name} is open", when, x)
     return because(node, "absent", f"the gate {node.name} is open, but has nothing to let through", x)
 
 

@@ -65,6 +65,10 @@ def _rsi(node: Seen, port: str) -> Finding | None:
 @explains("lag")
 def _lag(node: Seen, port: str) -> Finding | None:
     has, needs = len(node.memory["values"]), node.settings["n"] + 1
+    if port in node.ports:
+        x = node.inputs["x"]
+        text = f"{node.claim(port)}: {node.spelt(x)} as it was {counted(needs - 1, 'value')} earlier"
+        return Finding("value", text, node.leads(x), quiet=not isinstance(node.ports[port], bool))
     # A full queue with no result has only just filled, unless its input is absent now.
     return None if has + 1 == needs and any(node.lacking()) else _counting(node, port, has, needs)
 
