@@ -18,12 +18,15 @@ from baton.graph.times import SECOND
 from baton.graph.types import BOOL, INT, NUMBER, TIME
 from baton.nodes import LIBRARY
 from baton.nodes.custom.guards import is_own
+from baton.runtime.instance import Instance
+from baton.runtime.native import Code, Cohort
+from baton.runtime.native.blueprint import Blueprint, placement_of
 from tests.language import generator
 from tests.language.edges import EDGES, random_value
 from tests.language.support import at, compiled
-from tests.native.support import assert_alike, assert_backtests_alike, code_for
+from tests.native.support import assert_alike, assert_backtests_alike, code_for, shown
 
-SEEDS = range(int(os.environ.get("BATON_NATIVE_SEEDS", 6)))
+SEEDS = range(22, 22 + int(os.environ.get("BATON_NATIVE_SEEDS", 6)))
 
 
 def pausing(program):
@@ -46,6 +49,17 @@ def test_random_programs(seed):
         ]
     for program in (*programs, pausing(programs[0])):
         assert_backtests_alike(program, sources, seed, until=messages[-1].time + 60 * SECOND)
+
+
+def test_random_programs_go_into_records_and_come_back():
+    """This compiles nothing, and so can try many more."""
+    for seed in range(150):
+        program = compile_program(definition := generator.program(seed))
+        instance, code = Instance(program), Code(Blueprint(program.shape, placement_of(program)), None)
+        for message in generator.messages(definition, seed, 20):
+            instance.tick(message.time, generator.ticks(definition, message))
+        wanted = shown(instance)
+        assert shown(Cohort(code).adopt(instance)) == wanted, seed
 
 
 # Every operator on single values

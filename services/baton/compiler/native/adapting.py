@@ -13,7 +13,7 @@ from baton.compiler.guards import guarded
 from baton.compiler.names import Layout
 from baton.compiler.native import kernels
 from baton.compiler.native.placing import Place, Placement, emit_of, is_called_back
-from baton.compiler.native.records import Cell, Cells
+from baton.compiler.native.records import SLICES, Cell, Cells
 from baton.compiler.shapes import load
 from baton.compiler.source import BETWEEN_DEFINITIONS, RUNNING, Module, defined
 from baton.compiler.statements import Writer
@@ -212,14 +212,16 @@ class Adapted(Module):
 
     def _add_cells(self, source: str) -> None:
         layout, table = self._layout, self.table
+        written = set(layout.attributes())  # a value that stands in for one that is never absent is not
         for id, part in self._native_parts():
-            if isinstance(part, t.Literal):
-                table.add(layout.literal(id, part.index, part.of), part.of)
-            elif isinstance(part, t.Set):
-                table.add(layout.setting(id, part.name), part.of)
+            match part:
+                case t.Literal(index, of) if (name := layout.literal(id, index, of)) in written:
+                    table.add(name, of)
+                case t.Set(setting, of) if (name := layout.setting(id, setting)) in written:
+                    table.add(name, of)
         for id in self._placement.of(Place.NATIVE):
-            for name, of in zip(layout.slices.get(id, ()), ("floats", "ints"), strict=False):
-                table.add(name, of)
+            for name, items in zip(layout.slices.get(id, ()), SLICES, strict=False):
+                table.add(name, items)
         self.state = tuple(table.values())[self._given :]
         # The flags of branches start open. A branch whose root only Python has is never passed over.
         others = [name for name in dict.fromkeys(_ATTRIBUTE.findall(source)) if name not in table]

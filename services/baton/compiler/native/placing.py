@@ -118,6 +118,8 @@ class Placement:
                 return t.present(term)
             case Wire(id, port) if self.places[id] is Place.LATER:
                 return self._needed(next(rule.term for rule in self._nodes[id].rules if rule.port == port))
+            case Call(overload, (item,)) if not any(overload.lenient):
+                return self._needed(item)
             case t.Choice((Wire() as condition, _, t.Fixed(None))) if self._reads_held(condition):
                 return condition
         return t.TRUE

@@ -80,7 +80,8 @@ class ColumnMachine(Machine):
             values.append(encoded.cast(pl.Binary))
         self._read_singly(np.flatnonzero(singly).tolist(), member, places, values)
         for counted, node, more in counts:
-            counted[node] += more
+            if node in counted:  # an output without `when` misses nothing
+                counted[node] += more
         self._add_frame(notes, places, values)
 
     def _read_singly(
