@@ -78,6 +78,8 @@ def test_a_heading_is_sent_along_with_a_file_that_is_linked_first():
         ({"a": {"n": 30}}, {}, "changed a.n (20 to 30)"),
         ({"a": {"n": 20.0}}, {}, "changed a.n (20 to 20.0)"),
         ({"a": {"n": 20, "expr": "x" * 50}}, {"clock": "data"}, "changed a.expr and clock (unset to data)"),
+        ({"a": {"n": 20}}, {"params": {"k": {"default": 3}, "s": "text"}}, "changed k (unset to 3)"),
+        ({"a": {"n": 20}}, {"params": {"s": "text"}}, "changed params"),
         ({"b": {}}, {}, "added b; removed a"),
         (
             {"a": dict.fromkeys("wxyz", 1), **dict.fromkeys("bcdef")},

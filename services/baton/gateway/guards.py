@@ -45,8 +45,8 @@ class Guard(NamedTuple):
         if are_copies(self.draft, listing.origin.draft):
             return (
                 f"revision {listing.revision} of '{name}' came from another copy of this file. If this one "
-                f"has those changes too (see `baton diff`), submit it with --from-revision {listing.revision}"
-                f"; if not, {advice}"
+                f"has those changes too (see `baton diff --force`), submit it with "
+                f"--from-revision {listing.revision}; if not, {advice}"
             )
         return (
             f"'{name}' is at revision {listing.revision}, but this edit began from {self.revision} "

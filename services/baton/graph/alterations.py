@@ -43,7 +43,16 @@ def _changes(found: Alterations, old: Value, new: Value) -> Iterator[str]:
     for id in found.changed:
         before, after = old["nodes"][id], new["nodes"][id]
         yield from (f"{id}.{key}{_values(before, after, key)}" for key in _differing(before, after))
-    yield from (f"{key}{_values(old, new, key)}" for key in found.keys)
+    for key in found.keys:
+        before, after = (_parameters(each) if key == "params" else {} for each in (old, new))
+        named = [f"{name}{_values(before, after, name)}" for name in _differing(before, after)]
+        yield from named or [f"{key}{_values(old, new, key)}"]
+
+
+def _parameters(definition: Value) -> dict[str, Value]:
+    """The values of those that have one."""
+    declared = (definition.get("params") or {}).items()
+    return {name: each["default"] for name, each in declared if isinstance(each, dict) and "default" in each}
 
 
 def _values(before: Value, after: Value, key: str) -> str:
