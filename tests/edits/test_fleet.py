@@ -104,6 +104,38 @@ def test_a_webhook_that_is_removed_in_a_pause_delivers_its_all_clear_on_resuming
     assert user.dead("hooked") == []
 
 
+@pytest.mark.parametrize("stage", ["high", "level"])
+def test_webhooks_come_and_go_in_a_pipeline_as_the_previews_say(user, receiver, stage):
+    name, paths = f"piped-{stage}", [f"{stage}-old", f"{stage}-new"]
+    old, new = ({"type": "webhook", "url": f"{receiver.url}/{path}"} for path in paths)
+
+    def cut(**outputs):
+        definition = alarm(name, 3, **outputs)
+        for id in (*outputs, *(["level"] if stage == "level" else [])):
+            definition["nodes"][id]["stage"] = "late"
+        return definition
+
+    user.submit(alarm(name, page=old))
+    fire(user, name)
+    for count, definition, expected in [
+        (1, cut(pager=new), [("page", "a", "ok"), ("pager", "a", "crit")]),
+        (3, cut(page=old), [("pager", "a", "ok"), ("page", "a", "crit")]),
+    ]:
+        user.outputs(name, count)
+        (preview,) = user.client.diff(files(definition)).previews
+        assert [(each.output, each.key, json.loads(each.value_json)) for each in preview.notices] == expected
+        user.submit(definition)
+        assert [
+            (output, key, value) for output, key, _, value in told(user, name, count + 2)[count:]
+        ] == expected
+        assert receiver.values(paths[0], 2)[:2] == ["crit", "ok"]
+    assert (receiver.values(paths[0], 3), receiver.values(paths[1], 2)) == (
+        ["crit", "ok", "crit"],
+        ["crit", "ok"],
+    )
+    assert user.dead(name) == []
+
+
 @pytest.mark.parametrize(("name", "keys"), [("unkeyed", {}), ("rekeyed", {"each": "value"})])
 def test_a_change_of_each_sends_the_all_clear_through_a_warm_up(user, name, keys):
     user.submit(definition := alarm(name, page={}))
