@@ -25,7 +25,7 @@ from tests.fleet.conftest import fleet_without_tracebacks
 from tests.fleet.user import User
 from tests.retention.test_backup import succeed
 from tests.store.support import opened
-from tests.support import eventually
+from tests.support import baton, eventually
 
 
 @pytest.fixture(scope="module")
@@ -175,9 +175,12 @@ def test_keys_and_stages_warm_up(user):
     assert (user.values("cut", 3)[2:], user.values("keyed", 5)[4:]) == ([7], [7])
 
 
-async def test_status_tells_of_a_warm_up_that_never_comes(user, gateway, monkeypatch):
+async def test_status_tells_of_a_warm_up_that_never_comes(fleet, user, gateway, monkeypatch):
     async def die(*_):
         raise InterruptedError
+
+    def status():
+        return baton("status", "left", env={"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}).stdout
 
     user.submit(summing("left", 1))
     user.send("left", 1, 2)
@@ -188,7 +191,7 @@ async def test_status_tells_of_a_warm_up_that_never_comes(user, gateway, monkeyp
     user.client.resume("left")  # sooner than its owner, this ends the wait
     user.send("left", 4)
     assert user.values("left", 3) == [1, 2, 6]
-    assert user.client.get("left").details.missed_warm_up
+    assert "none reached revision 2, so its new nodes started cold" in status()
     user.submit(summing("left", 3))
     eventually(lambda: user.client.get("left").running_revision == 3)
     assert not user.client.get("left").details.missed_warm_up

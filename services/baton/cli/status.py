@@ -110,6 +110,10 @@ def _standing(program: Program) -> Iterator[tuple[str, str]]:
         yield "waiting for", _awaited(program)
     elif state == "paused":
         yield "waiting for", f"`baton resume {program['name']}`"
+    elif program["awaits_warm_up"]:
+        yield "waiting for", f"the warm-up of revision {revision}; if none comes in time, it starts cold"
+    if program["missed_warm_up"]:
+        yield "warm-up", f"none reached revision {running}, so its new nodes started cold"
     on_data = program["definition"].get("clock") == "data"
     if program["next_timer"]:
         yield "next timer", program["next_timer"] + (", once a message has a later time" if on_data else "")
