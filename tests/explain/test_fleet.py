@@ -15,6 +15,7 @@ from baton.sdk.client import Client
 from baton.sdk.plain import plain
 from tests.delivery.conftest import running
 from tests.delivery.receiver import Receiver
+from tests.explain.test_why import X, fed, now
 from tests.fleet.user import User
 from tests.support import ROOT, baton, eventually
 
@@ -205,6 +206,27 @@ def test_a_key_that_was_refused(client):
     answer = client.why("nine", key="b")
     assert answer.verdict.endswith('no key "b": it was refused, as max_keys is 1')
     assert [(each.code, each.count) for each in answer.dropped] == [("refused", 1)]
+
+
+def test_an_output_that_no_executor_has_stored(fleet, client):
+    nodes = {"x": {"type": "feed", "subject": "ten"}, "out": {"type": "output", "x": "$x"}}
+    (user := User(client)).submit({"name": "ten", "nodes": nodes})
+    executor = fleet.executors[0]
+    fleet.stop_executor(executor)
+    try:
+        user.send("ten", 1)
+        for answer in (client.why("ten"), client.why("ten", cycle=1)):
+            assert answer.verdict.endswith("x ticked with 1; but that output is not stored")
+    finally:
+        fleet.add_executor(executor.release)
+    user.outputs("ten", 1)
+    assert not client.why("ten").notes
+
+
+def test_lost_messages_are_counted():
+    answer = now(fed(X + "out: {type: output, x: $x}", 1.0))
+    whys._add_unread(answer, Standing("default", "p", "uid", 1, 1, (1, 0), lost_messages=3))
+    assert [(each.code, each.count) for each in answer.dropped] == [("lost", 3)]
 
 
 def test_a_halt_comes_before_a_pause():

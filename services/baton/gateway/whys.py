@@ -48,8 +48,9 @@ class Inquiry:
             firing = await stored[0].in_cycle(moment.number)
         last = await self._last(stored, asked.key) if asked.standing else None
         notes = [*answer.notes, *[each async for each in self._notes(asked, stored)]]
+        is_unstored = any(each.code == "not_stored" for each in notes)
         return pb.WhyResponse(
-            verdict=answer.verdict,
+            verdict=answer.verdict + ("; but that output is not stored" if is_unstored else ""),
             program=self._name,
             uid=self._past.listing.uid,
             revision=asked.revision,
@@ -124,8 +125,10 @@ class Inquiry:
         note = partial(Reason, 0, answer.node, "")
         if answer.is_output and answer.fired and moment:
             latest = stored[0].latest
-            if (latest.cycle < moment.number) if latest else standing:
-                text = f"this output is not stored yet; `baton status {self._name}` tells if it is behind"
+            if not latest or latest.cycle < moment.number:
+                text = (
+                    f"this output is not stored; `baton status {self._name}` tells if the program is behind"
+                )
                 yield note("not_stored", text)
         if standing and answer.cause.code in WANTING_TICKS:  # only its executor knows how its sources fare
             for source in (await self._statuses.program(self._name)).sources:

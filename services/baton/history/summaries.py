@@ -8,14 +8,13 @@ import msgspec
 
 from baton.compiler import Compiled
 from baton.graph.faults import printable, suggest
-from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.history.conditions import Condition, ConditionError
 from baton.history.replay import Observer, Sighting
 from baton.runtime.errors import NodeError
 from baton.runtime.outputs import Emitted
-from baton.runtime.why.causes import starters
+from baton.runtime.why.causes import causes_of, starters
 
 Table = dict[str, dict[str, Value]]
 
@@ -163,17 +162,8 @@ def _shown(table: Table, name: str, only: str = "") -> Iterator[tuple[str, Value
 
 
 def _causes(cycle: Sighting, table: Table) -> Iterator[Cause]:
-    every = starters(cycle.instance.compiled.shape.plan)
-    ran = cycle.instance.ran
+    plan, ran = cycle.instance.compiled.shape.plan, cycle.instance.ran
     if cycle.paused:  # it has gone back, and only its table tells
-        ran = sum(bit for bit, (_, node) in every.items() if table[node].get("ticked"))
-    if ran & START:
-        yield Cause("start")
-    for bit, (kind, node) in every.items():
-        if bit & ran and kind == "tick":
-            ports = table[node]
-            yield (
-                Cause("stale", node) if ports.get("stale") else Cause(kind, node, _encode(ports.get("value")))
-            )
-        elif bit & ran:
-            yield Cause(kind, node)
+        ran = sum(bit for bit, (_, node) in starters(plan).items() if table[node].get("ticked"))
+    for kind, node in causes_of(plan, ran, lambda node, port: table[node].get(port)):
+        yield Cause(kind, node, _encode(table[node].get("value") if kind == "tick" else None))
