@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import nats.errors
 from nats.aio.client import Client, Srv
 from nats.aio.msg import Msg
 from nats.aio.transport import TcpTransport
+
+_T = TypeVar("_T")
 
 
 class _MendedTransport(TcpTransport):
@@ -33,6 +35,9 @@ class Consumer(Protocol):
         """Any other."""
 
 
+Hearer = Callable[[bytes, bytes, bytes], None]  # takes a message's subject, headers and data
+
+
 class MendedClient(Client):
     on_departure: Callable[[], None]  # called when a server is said to have left the cluster
     _gossip: frozenset[str] = frozenset()
@@ -40,14 +45,22 @@ class MendedClient(Client):
     def __init__(self) -> None:
         super().__init__()
         self._consumers: dict[int, Consumer] = {}  # by subscription
+        self._hearers: dict[int, Hearer] = {}
 
     async def consume(self, inbox: str, consumer: Consumer) -> Callable[[], Awaitable[None]]:
         """Call it straight from the socket: nats-py's queue and task would double a message's cost."""
+        return await self._divert(inbox, self._consumers, consumer)
+
+    async def hear(self, inbox: str, hearer: Hearer) -> Callable[[], Awaitable[None]]:
+        """The same for answers, with their headers as they came."""
+        return await self._divert(inbox, self._hearers, hearer)
+
+    async def _divert(self, inbox: str, takers: dict[int, _T], taker: _T) -> Callable[[], Awaitable[None]]:
         subscription = await self.subscribe(inbox)
-        self._consumers[subscription._id] = consumer
+        takers[subscription._id] = taker
 
         async def stop() -> None:
-            del self._consumers[subscription._id]
+            del takers[subscription._id]
             await subscription.unsubscribe()
 
         return stop
@@ -55,7 +68,10 @@ class MendedClient(Client):
     async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
         self._pings_outstanding = 0  # the server lives, though its pong may be far back in the queue
         if (consumer := self._consumers.get(sid)) is None:
-            await super()._process_msg(sid, subject, reply, data, headers)
+            if hearer := self._hearers.get(sid):
+                hearer(subject, headers or b"", data)
+            else:
+                await super()._process_msg(sid, subject, reply, data, headers)
         elif reply.startswith(b"$JS.ACK."):  # not by a header, as a publisher may set any
             consumer.take(subject.decode(errors="replace"), reply, data)
         else:

@@ -29,6 +29,7 @@ STREAMS: Final[dict[str, dict[str, Any]]] = {
             f"{subjects.COMMANDS}*",
             subjects.CLOCK,
         ],
+        "allow_direct": True,  # for store/fetching.py
         "allow_atomic": True,
     },
     subjects.OUT_STREAM: {
