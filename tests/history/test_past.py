@@ -226,6 +226,6 @@ def waypoints_of(definition, ticks, subject="x"):
 def test_waypoints_follow_the_work_that_a_replay_would_do():
     passive = {"name": "p", "nodes": {"x": {"type": "feed", "subject": "x", "passive": True}}}
     passive["nodes"] |= {"y": {"type": "feed", "subject": "y"}, "both": {"type": "add", "a": "$x", "b": "$y"}}
-    assert 4 <= len(waypoints_of(counting("p", "x"), 15_000)) <= 6
-    assert 2 <= len(waypoints_of(passive, 15_000)) <= 4  # ticks that start no cycle are read all the same
+    assert 6 <= len(waypoints_of(counting("p", "x"), 15_000)) <= 8
+    assert 5 <= len(waypoints_of(passive, 15_000)) <= 6  # ticks that start no cycle are read all the same
     assert not waypoints_of(counting("p", "x"), 15_000, subject="other")

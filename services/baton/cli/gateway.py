@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
@@ -57,6 +58,7 @@ def gateway(
         # A large submit makes millions of objects, which the usual collections would visit many times.
         gc.freeze()
         gc.set_threshold(50_000, 20, 20)
+        sys.setswitchinterval(0.0005)  # a call needs the interpreter many times while a thread replays
         server = Gateway(store, token, stopping, egress)
         probes.unready_because = lambda: server.unready_because
         async with AsyncExitStack() as stack:

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 from baton.history.replay import Start
-from baton.history.starts import Test
+from baton.history.starts import Stretch, Test
 from baton.protocol.entries import Entry
 from baton.protocol.waypoints import Waypoint
 from baton.store import Store
@@ -35,6 +35,7 @@ class Memory:
 
     def __init__(self) -> None:
         self.opened: dict[tuple[int, str], Waypoint | None] = {}
+        self.stretches: dict[int, Stretch] = {}
         self.quiet: dict[int, int] = {}  # by the number of a command: a position before the next
         self.asked: int | None = None  # the cycle that was last
         self.prepared = range(0)  # cycles

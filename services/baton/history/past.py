@@ -58,7 +58,7 @@ class Past:
         halts, accepted = (tuple(each.halts) for each in stages), store.accord.current.accepted
         self._memory = memory_of(store, (listing.uid, listing.revision, *halts, *accepted, has_holes(feed)))
         for stage in stages:
-            stage.opened = self._memory.opened
+            stage.opened, stage.stretches = self._memory.opened, self._memory.stretches
 
     @classmethod
     async def open(cls, store: Store, listing: Listing) -> "Past":

@@ -215,9 +215,10 @@ class Replay:
 
     def _bookmark(self, spent: float) -> None:
         hosted, self._unmarked = self._hosted, self._unmarked + spent
-        # A large state is seldom worth saving, except just before the cycle to which the caller may return.
+        # They lie closest just before the cycle to which the caller may return.
         is_near = hosted is not None and 0 < self.observer.first - hosted.instance.cycle <= _NEAR
-        is_due = self._unmarked > max(_BOOKMARK_SECONDS, self._saving * (1 if is_near else _TIMES_ITS_SAVING))
+        gap = self._saving if is_near else max(_BOOKMARK_SECONDS, self._saving * _TIMES_ITS_SAVING)
+        is_due = self._unmarked > gap
         if is_due and hosted and self.bookmarks is not None and not (self._grafts or self.torn):
             began, standing, instance = perf_counter(), hosted.standing, hosted.instance
             position = max(self._heard, self.place)

@@ -26,12 +26,16 @@ class Around(NamedTuple):
     after: Waypoint | None
 
 
+Stretch = tuple[Waypoint, Waypoint]  # neighbours
+
+
 class Starts:
     def __init__(self, store: Store, listing: Listing, stage: int) -> None:
         self.lane = listing.lanes[stage]
         self.halts: list[Halt] = []
         self._build = ""  # of the release that runs it now
         self.opened: dict[tuple[int, str], Waypoint | None] = {}  # what checkpoints hold, by lane and id
+        self.stretches: dict[int, Stretch] = {}  # the last that was found, by stage
         self._store, self._listing, self._stage = store, listing, stage
         self._series: list[CheckpointRef] = []
 
@@ -62,6 +66,8 @@ class Starts:
 
     async def around(self, test: Test) -> Around:
         """Before its creation a program has waypoints with no state."""
+        if (known := self.stretches.get(self._stage)) and test(known[0]) and not test(known[1]):
+            return Around(*known)
         stored = await self._among_waypoints(test)
         low, high = (
             stored.before.position if stored.before else -1,
@@ -72,6 +78,8 @@ class Starts:
         if after and after.program and not (before and before.program):
             unborn = Waypoint(after.created_at - 1, after.created_at - 1)
             return Around(unborn, after) if test(unborn) else Around(before, unborn)
+        if before and after and after is stored.after:  # so all that lie before it have been stored
+            self.stretches[self._stage] = before, after
         return Around(before, after)
 
     def builds_from(self, waypoint: Waypoint) -> set[str]:

@@ -25,7 +25,7 @@ from baton.protocol.waypoints import Waypoint, is_between_revisions, waypoint_of
 
 _STRIDE: Final = 100_000
 _LOOK_EVERY: Final = _STRIDE // 10
-_ENTRY: Final = 25  # to fetch and read one
+_ENTRY: Final = 40  # to fetch and read one deep in the feed, with the server's share
 _SKIPPED: Final = 0.1  # for the server to pass over a message on another subject
 _MOST_SKIPPING: Final = 8_000  # for each entry: the server opens no block of the feed that lacks the subject
 _CYCLE: Final = 9
