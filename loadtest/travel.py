@@ -39,7 +39,7 @@ _NO_WAYPOINTS = Replace("protocol/trailing.py", "_STRIDE: Final = ", "_STRIDE: F
 
 def subjects_of(story: str) -> list[str]:
     """The subjects that take turns while a program gets its ticks: its own, and those of other traffic."""
-    others = {"burst": 0, "sparse": 9}[story]
+    others = 4 if story == "sparse" else 0
     return [
         subjects.feed(subjects.DEFAULT_TEAM, each) for each in (story, *map("other{}".format, range(others)))
     ]
@@ -57,17 +57,21 @@ def definition_of(story: str) -> dict[str, Any]:
 
 
 async def tell(url: str, story: str, cycles: int, chance: random.Random) -> None:
-    store = await Store.open(url, "travel")
+    await (connection := Connection()).open(url, "travel")
+    own, *others = subjects_of(story)
     if story == "timers":
-        seconds = [*range(0, cycles, _TIMERS_A_TICK), cycles]
-        ticks = [json.dumps({"value": 1, "time": format_time(each * SECOND)}).encode() for each in seconds]
-        await store.feed.publish(subjects.feed(subjects.DEFAULT_TEAM, story), ticks)
+        for second in (*range(0, cycles, _TIMERS_A_TICK), cycles):
+            tick = {"value": 1, "time": format_time(second * SECOND)}
+            await connection.append(own, json.dumps(tick).encode())
     else:
-        turn = subjects_of(story)
-        for done in range(0, cycles, each := _BATCH // len(turn)):
-            batch = turn * min(each, cycles - done)
-            await store.feed.publish(batch, [b"%.4f" % chance.gauss(100, 1) for _ in batch])
-    await store.close()
+        for done in range(0, cycles, each := _BATCH // (len(others) + 1)):
+            for left in reversed(range(min(each, cycles - done))):
+                price = b"%.4f" % chance.gauss(100, 1)
+                for subject in others:
+                    await connection.client.publish(subject, price)
+                # An ack for each message would cost more than all the rest.
+                await (connection.send if left else connection.append)(own, price)
+    await connection.close()
 
 
 async def stored_bytes(url: str) -> dict[str, int]:
@@ -106,7 +110,13 @@ class Run:
         self.times: dict[str, list[float]] = {}
         self.fleet, self.client, self._cycles, self._picks = fleet, client, cycles, picks
         self._chance = random.Random(seed)
-        self._environment = os.environ | {"BATON_SERVER": fleet.gateway, "BATON_TOKEN": fleet.token}
+        self._environment = os.environ | {
+            "BATON_SERVER": fleet.gateway,
+            "BATON_TOKEN": fleet.token,
+            # An installed package has its bytecode, which a checkout may lack.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(fleet.directory / "bytecode"),
+        }
 
     def timed(self, row: str, call: Callable[[], Any]) -> Any:
         began = time.perf_counter()
@@ -178,6 +188,8 @@ def measure(cycles: int, picks: int, stories: list[str], load: Load) -> dict[str
         fleet, client = run.fleet, run.client
         costs |= {story: round(run.live(story), 2) for story in stories}
         client.submit([as_file(load.definitions())])
+        for command in ("table", "status"):
+            run.command(command, "--help")
         with other_traffic(fleet.nats_url, load):
             time.sleep(8)  # until their windows are full, and they emit
             left_alone = run.executor_load(lambda: time.sleep(3))
@@ -228,7 +240,7 @@ def show(figures: dict[str, Any]) -> None:
     "stories",
     type=click.Choice(["burst", "sparse", "timers"]),
     multiple=True,
-    help="Ticks in a burst, each among nine other messages, or timers. By default all three.",
+    help="Ticks in a burst, each among four other messages, or timers. By default all three.",
 )
 @click.option("--programs", type=POSITIVE, default=200, show_default=True, help="Others that run meanwhile.")
 @click.option("--feeds", type=POSITIVE, default=Load.feeds, show_default=True, help="Theirs.")

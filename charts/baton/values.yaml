@@ -89,7 +89,7 @@ nats:
     pullPolicy: IfNotPresent
   storage:
     storageClassName: ""  # the cluster's default if empty
-    # For each server, in Gi or Ti. NATS fills at most nine tenths; the default retention takes 20 GiB.
+    # For each server, in Gi or Ti. NATS fills at most nine tenths; the default retention takes up to 23.5 GiB.
     size: 32Gi
   # Further DNS names and IP addresses for the generated certificate.
   extraNames: []

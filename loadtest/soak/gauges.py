@@ -18,6 +18,7 @@ STREAMS = {
     "feed": subjects.FEED_STREAM,
     "out": subjects.OUT_STREAM,
     "checkpoints": subjects.CHECKPOINT_STREAM,
+    "waypoints": subjects.WAYPOINT_STREAM,
     "catalogue": subjects.CATALOGUE_STREAM,
 }
 # Over the second half of a run: a share of the mean, or else these bytes, whichever is more.

@@ -50,6 +50,7 @@ def test_a_release_and_a_change_of_leader_on_three_servers_miss_no_tick(fleet, u
         subjects.OUT_STREAM,
         subjects.CATALOGUE_STREAM,
         subjects.CHECKPOINT_STREAM,
+        subjects.WAYPOINT_STREAM,
         subjects.DELIVERY_STREAM,
     ):
         assert eventually(lambda s=stream: call(fleet, f"STREAM.INFO.{s}"))["config"]["num_replicas"] == 3
