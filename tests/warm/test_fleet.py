@@ -188,6 +188,7 @@ async def test_status_tells_of_a_warm_up_that_never_comes(fleet, user, gateway, 
     with pytest.raises(InterruptedError):
         await gateway.submit(request(summing("left", 2)))
     eventually(lambda: user.client.get("left").details.awaits_warm_up)
+    assert user.client.why("left", "out").cause.code == "warming"
     user.client.resume("left")  # sooner than its owner, this ends the wait
     user.send("left", 4)
     assert user.values("left", 3) == [1, 2, 6]
