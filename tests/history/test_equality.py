@@ -1,22 +1,27 @@
 """Whatever befalls a program, each of its cycles is rebuilt as it was live. No I/O."""
 
+import asyncio
 import os
 import random
 
 import pytest
 
+from baton.compiler import compile_program
 from baton.compiler.examples import example_programs
 from baton.graph.times import SECOND, format_time
 from baton.history import searching
 from baton.history.summaries import Query
 from baton.protocol import formats
 from baton.protocol.trailing import Trailing
+from baton.runtime.native import native_code
 from tests.history.world import World, frozen, recorded
 from tests.keys.test_equivalence import keyed
 from tests.language import generator
+from tests.protocol.test_troops import NAMES, enlist, eventful_feed, natives, watcher
 from tests.protocol.world import Copy, Feed, Journal
 from tests.stages.conftest import small_links
 from tests.stages.test_outputs import Pair, varied
+from tests.warm.support import NAME, Submit, showing, tick
 
 __all__ = ["small_links"]
 pytestmark = pytest.mark.usefixtures("small_strides")
@@ -66,12 +71,21 @@ def live_through(definition, messages, chance, edit=varied):
     return world, tables["p"]
 
 
-async def check(world, live, chance, picks=4):
+async def check(world, live, chance, picks=4, name="p"):
     async def rebuilt(**which):
-        moment = await (await world.past()).moment(**which)
+        moment = await (await world.past(name)).moment(**which)
         assert not moment.doubts
         assert (moment.time, moment.key, frozen(moment.table())) == live[moment.number]
         return moment.number
+
+    async def listed(search, query, limit):
+        found = []
+
+        async def tell(news):
+            found.extend(each.number for each in news.cycles)
+
+        await search(await world.past(name), query, limit, tell)
+        return found
 
     numbers = sorted(live)
     for number in chance.sample(numbers, min(len(numbers), picks)):
@@ -81,21 +95,9 @@ async def check(world, live, chance, picks=4):
         time, key, _ = live[number := chance.choice(numbers)]
         assert await rebuilt(at=time) == max(each for each in numbers if live[each][0] <= time)
         assert await rebuilt(cycle=number, key=key) == number
-        assert (
-            await listed(world, searching.oldest, Query(first=number), 0) == numbers[numbers.index(number) :]
-        )
+        assert await listed(searching.oldest, Query(first=number), 0) == numbers[numbers.index(number) :]
         of_key = [each for each in numbers if live[each][1] == key]
-        assert await listed(world, searching.newest, Query(key=key), 25) == of_key[-25:]
-
-
-async def listed(world, search, query, limit):
-    found = []
-
-    async def tell(news):
-        found.extend(each.number for each in news.cycles)
-
-    await search(await world.past(), query, limit, tell)
-    return found
+        assert await listed(searching.newest, Query(key=key), 25) == of_key[-25:]
 
 
 @pytest.mark.parametrize("seed", range(20 * SEEDS))
@@ -146,3 +148,61 @@ async def test_a_pipeline_has_the_tables_of_the_uncut_program(seed):
     with recorded() as tables:
         pair.whole.finish()
     await check(world, tables["p"], chance)
+
+
+def read_slowly(feed, chance, meanwhile):
+    """Gives the world, with waypoints all along."""
+    journal, trailings = Journal(), {}
+    world, copy = World(feed, [journal]), Copy("only", feed, journal).claim()
+    while copy.lane.position < len(feed.messages):
+        copy.read(1)
+        copy.catch_up(chance.randrange(4) if copy.lane.behind else 0)
+        meanwhile(copy)
+        leave_waypoints(copy, world, trailings)
+    copy.finish()
+    return world
+
+
+@pytest.mark.parametrize("seed", range(8 * SEEDS))
+def test_warmed_edits_whose_state_comes_late_twice_or_never(seed):
+    chance, feed = random.Random(seed), Feed()
+
+    def some_ticks():
+        tick(feed, *(chance.randrange(99) for _ in range(chance.randrange(9))))
+        if NAME in feed.listings and chance.random() < 0.2:
+            chance.choice([feed.pause, feed.resume, feed.resume])(NAME)
+
+    def halt_at_times(copy):
+        if copy.lane.programs and chance.random() < 0.02 * (seed % 2):
+            copy.lane.halt(copy.hosted(NAME), "too slow")
+
+    for number in range(6):
+        some_ticks()
+        window = {f"w{number}": {"type": "rolling", "x": "$x", "n": 3 + number}}
+        sent = Submit(feed, showing(f"w{number}", **window)).send()
+        shares = sent.shares() if sent.warm_up else []
+        for share in shares * chance.choice([0, 1, 1, 2]):
+            some_ticks()
+            sent.bring(share)
+        some_ticks()
+        feed.resume(NAME)
+    with recorded() as tables:
+        world = read_slowly(feed, chance, halt_at_times)
+    asyncio.run(check(world, tables[NAME], chance, picks=25, name=NAME))
+
+
+@pytest.mark.parametrize("seed", range(2 * SEEDS))
+async def test_waypoints_that_were_left_on_the_native_tier(seed):
+    chance, code = random.Random(seed), native_code(compile_program(watcher("a")), wait=True)
+    feed, enlisted = eventful_feed(chance, removals=False), set()
+    with recorded() as tables:
+        Copy("on Python", feed, Journal()).claim().finish()
+
+    def recruit(copy):
+        enlist(copy.lane, code)
+        enlisted.update(natives(copy.lane))
+
+    world = read_slowly(feed, chance, recruit)
+    assert any(world.left[feed.listings[name].uid, 0] for name in enlisted)
+    for name in NAMES:
+        await check(world, tables[name], chance, name=name)
