@@ -210,3 +210,53 @@ def test_an_alert_inside_a_map_is_carried_or_ended():
     run.edit(5, patches=patches("{type: alert, crit: $high}")).tick(6, k="a", x=9.0)
     run.edit(7, "field: host", "field: zone")
     assert run.drain() == [(3, "page", [["a"], ["crit"]]), (7, "page", [["a"], ["ok"]])]
+
+
+NEWS = """calm: {type: expr, expr: "level.level == 'ok'"}
+    news: {type: changed, x: SEEN, first: false}
+    page: {type: output, x: $level.level, when: $news}"""
+
+
+@pytest.mark.parametrize("seen", ["$level", "$level.level", "$calm"])
+@pytest.mark.parametrize("key", [None, "a"])
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_new_changed_takes_the_all_clear_for_a_change(seen, key, goes_on):
+    run = firing(key=key, **({"each": "host"} if key else {})).edit(5, PAGE, NEWS.replace("SEEN", seen))
+    if goes_on:
+        run.tick(6, key, x=9.0)
+    assert run.tick(7, key, x=1.0).drain() == [(7, "page", *([key] if key else []), "ok")]
+
+
+def paced_patch(paced="paced: {type: throttle, x: $level, every: 1h}"):
+    nodes = f'high: {{type: expr, expr: "v > 5"}}, level: {{type: alert, crit: $high, repeat: 90m}}, {paced}'
+    return f"{{watch: {{inputs: [v], nodes: {{{nodes}}}, outputs: {{value: ${paced.partition(':')[0]}}}}}}}"
+
+
+MAPPED = "m: {type: map, patch: watch, key: $k, v: $x, expire: 10m}\npage: {type: output, x: [$m.keys, $m]}"
+
+
+def paced_in_a_map():
+    feeds = "x: {type: feed, subject: x}\nk: {type: feed, subject: x, field: host, of: text}\n"
+    run = Run(feeds + MAPPED, patches=paced_patch()).tick(1, k="a", x=9.0)
+    assert run.drain() == [(1, "page", [["a"], ["crit"]])]
+    return run
+
+
+@pytest.mark.parametrize(
+    "paced",
+    ["paced: {type: constant, value: $level}", "slowed: {type: throttle, x: $level, every: 1h}"],
+)
+def test_an_all_clear_that_waits_in_a_maps_patch_is_not_lost_with_its_node(paced):
+    run = paced_in_a_map().tick(2, k="a", x=1.0).edit(3, patches=paced_patch(paced))
+    assert run.wait(9999).drain() == [(3, "page", [["a"], ["ok"]])]
+
+
+@pytest.mark.parametrize("x", [1.0, 9.0])
+def test_a_map_that_goes_lets_the_all_clear_through_its_throttle(x):
+    run = paced_in_a_map().tick(2, k="a", x=x).edit(3, MAPPED, "")
+    assert run.wait(9999).drain() == [(3, "page", [["a"], ["ok"]])]
+
+
+def test_a_throttle_that_a_map_keeps_lets_nothing_out_early():
+    run = paced_in_a_map().tick(2, k="a", x=1.0).edit(3, patches=paced_patch().replace("1h", "1m"))
+    assert run.wait(99).drain() == [(61, "page", [["a"], ["ok"]])]

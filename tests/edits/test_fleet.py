@@ -104,6 +104,30 @@ def test_a_webhook_that_is_removed_in_a_pause_delivers_its_all_clear_on_resuming
     assert user.dead("hooked") == []
 
 
+def test_an_all_clear_has_its_own_idempotency_key_though_its_id_goes_to_another_node(user, receiver):
+    user.submit(definition := alarm("ousted", page={"type": "webhook", "url": f"{receiver.url}/ousted"}))
+    fire(user, "ousted")
+    assert receiver.values("ousted", 1) == ["crit"]
+    definition["nodes"]["page"] = {"type": "constant", "value": 1}
+    user.submit(definition)
+    assert receiver.values("ousted", 2) == ["crit", "ok"]
+    uid = user.client.get("ousted").uid
+    keys = [each.headers["Idempotency-Key"] for each in receiver.taken["ousted"]]
+    assert keys == [f"{uid}-page-1", f"{uid}-page-2"]
+
+
+def test_diff_submit_and_rm_name_an_alert_that_stays_open(user, receiver, cli, tmp_path):
+    old, new = ({"type": "webhook", "url": f"{receiver.url}/{path}"} for path in ("here", "there"))
+    user.submit(alarm("moved", page=old))
+    fire(user, "moved")
+    assert receiver.values("here", 1) == ["crit"]
+    (tmp_path / "p.yaml").write_text(json.dumps(alarm("moved", page=new)))
+    stays = "the alert 'level' stays open for the key 'a' at"
+    assert f"  warning: {stays} the old address of 'page': " in cli("diff", "p.yaml")
+    assert f"moved: warning: {stays} the old address of 'page': " in cli("submit", "p.yaml")
+    assert f"moved: {stays} 'page': a removed program sends no all-clear" in cli("rm", "moved")
+
+
 @pytest.mark.parametrize("stage", ["high", "level"])
 def test_webhooks_come_and_go_in_a_pipeline_as_the_previews_say(user, receiver, stage):
     name, paths = f"piped-{stage}", [f"{stage}-old", f"{stage}-new"]

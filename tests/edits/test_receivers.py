@@ -119,6 +119,20 @@ def test_a_node_with_state_in_a_later_stage_sees_the_level_fall():
     assert pipeline.finish().values() == ["warn", "ok"]
 
 
+def test_a_new_changed_in_the_alerts_own_stage_sees_the_level_fall():
+    for cut, stage in (("alert", {"stage": "late"}), ("outputs", {})):
+        pipeline, after = Pipeline(2), definition(PLAIN, cut)
+        after["nodes"] |= {
+            "news": {"type": "changed", "x": "$level", "first": False, **stage},
+            "page": {"type": "output", "x": "$level.level", "when": "$news", "stage": "late"},
+        }
+        pipeline.feed.submit(definition(PLAIN, cut))
+        send(pipeline.feed, 9, "a", "y")
+        pipeline.feed.submit(after)
+        send(pipeline.feed, 0, "a", "y")
+        assert pipeline.finish().values() == ["warn", "ok"]
+
+
 async def test_a_stage_that_was_the_last_is_not_rehearsed_against_the_notices_of_its_heir(monkeypatch):
     pipeline = Pipeline(2)
     pipeline.feed.submit(definition(PLAIN))

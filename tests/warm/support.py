@@ -8,6 +8,7 @@ import msgspec
 from baton.compiler import compile_program
 from baton.graph.times import format_time
 from baton.graph.wildcards import is_pattern
+from baton.history.grafts import without_later_stages
 from baton.history.understudy import ColdError
 from baton.history.warm_up import WarmUp
 from baton.protocol import catalogue, codec, formats, subjects
@@ -63,7 +64,7 @@ class MemoryArchive:
             copy.read(1)
         while copy.lane.behind:
             copy.catch_up()
-        return codec.decode(codec.encode(copy.hosted(NAME).save()), SavedProgram)
+        return without_later_stages(codec.decode(codec.encode(copy.hosted(NAME).save()), SavedProgram))
 
     async def doubt(self):
         return None

@@ -157,8 +157,9 @@ def resume(name: str, silently: bool, client: Client, as_json: bool) -> None:
 def rm(name: str, client: Client, as_json: bool) -> None:
     """Remove a program and its state, with whatever its webhooks have yet to deliver."""
     deliveries = client.deliveries(name)
+    removal = client.diff_removal(name)
     _print_change(client.remove(name), as_json)
-    for loss in dropped_with(deliveries):
+    for loss in (*map(printable, removal.left_open), *dropped_with(deliveries)):
         click.echo(f"{name}: {loss}", err=True)
 
 

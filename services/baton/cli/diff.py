@@ -107,4 +107,5 @@ def _closing_lines(preview: pb.Preview) -> Iterator[str]:
         yield f"'{notice.output}' would emit {what} of '{notice.alert}'{key}: {value}"
     if (more := len(preview.notices[_NOTICES_SHOWN:])) or preview.has_more_notices:
         yield f"and {'over ' if preview.has_more_notices else ''}{more:,} more"
+    yield from (f"warning: {each}" for each in preview.left_open)
     yield from (f"note: {doubt}" for doubt in preview.doubts)

@@ -15,10 +15,11 @@ from baton.compiler.files import Report, compile_files
 from baton.gateway import weights
 from baton.gateway.guards import Save, saves_of
 from baton.gateway.listings import Changed, Found, Listings, Wish, listing_in
+from baton.gateway.open_alerts import REPLAYS_AT_ONCE, staying_open
 from baton.gateway.refusals import RefusedError, StaleError, faulty, invalid, not_found
 from baton.gateway.saving import Saving, faults_of_recut
 from baton.gateway.subscriptions import Subscriptions
-from baton.gateway.tasks import off_loop
+from baton.gateway.tasks import for_each, off_loop
 from baton.gateway.warm_ups import WarmUps
 from baton.graph.faults import Fault, ProgramError, printable
 from baton.protocol import catalogue, formats
@@ -26,6 +27,7 @@ from baton.protocol.accord import Accord
 from baton.protocol.catalogue import Action, Listing, Origin
 from baton.protocol.sinks import sinks_of
 from baton.runtime.fates import fates
+from baton.runtime.unheard import after_edit
 from baton.store import Store
 from baton.v1 import baton_pb2 as pb
 
@@ -90,6 +92,7 @@ class Changes:
             await self._store.deliveries.note_use()
         subscribed = self.subscriptions and await self.subscriptions.expect(report.programs)
         olds = await off_loop(partial(_replaced, saves, known))
+        left_open = await self._left_open(report.programs, known, olds)
         warm_ups = WarmUps(self._store, self._listings.team)
         jobs = await warm_ups.plan(report.programs, known, request.warm_up, olds)
         saving = Saving(self._store, self._listings, found, jobs)
@@ -97,7 +100,7 @@ class Changes:
         changes = [made[each.name] for each in saves]
         if since is not None:
             changes = [_credited(each, found, since) for each in changes]
-        warnings = (await subscribed(changes) if subscribed else []) + report.warnings
+        warnings = left_open + (await subscribed(changes) if subscribed else []) + report.warnings
         if (more := len(warnings) - _MOST_WARNINGS) > 0:
             warnings[_MOST_WARNINGS:] = [f"and {more:,} more; `baton check` lists every warning"]
         told = await off_loop(lambda: list(map(partial(_with_resets, found, olds), changes, report.programs)))
@@ -105,6 +108,17 @@ class Changes:
             if change.name in jobs and (warm_up := jobs[change.name].told):
                 change.warm_up.CopyFrom(warm_up)
         return pb.SubmitResponse(changes=told, warnings=warnings)
+
+    async def _left_open(
+        self, programs: Sequence[Compiled], known: list[Listing | None], olds: dict[str, Compiled]
+    ) -> list[str]:
+        async def warnings(listing: Listing, new: Compiled) -> list[str]:
+            found = await staying_open(self._store, listing, after_edit(olds[listing.name], new))
+            return [f"{listing.name}: warning: {each}" for each in found]
+
+        edits = [(was, new) for was, new in zip(known, programs, strict=True) if was and was.name in olds]
+        found = await for_each(edits, lambda each: warnings(*each), REPLAYS_AT_ONCE)
+        return [line for lines in found for line in lines]
 
     async def pause(self, name: str, since: int | None = None) -> pb.Change:
         return await self._alter(

@@ -1,10 +1,12 @@
 """The method of `baton.v1.EditService`."""
 
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Final
 
 from baton.compiler import Compiled, compile_program
+from baton.gateway.open_alerts import REPLAYS_AT_ONCE, staying_open
 from baton.gateway.refusals import Context, not_found
 from baton.gateway.revisions import chosen
 from baton.gateway.service import Service
@@ -14,7 +16,7 @@ from baton.graph.faults import ProgramError
 from baton.history.errors import HistoryError
 from baton.history.past import Past
 from baton.protocol.catalogue import Listing
-from baton.runtime import running
+from baton.runtime import running, unheard
 from baton.runtime.edits import Swap
 from baton.runtime.fates import Fate, first_fates
 from baton.runtime.notices import Notice
@@ -27,7 +29,6 @@ from baton.v1.edits_pb2_grpc import EditServiceServicer
 _MOST_NOTICES: Final = 1_000
 _MOST_WARNINGS: Final = 1_000
 _RESPONSE_BYTES: Final = 2**20
-_REPLAYS_AT_ONCE: Final = 4
 
 
 class EditService(EditServiceServicer):
@@ -46,6 +47,13 @@ class EditService(EditServiceServicer):
         yield response
 
     async def _diff(self, request: pb.DiffRequest) -> tuple[list[pb.Preview], list[str]]:
+        if request.HasField("remove"):
+            listing = await self._main.listings.require(request.remove)
+            removal = pb.Preview(
+                name=listing.name, revision=listing.revision, outcome=baton_pb2.OUTCOME_REMOVED
+            )
+            await self._add_left_open(removal, listing, None)
+            return [removal], []
         checked = await self._main.changes.checked(request.submit)
         programs, mode = checked.report.programs, request.submit.warm_up
         known = [None if listing is None or listing.removed else listing for listing in checked.known]
@@ -61,7 +69,10 @@ class EditService(EditServiceServicer):
             for (preview, may_tell), listing, new in zip(found, known, programs, strict=True)
             if may_tell and listing and not is_past
         ]
-        await for_each(telling, lambda each: self._add_notices(*each), _REPLAYS_AT_ONCE)
+        await for_each(telling, lambda each: self._add_notices(*each), REPLAYS_AT_ONCE)
+        if not is_past:
+            edits = zip((preview for preview, _ in found), known, programs, strict=True)
+            await for_each(edits, lambda each: self._add_left_open(*each), REPLAYS_AT_ONCE)
         return [preview for preview, _ in found], checked.report.warnings
 
     async def _past(self, number: int, program: tuple[Compiled, Listing | None]) -> tuple[int, object]:
@@ -71,6 +82,15 @@ class EditService(EditServiceServicer):
                 f"there is no program '{new.program.name}' yet, and so no revision {number} of it"
             )
         return number, chosen(listing, await self._main.listings.revisions(listing), number).definition
+
+    async def _add_left_open(
+        self, preview: pb.Preview, listing: Listing | None, new: Compiled | None
+    ) -> None:
+        if listing and preview.outcome != baton_pb2.OUTCOME_UNCHANGED:
+            with suppress(ProgramError):
+                old = await off_loop(partial(compile_program, listing.definition))
+                risks = unheard.after_edit(old, new) if new else unheard.after_removal(old)
+                preview.left_open.extend((await staying_open(self._store, listing, risks))[:_MOST_WARNINGS])
 
     async def _add_notices(self, preview: pb.Preview, listing: Listing, new: Compiled) -> None:
         try:

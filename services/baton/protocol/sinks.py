@@ -6,6 +6,7 @@ from baton.compiler import Compiled
 from baton.graph.program import Node, Outline
 from baton.graph.times import HOUR
 from baton.nodes import LIBRARY
+from baton.nodes.output import Output
 from baton.nodes.sinks import SinkKind
 from baton.runtime.audiences import stranded, turnover
 from baton.runtime.fates import Comparison
@@ -27,9 +28,10 @@ def sinks_of(compiled: Compiled) -> dict[str, Node]:
 def note_edit(edits: SinkEdits, parted: PartedSinks, before: Compiled, after: Compiled, cycle: int) -> None:
     had, has = sinks_of(before), sinks_of(after)
     were_sinks = had.keys() | parted.keys()
-    for id in parted.keys() & after.program.nodes.keys():
+    outputs = {id for id, node in after.program.nodes.items() if isinstance(node.outline.kind, Output)}
+    for id in parted.keys() & outputs:
         del parted[id]
-    if removed := had.keys() - after.program.nodes.keys():
+    if removed := had.keys() - outputs:
         comparison = Comparison.of(before, after)
         owed = [
             *turnover(comparison).left.values(),

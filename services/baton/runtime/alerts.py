@@ -17,7 +17,7 @@ def is_alerting(nodes: Mapping[str, Value]) -> bool:
     return any(
         _is_raised(node)
         or (_is_alert(node) and node["ports"].get(WAKE, NEVER) < NEVER)
-        or any(is_alerting(each["nodes"]) for each in _instances(node))
+        or any(is_alerting(each["nodes"]) for each in instances(node))
         for node in nodes.values()
     )
 
@@ -52,7 +52,7 @@ def _raised(nodes: Mapping[str, Value], path: Sequence[str]) -> Iterator[list[Va
     for node in [nodes[id] for id in path[:1] if id in nodes] if path else nodes.values():
         if _is_raised(node):
             yield [node]
-        for each in _instances(node):
+        for each in instances(node):
             yield from ([node, *chain] for chain in _raised(each["nodes"], path[1:]))
 
 
@@ -64,7 +64,7 @@ def _is_raised(node: Value) -> bool:
     return _is_alert(node) and node["ports"].get("level", "ok") != "ok"
 
 
-def _instances(node: Value) -> list[Value]:
+def instances(node: Value) -> list[Value]:
     match node.get("memory"):
         case {"instances": list(instances), "started": _}:
             return instances

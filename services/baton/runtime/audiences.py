@@ -33,22 +33,34 @@ class Stranded(NamedTuple):
 
 def turnover(comparison: Comparison) -> Turnover:
     old, new = comparison.old, comparison.new
-    found, successors = Turnover({}, {}, {}), dict(_successors(comparison))
+    found, successors = Turnover({}, {}, {}), dict(carried_alerts(comparison))
     for path in alerts_in(old):
-        before, successor = _audience(old, path), successors.get(path)
-        after = _audience(new, successor) if successor else _outputs(new, before)
+        before, successor = audience(old, path), successors.get(path)
+        after = audience(new, successor) if successor else _outputs(new, before)
         found.left[path] = _strangers(before, old, after, new)
         if successor is None:
             found.ended[path] = before
         elif joined := _strangers(after, new, before, old):
-            found.joined[successor] = joined & _audience(new, successor, ("value", keys_port("value")))
+            found.joined[successor] = joined & audience(new, successor, ("value", keys_port("value")))
     return Turnover(*({path: outputs for path, outputs in each.items() if outputs} for each in found))
 
 
 def holders(graph: Graph, ids: Iterable[str]) -> list[str]:
     """Of these nodes and all after them, those in which a value may wait; in the order in which they run."""
-    kinds = Debounce, Throttle, Defer, Merge
-    return graph.in_order(id for id in graph.downstream(ids) if isinstance(graph.kind(id), kinds))
+    return graph.in_order(id for id in graph.downstream(ids) if holds(graph, id))
+
+
+def holds(graph: Graph, id: str) -> bool:
+    """Whether a value may wait in it, or in a node of its patch."""
+    return any(isinstance(kind, Debounce | Throttle | Defer | Merge) for kind, _ in graph.within(id))
+
+
+def _keeps_what_waits(comparison: Comparison, id: str) -> bool:
+    if not (id in comparison.fates and comparison.fates[id].is_carried):
+        return False
+    if not ((inner := comparison.inner.get(id)) and comparison.old.nodes[id].body):
+        return True
+    return all(_keeps_what_waits(inner, each) for each in holders(inner.old, inner.old.plan.nodes))
 
 
 def stranded(comparison: Comparison) -> dict[Path, Stranded]:
@@ -56,8 +68,8 @@ def stranded(comparison: Comparison) -> dict[Path, Stranded]:
     old, new, found = comparison.old, comparison.new, dict[Path, Stranded]()
     for path in alerts_in(old):
         for id in holders(old, path[:1]):
-            lost = _audience(old, path) & old.downstream([id])
-            if id in comparison.fates and comparison.fates[id].is_carried:
+            lost = audience(old, path) & old.downstream([id])
+            if _keeps_what_waits(comparison, id):
                 lost = _strangers(lost, old, _outputs(new, new.downstream([id])), new)
             if lost:
                 ids, outputs = found.get(path, ((), frozenset()))
@@ -76,13 +88,13 @@ def alerts_in(graph: Graph) -> Iterator[Path]:
             yield from ((id, *path) for path in alerts_in(graph.inside(id)))
 
 
-def _successors(comparison: Comparison) -> Iterator[tuple[Path, Path]]:
+def carried_alerts(comparison: Comparison) -> Iterator[tuple[Path, Path]]:
     for id in comparison.new.alerts:
         if (fate := comparison.fates[id]).is_carried and fate.was:
             yield (fate.was,), (id,)
     for id, inner in comparison.inner.items():
         if comparison.new.nodes[id].body:
-            yield from (((id, *was), (id, *now)) for was, now in _successors(inner))
+            yield from (((id, *was), (id, *now)) for was, now in carried_alerts(inner))
 
 
 def _strangers(
@@ -95,12 +107,15 @@ def _strangers(
 
 def _receiver(graph: Graph, id: str) -> list[Hashable]:
     """A sink's stays the same while either its id or its address does."""
-    kind, settings = graph.kind(id), graph.nodes[id].settings
-    address = [(settings[kind.address], settings.get("topic"))] if isinstance(kind, SinkKind) else []
-    return [id, *address]
+    return [id, *addresses(graph, [id])]
 
 
-def _audience(graph: Graph, path: Path, ports: Collection[str] | None = None) -> frozenset[str]:
+def addresses(graph: Graph, ids: Iterable[str]) -> set[Hashable]:
+    found = ((graph.kind(id), graph.nodes[id].settings) for id in ids)
+    return {(its[kind.address], its.get("topic")) for kind, its in found if isinstance(kind, SinkKind)}
+
+
+def audience(graph: Graph, path: Path, ports: Collection[str] | None = None) -> frozenset[str]:
     """The outputs that carry something of the alert, or wait for a pulse from it.
 
     One that its level merely holds shut is none of them: an all-clear would set it off for nothing.

@@ -10,7 +10,7 @@ from baton.graph.types import Value
 from baton.runtime.carriage import Carriage
 from baton.runtime.fates import Comparison
 from baton.runtime.instance import Instance
-from baton.runtime.notices import Herald, Occasion
+from baton.runtime.notices import Herald, Occasion, Priming
 from baton.runtime.unsent import Unsent, nudge, send
 
 _NOTICES_AT_THE_START: Final = 256  # more come only of many keys, and are left to `advance`
@@ -21,7 +21,7 @@ class Swap:
 
     def __init__(self, old: Compiled, new: Compiled) -> None:
         self.comparison = Comparison.of(old, new)
-        self.carry = Carriage(self.comparison)
+        self.carry = Priming(new, self.comparison)
         self.herald = Herald(old, new, self.comparison, self.carry)
 
 

@@ -1,7 +1,8 @@
 """One graph of a revision, as an edit compares it with another: the program's, or one inside a node."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 from baton.compiler import Compiled
 from baton.graph import wiring
@@ -31,6 +32,15 @@ class Graph:
     def kind(self, id: str) -> Kind:
         """As it is written: neither lifted nor hollow."""
         return (id in self.nodes and self.nodes[id].outline.kind) or INLET
+
+    def within(self, id: str) -> Iterator[tuple[Kind, Mapping[str, Any]]]:
+        """The kind and settings of a node, and of all in its patch."""
+        if node := self.nodes.get(id):
+            yield self.kind(id), node.settings
+            if node.body and self.plan.nodes[id].region:
+                inner = self.inside(id)
+                for each in inner.plan.nodes:
+                    yield from inner.within(each)
 
     @cached_property
     def alerts(self) -> list[str]:

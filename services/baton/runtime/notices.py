@@ -19,14 +19,16 @@ from baton.graph.plan import START
 from baton.graph.times import NEVER
 from baton.graph.types import Value
 from baton.runtime import alerts, tables
-from baton.runtime.audiences import Audiences, Path, holders, stranded, turnover
+from baton.runtime.audiences import Audiences, Path, holders, holds, stranded, turnover
 from baton.runtime.carriage import Carriage
 from baton.runtime.fates import Comparison
 from baton.runtime.graphs import Graph
+from baton.runtime.unheard import unprimed
 
 Nodes = dict[str, Value]
 
 _MOST_HELD_BACK: Final = 1_000  # values that wait ahead of an all-clear
+_FAR_OFF: Final = NEVER // 2
 
 
 class Notice(NamedTuple):
@@ -117,6 +119,40 @@ class Herald:
         return {id: nodes[id] for id in nodes if _runs(self._old, was.get(id, id)) or not _runs(compiled, id)}
 
 
+class Priming(Carriage):
+    """Shows an open level to each new `changed` that would take the all-clear for its silent first value."""
+
+    def __init__(self, new: Compiled, comparison: Comparison) -> None:
+        super().__init__(comparison)
+        self._compiled, self._unprimed = new, unprimed(comparison)
+
+    def nodes(self, saved: Nodes, now: int) -> Nodes:
+        nodes = super().nodes(saved, now)
+        for path, ids in self._unprimed.items():
+            if _runs(self._compiled, path[0]) and alerts.is_raised(nodes, path):
+                due: Audiences = {path: frozenset()}
+                repeating = _made_due(nodes, Occasion(now), due, alerts.repeat_alerts)
+                run = _Run(with_later_stages(self._compiled), repeating, Occasion(now), due)
+                run.tell(is_all_clear=False)
+                list(run.release(is_all_clear=False))
+                primed = run.state()
+                nodes |= {id: primed[id] for id in ids if _runs(self._compiled, id)}
+        return nodes
+
+
+def _stop_other_timers(graph: Graph, id: str, node: Value) -> int:
+    """So that running a map ahead only lets out what waits in it. Gives the time of the first such value."""
+    if not holds(graph, id):
+        node["ports"].pop(WAKE, None)
+    elif graph.nodes[id].body:
+        inner, dues = graph.inside(id), [NEVER]
+        for each in alerts.instances(node):
+            each["seen"] = _FAR_OFF
+            dues += [_stop_other_timers(inner, *part) for part in each["nodes"].items()]
+        node["ports"][WAKE] = min(dues)
+    return _due(node)
+
+
 def _made_due(
     nodes: Nodes, occasion: Occasion, paths: Collection[Path], make_due: Callable[[Nodes, int, Path], bool]
 ) -> Nodes:
@@ -172,9 +208,14 @@ class _Run:
 
     def release_from(self, ids: Collection[str], alert: str, *, is_all_clear: bool) -> Iterator[Notice]:
         for id in holders(self._graph, ids):
-            timer = self._compiled.shape.layout.ports[id][WAKE]
+            if not (timer := self._compiled.shape.layout.ports[id].get(WAKE)):
+                continue  # it is an earlier stage's
+            if self._graph.nodes[id].body:
+                saved = tables.save_table(self._compiled, self._table)
+                _stop_other_timers(self._graph, id, saved[id])
+                self._table = tables.build_table(self._compiled, saved)
             for _ in range(_MOST_HELD_BACK):
-                if (due := getattr(self._table, timer) or NEVER) == NEVER:
+                if (due := getattr(self._table, timer) or NEVER) >= _FAR_OFF:
                     break
                 for output, value in self._wake(id, due, self._due[alert]):
                     yield self._notice(output, value, alert, is_all_clear)

@@ -41,16 +41,21 @@ class EditCalls(Group):
         """
 
         def send(submit: baton_pb2.SubmitRequest) -> pb.DiffResponse:
-            request, whole = (
-                pb.DiffRequest(submit=submit, against=revision_number(against)),
-                pb.DiffResponse(),
-            )
-            for part in self._gather(EditServiceStub(self._channel).Diff, request, seconds=SUBMIT_SECONDS):
-                whole.MergeFrom(part)
-            return whole
+            return self._previewed(pb.DiffRequest(submit=submit, against=revision_number(against)))
 
         return self._submitting(send, programs, bases, force, warm_up)
+
+    def diff_removal(self, name: str) -> pb.Preview:
+        """The alerts that `remove` would leave open. It changes nothing."""
+        return self._previewed(pb.DiffRequest(remove=name)).previews[0]
+
+    def _previewed(self, request: pb.DiffRequest) -> pb.DiffResponse:
+        whole = pb.DiffResponse()
+        for part in self._gather(EditServiceStub(self._channel).Diff, request, seconds=SUBMIT_SECONDS):
+            whole.MergeFrom(part)
+        return whole
 
 
 class AsyncEditCalls(AsyncGroup):
     diff = twin(EditCalls.diff)
+    diff_removal = twin(EditCalls.diff_removal)

@@ -61,8 +61,11 @@ class DiffRequest(_message.Message):
 
     SUBMIT_FIELD_NUMBER: _builtins.int
     AGAINST_FIELD_NUMBER: _builtins.int
+    REMOVE_FIELD_NUMBER: _builtins.int
     against: _builtins.int
     """Compare with this revision of each program, and not its latest. There are then no notices."""
+    remove: _builtins.str
+    """Preview the removal of this program, and no submit."""
     @_builtins.property
     def submit(self) -> _baton_pb2.SubmitRequest: ...
     def __init__(
@@ -70,14 +73,20 @@ class DiffRequest(_message.Message):
         *,
         submit: _baton_pb2.SubmitRequest | None = ...,
         against: _builtins.int | None = ...,
+        remove: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "against", b"against", "submit", b"submit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "_remove", b"_remove", "against", b"against", "remove", b"remove", "submit", b"submit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "against", b"against", "submit", b"submit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_against", b"_against", "_remove", b"_remove", "against", b"against", "remove", b"remove", "submit", b"submit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__against: _TypeAlias = _typing.Literal["against"]  # noqa: Y015
     _WhichOneofArgType__against: _TypeAlias = _typing.Literal["_against", b"_against"]  # noqa: Y015
+    _WhichOneofReturnType__remove: _TypeAlias = _typing.Literal["remove"]  # noqa: Y015
+    _WhichOneofArgType__remove: _TypeAlias = _typing.Literal["_remove", b"_remove"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__against) -> _WhichOneofReturnType__against | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__remove) -> _WhichOneofReturnType__remove | None: ...
 
 Global___DiffRequest: _TypeAlias = DiffRequest  # noqa: Y015
 
@@ -190,9 +199,10 @@ class Preview(_message.Message):
     NOTICES_FIELD_NUMBER: _builtins.int
     HAS_MORE_NOTICES_FIELD_NUMBER: _builtins.int
     DOUBTS_FIELD_NUMBER: _builtins.int
+    LEFT_OPEN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     outcome: _baton_pb2.Outcome.ValueType
-    """CREATED, EDITED or UNCHANGED."""
+    """CREATED, EDITED, UNCHANGED or REMOVED."""
     revision: _builtins.int
     """The revision that it is compared with; 0 for a new program."""
     has_more_notices: _builtins.bool
@@ -212,6 +222,10 @@ class Preview(_message.Message):
     def doubts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why the notices may not be those that the edit would emit."""
 
+    @_builtins.property
+    def left_open(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each names an open alert, and a receiver that would not hear of its end."""
+
     def __init__(
         self,
         *,
@@ -223,10 +237,11 @@ class Preview(_message.Message):
         notices: _abc.Iterable[Global___Notice] | None = ...,
         has_more_notices: _builtins.bool = ...,
         doubts: _abc.Iterable[_builtins.str] | None = ...,
+        left_open: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubts", b"doubts", "has_more_notices", b"has_more_notices", "keys", b"keys", "name", b"name", "nodes", b"nodes", "notices", b"notices", "outcome", b"outcome", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doubts", b"doubts", "has_more_notices", b"has_more_notices", "keys", b"keys", "left_open", b"left_open", "name", b"name", "nodes", b"nodes", "notices", b"notices", "outcome", b"outcome", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
