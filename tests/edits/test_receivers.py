@@ -10,8 +10,10 @@ from baton.compiler import compile_program
 from baton.graph.times import NEVER
 from baton.runtime.recuts import recut_faults
 from tests.protocol.test_rehearsal import Archive
+from tests.protocol.world import Feed
 from tests.stages.pipeline import Pipeline
 from tests.stages.test_rehearsal import rehearse
+from tests.warm import support as warm
 
 CHOICES = {
     "limit": [3, 5, 7],
@@ -146,3 +148,20 @@ async def test_a_stage_that_was_the_last_is_not_rehearsed_against_the_notices_of
     monkeypatch.setattr(Archive, "outputs", of_all_lanes)
     for owner in pipeline.owners:
         assert (await rehearse(owner)).differences == []
+
+
+@pytest.mark.parametrize("each", [None, "host"])
+@pytest.mark.parametrize("seen", ["$level", "$level.level"])
+@pytest.mark.parametrize("trimmed", [0, 3, 5])
+def test_a_warm_up_leaves_a_new_changed_knowing_the_open_level(each, seen, trimmed):
+    feed, program = Feed(), definition(PLAIN | {"each": each}) | {"name": warm.NAME}
+    warm.submit(feed, program)
+    for value in (0, 9, 9, 9):
+        send(feed, value, "a", "y")
+    news = {
+        "news": {"type": "changed", "x": seen, "first": False},
+        "page": {"type": "output", "x": "$level.level", "when": "$news"},
+    }
+    warm.submit(feed, program | {"nodes": program["nodes"] | news}, trimmed=trimmed)
+    send(feed, 0, "a", "y")
+    assert warm.outputs(feed, "page") == ["warn", "ok"]
