@@ -24,6 +24,9 @@ from tests.support import eventually
 
 # Only a release with a bug halts a program. This one trips over the program `halted`.
 BUG = Replace("nodes/ema.py", "    seen = ints[0]\n", "    seen = ints[0]\n    assert n != 13 or seen < 12\n")
+SHORT_STRIDES = Replace(
+    "protocol/trailing.py", "_STRIDE: Final = ", "_STRIDE: Final = 0.02 * "
+)  # for waypoints
 TICKS = [sample.tick(number) for number in range(70)]
 STORED = 45  # the rest are the sequel's
 
@@ -45,7 +48,7 @@ def main(replace: bool) -> None:
 
 
 def _record(folder: Path) -> dict[str, list[tuple[int, str, bytes]]]:
-    code = make_variant(folder / "code", BUG)
+    code = make_variant(folder / "code", BUG, SHORT_STRIDES)
     with (
         patch.dict(os.environ, BATON_EGRESS_ALLOW=outside.HOST),
         outside.outside(folder) as servers,

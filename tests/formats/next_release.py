@@ -55,7 +55,7 @@ def make_next_release(folder, *bugs):
         folder,
         *(Replace(str(file), "named_at", "series_at") for file in naming),
         Replace("protocol/migrations.py", "\nWay = ", f"{_STEP}\nWay = "),
-        Replace("nodes/ema.py", "import Input, ", "import Input, Migration, "),
+        Replace("nodes/ema.py", "graph.kinds import ", "graph.kinds import Migration, "),
         Replace("nodes/ema.py", 'saved["average"]', 'saved["level"][0]'),
         Replace("nodes/ema.py", 'saved["seen"]', 'saved["level"][1]'),
         Replace("nodes/ema.py", '{"average": floats[0], "seen": ints[0]}\n', _EMA),
