@@ -13,12 +13,12 @@ from baton.graph.types import INT_MAX, INT_MIN
 from baton.nodes.rolling.layout import OVER
 from baton.runtime.instance import Instance
 from baton.runtime.native import Cohort, Member
-from baton.runtime.native.machine import DamagedStateError
+from baton.runtime.native.machine import DamagedStateError, Machine
 from tests.language.support import at, compiled, drain, tick
 from tests.native.support import code_for, shown
 
 NODES = """
-    x: {type: feed, subject: x}
+    x: {type: feed, subject: x, FEED}
     name: {type: feed, subject: name, of: text, passive: true}
     usual: {type: rolling, x: $x, n: 5}
     high: {type: expr, expr: "x > LEVEL and not usual.mean + usual.stdev > 1e9 and name != 'test'"}
@@ -28,8 +28,9 @@ NODES = """
 """
 
 
-def started(level=10.0, words="now ", **keys):
-    instance = Instance(compiled(NODES.replace("LEVEL", str(level)).replace("WORDS", words), **keys))
+def started(level=10.0, words="now ", feed="window: 1", **keys):
+    nodes = NODES.replace("LEVEL", str(level)).replace("WORDS", words).replace("FEED", feed)
+    instance = Instance(compiled(nodes, **keys))
     instance.start(at(0))
     for second in range(5):
         tick(instance, second, x=1.0, name="a")
@@ -63,6 +64,16 @@ def test_a_member_with_too_many_timers_does_not_get_the_tick(cohort):
         for second, x in steps:
             tick(running, second, x=x)
     assert (busy.emitted, shown(busy)) == (alone.emitted, shown(alone))
+
+
+def test_a_member_saves_nothing_of_the_one_that_emitted_first(cohort):
+    cohort = Cohort(cohort.code, Machine(cohort.code.blueprint, cohort.code.entry))
+    feeds = "window: 3, initial: 7", "window: 1"
+    members, alone = [cohort.adopt(started(feed=it)) for it in feeds], [started(feed=it) for it in feeds]
+    cohort.tick(at(5), [("x", 20.0)])
+    for each in alone:
+        tick(each, 5, x=20.0)
+    assert list(map(shown, members)) == list(map(shown, alone))
 
 
 def test_members_leave_from_any_place(cohort):

@@ -113,7 +113,7 @@ class Machine:
         """A shell for all members, which holds nothing between two uses."""
         if (shell := self._scratch) is None:
             shell = self._scratch = Shell(Instance(member.compiled), self.blueprint)
-            shell.skip_start()
+            shell.forget_program()
         if shell.compiled is not member.compiled:
             shell.become(member.compiled)
         shell.emitted, shell.errors = member.emitted, member.errors

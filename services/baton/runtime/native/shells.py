@@ -57,8 +57,11 @@ class Shell(Instance):
         values = (getattr(self._table, name) for name in (*held, *self._blueprint.put_off_literals))
         return any(isinstance(each, str) and len(each) > SHORT_TEXT for each in values)
 
-    def skip_start(self) -> None:
+    def forget_program(self) -> None:
+        """Drop what no record overwrites, so that it can stand in for any program of its shape."""
         self._starting = None
+        for producer in self._producers.values():
+            producer.window = None
 
     def become(self, compiled: Compiled) -> None:
         """Of a program's literals, it takes those that are in no record."""
