@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -79,17 +80,22 @@ def test_a_cold_run_starts_on_python_and_switches_and_the_next_finds_the_code(ca
 
 def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    monkeypatch.setenv("BATON_CACHE", str(tmp_path / "file"))
     disk_cache.store("native", b"key", b"code")
     assert disk_cache.load("native", b"key") is None
 
 
-def test_a_child_of_another_release_compiles_nothing(cache, monkeypatch):
+def test_a_child_gets_no_secrets_and_one_of_another_release_compiles_nothing(cache, monkeypatch):
+    orders._shop.child.stop()
+    monkeypatch.setenv("BATON_NATS_PASSWORD", "hunter2")
+    monkeypatch.setenv("PAGER_KEY", "hunter2")
+    monkeypatch.setattr(subprocess, "Popen", started := mock.Mock(wraps=subprocess.Popen))
     monkeypatch.setattr(workshop, "stamp", lambda: "of the release before")
     text, troubles, _ = outcome(backtest_of(breakout(), SOURCES, "native"))
     orders._shop.child.stop()
     assert text == outcome(backtest_of(breakout(), SOURCES))[0]
     assert "another release has been installed" in troubles[0]
+    assert "hunter2" not in started.call_args.kwargs["env"].values()
     assert not cache.exists()
 
 

@@ -4,5 +4,5 @@ import pytest
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     """The folder of cached libraries, which is this test's own."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("BATON_CACHE", str(tmp_path / "cache" / "baton"))
     return tmp_path / "cache" / "baton" / "libraries"

@@ -48,7 +48,7 @@ nodes:
 
 
 def test_a_template_with_a_library_is_submitted_and_edited(executor, cli, client, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("BATON_CACHE", str(tmp_path))
 
     def submit(factor):
         (tmp_path / "lib.yaml").write_text(LIBRARY.replace("FACTOR", factor))

@@ -33,7 +33,7 @@ def test_the_cold_rooms(tmp_path, cache):
     (tmp_path / "t.csv").write_text("\n".join(["time,value", *rows]))
     rooms, place = (
         ROOT / "examples/cold-rooms/rooms.yaml",
-        {"cwd": tmp_path, "env": {"XDG_CACHE_HOME": str(cache)}},
+        {"cwd": tmp_path, "env": {"BATON_CACHE": str(cache)}},
     )
     chosen = ["--set", "site=harbour", "--program", "cold-harbour-vaccines"]
     result = baton("run", rooms, *chosen, "--input", "harbour.vaccines.temperature=t.csv", **place)

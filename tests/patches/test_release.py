@@ -51,7 +51,7 @@ def test_the_state_and_timers_inside_patches_move_in_a_release(fleet, user, tmp_
     def send(seconds):
         user.send("robots.a", *({"value": each, "time": format_time(at(each))} for each in seconds))
 
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("BATON_CACHE", str(tmp_path))
     (library := tmp_path / "lib.yaml").write_text(LIBRARY)
     files, _ = standalone_files(
         [(str(tmp_path / "p.yaml"), f"import: lib.yaml\n{PROGRAM}".encode())], {"robot": "a"}

@@ -63,7 +63,8 @@ def free_port():
 
 def baton_environment(**overrides):
     """This environment without the developer's own BATON_ settings, which could point at a real fleet."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("BATON_")} | overrides
+    kept = (name for name in os.environ if name == "BATON_CACHE" or not name.startswith("BATON_"))
+    return {name: os.environ[name] for name in kept} | overrides
 
 
 def baton(*args, env=None, timeout=120, **options):

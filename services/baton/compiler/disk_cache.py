@@ -10,6 +10,7 @@ from typing import Final
 
 import platformdirs
 
+VARIABLE: Final = "BATON_CACHE"
 ENTRIES: Final = 500  # in each folder
 _CHECKSUM_BYTES: Final = 32
 
@@ -40,7 +41,8 @@ def store(folder: str, key: bytes, content: bytes) -> None:
 
 
 def _file(folder: str, key: bytes) -> Path:
-    return platformdirs.user_cache_path("baton") / folder / hashlib.sha256(key).hexdigest()
+    root = os.environ.get(VARIABLE) or platformdirs.user_cache_path("baton")
+    return Path(root, folder, hashlib.sha256(key).hexdigest())
 
 
 def _checksum(file: Path, content: bytes) -> bytes:

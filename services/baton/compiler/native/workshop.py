@@ -19,6 +19,11 @@ LONGEST_COMPILE: Final = 180  # seconds, on a machine that is busy with other wo
 _MOST_JOBS: Final = 40  # of one child, since numba forgets nothing
 _NICENESS: Final = 5
 _FOLDER: Final = "native"
+# All that Python may need to start and to make the same bytecode.
+_INHERITED: Final = (
+    *("PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "PYTHONUTF8"),
+    *("HOME", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE"),
+)
 _HERE: Final = Path(__file__).parent
 # Read at once, since an upgrade may replace the files. The child then has another stamp, and refuses.
 _OWN_CODE: Final = hashlib.sha256(
@@ -103,6 +108,6 @@ class Child:
 
 
 def _environment() -> dict[str, str]:
-    """It finds the same modules, and numba's settings are its defaults."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    """It finds the same modules, but gets no secret and no setting of numba."""
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     return inherited | {"PYTHONPATH": os.pathsep.join(filter(None, [str(_HERE.parents[2]), *sys.path]))}
