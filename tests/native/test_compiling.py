@@ -2,8 +2,10 @@
 
 import itertools
 import re
+import signal
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -23,7 +25,7 @@ from baton.runtime.native.describing import described
 from baton.sdk import tiers
 from tests.language.support import at, compiled
 from tests.native.support import backtest_of, outcome
-from tests.support import ROOT, baton, baton_environment, eventually
+from tests.support import PATIENCE_SECONDS, ROOT, baton, baton_environment, eventually
 
 BREAKOUT = ROOT / "examples" / "breakout.yaml"
 PRICES = [100.0 + second % 97 - second % 13 for second in range(3000)]
@@ -129,6 +131,23 @@ def test_the_child_ends_with_its_parent(ending):
             return True
 
     eventually(has_ended)
+
+
+def test_a_signal_ends_the_wait_for_the_compiler():
+    order, main = orders.Order(), threading.get_ident()
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGUSR1, False)  # as polars leaves Ctrl-C
+    (giving_up := threading.Timer(PATIENCE_SECONDS, order.settled.set)).start()
+
+    def wait():
+        threading.Timer(0.02, signal.pthread_kill, (main, signal.SIGUSR1)).start()
+        order.wait()
+
+    with pytest.raises(KeyboardInterrupt):
+        wait()
+    giving_up.cancel()
+    signal.signal(signal.SIGUSR1, before)
+    assert not order.settled.is_set()
 
 
 def test_switching_it_off(monkeypatch, prices):

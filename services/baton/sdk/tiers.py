@@ -51,7 +51,9 @@ class Chooser:
         if waits or max(left if is_measured else 0, so_far) > self._compiling:
             order.urgent = True
             order.ask(compiled, compile=True)
-        self._is_off, self._since = order.settled.wait(None if waits else 0), time.thread_time()
+        if waits:
+            order.wait()
+        self._is_off, self._since = order.settled.is_set(), time.thread_time()
         if not (self._is_off and order.code):
             self.refusal = order.refusal if waits else None
             return None

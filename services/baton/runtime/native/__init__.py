@@ -22,7 +22,7 @@ def native_code(compiled: Compiled, *, compile: bool = True, wait: bool = False)
     if (order := order_for(compiled)).code is None:
         order.ask(compiled, compile=compile)
         if wait and compile:
-            order.settled.wait()
+            order.wait()
         elif wait:
             order.look(compiled)
     return order.code

@@ -17,6 +17,7 @@ from baton.runtime.native.cohort import Code
 
 _log: Final = logging.getLogger(__name__)
 _IDLE_SECONDS: Final = 5.0  # a thread, and the child with it, ends after so long without work
+_SPELL_SECONDS: Final = 0.1
 
 
 class Order:
@@ -37,6 +38,11 @@ class Order:
             self._asked = _shop, compile
             with self._trying():
                 _shop.looking.add(lambda: self._pursue(compiled, compile))
+
+    def wait(self) -> None:
+        """In short spells: once polars has set its handler, Ctrl-C does not end a wait that has no limit."""
+        while not self.settled.wait(_SPELL_SECONDS):
+            pass
 
     def _pursue(self, compiled: Compiled, compile: bool) -> None:
         self.look(compiled)
