@@ -17,8 +17,9 @@ from baton.cli.errors import Failure
 from baton.cli.local.fleet import LocalFleet
 from baton.sdk.client import Client
 from baton.v1 import comparison_pb2 as pb
+from loadtest.figures import cpu_seconds
 from loadtest.options import POSITIVE
-from loadtest.processes import cpu_seconds, resident_bytes
+from loadtest.processes import resident_bytes
 
 _POLL_SECONDS = 0.05
 

@@ -1,3 +1,4 @@
+import importlib
 import json
 import subprocess
 import sys
@@ -12,6 +13,14 @@ def measured(tool, *arguments):
     figures = json.loads(run.stdout)
     assert figures["outputs"]["stored"] == figures["outputs"]["expected"] > 0
     return figures
+
+
+def test_every_load_test_imports():
+    files = [
+        each for each in (ROOT / "loadtest").rglob("*.py") if not each.name.startswith("in_")
+    ]  # the peers'
+    names = [".".join(each.relative_to(ROOT).with_suffix("").parts) for each in files]
+    assert [importlib.import_module(name).__name__ for name in names] == names
 
 
 def test_a_small_release_benchmark_is_exact():
