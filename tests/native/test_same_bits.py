@@ -25,6 +25,9 @@ from tests.language import generator
 from tests.language.edges import EDGES, random_value
 from tests.language.support import at, compiled
 from tests.native.support import assert_alike, assert_backtests_alike, code_for, shown
+from tests.sdk.conftest import scratch_library
+
+__all__ = ["scratch_library"]
 
 SEEDS = range(22, 22 + int(os.environ.get("BATON_NATIVE_SEEDS", 6)))
 
@@ -193,14 +196,14 @@ class Seen:
     count: int = 0
 
 
-@baton.node
 def share_of_seen(state: Seen, x: float) -> float:
     """A custom node with state, which fails on 0."""
     state.count += 1
     return state.count / x
 
 
-def test_nodes_on_python_between_native_ones():
+def test_nodes_on_python_between_native_ones(scratch_library):
+    baton.node(share_of_seen)
     definition = {
         "name": "mixed",
         "trigger": "all",

@@ -30,7 +30,8 @@ def may_enlist(hosted: Hosted) -> bool:
     """A stage, or a program with a source, does more for a message than tick."""
     if type(hosted) is not Hosted or type(hosted.instance) is not Instance or not hosted.feeds:
         return False
-    if hosted.instance.compiled.shape in _BARRED:
+    compiled = hosted.instance.compiled
+    if compiled.shape in _BARRED or compiled.program.on_error == "pause":
         return False
     return hosted.only_ticks and all(each.startswith(subjects.TICKS) for each in hosted.feeds)
 
